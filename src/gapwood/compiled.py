@@ -1,0 +1,60 @@
+"""The decorators that every numba kernel uses."""
+
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+
+from gapwood.sources import fingerprint
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that releases the GIL, and keep its machine code on disk."""
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """Like `kernel`, for hot code that allocates nothing and returns no array.
+
+    Reference counting is off: its atomic updates on shared arrays make threads wait on each other.
+    """
+    return _cached(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Compile an allocation-free helper into each kernel that calls it."""
+    return numba.njit(
+        function, error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False
+    )
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    # Numba checks only the kernel's own file, so it would serve stale code after an edit to a
+    # callee. Each state of the sources gets its own folder instead.
+    shared = numba.config.CACHE_DIR
+    base = Path(shared or platformdirs.user_cache_dir()) / "gapwood"
+    folder = base / fingerprint(function.__module__)
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        return numba.njit(
+            function, nogil=True, error_model="numpy", cache=_writable(folder), **options
+        )
+    finally:
+        numba.config.CACHE_DIR = shared
+
+
+@cache
+def _writable(folder: Path) -> bool:
+    # Otherwise numba would fall back on a folder that ignores the fingerprint.
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,92 @@
+"""Independent tasks on threads, with their own random streams, progress and a prompt stop."""
+
+import numbers
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_QUIET_SECONDS = 2.0
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
+    if n_jobs is None:
+        n_jobs = -1
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(joblib.cpu_count() + 1 + int(n_jobs), 1)
+
+
+def seed_sequence(random_state: Any) -> np.random.SeedSequence:
+    """The root of all random streams, from None, an integer, a Generator or a RandomState."""
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return np.random.SeedSequence(int.from_bytes(random_state.bytes(16), "little"))
+    if random_state is None or (isinstance(random_state, numbers.Integral) and random_state >= 0):
+        return np.random.SeedSequence(None if random_state is None else int(random_state))
+    raise ValueError(
+        "random_state must be None, a non-negative integer or a NumPy generator, "
+        f"not {random_state!r}."
+    )
+
+
+class Progress:
+    """Tasks call `advance` between slices of work. It raises once the run has been stopped."""
+
+    def __init__(self, bar: tqdm | None = None) -> None:
+        self._bar = bar
+        self._lock = threading.Lock()
+        self._stopped = False
+
+    def advance(self, amount: float = 0) -> None:
+        if self._stopped:
+            raise CancelledError
+        if self._bar is not None:
+            with self._lock:
+                self._bar.update(amount)
+
+    def stop(self) -> None:
+        self._stopped = True
+
+
+@contextmanager
+def progress_bar(total: float, label: str, show: bool | None = None) -> Iterator[Progress]:
+    """A bar that appears after two seconds; with `show=None`, only in a terminal."""
+    with tqdm(
+        total=total,
+        desc=label,
+        delay=_QUIET_SECONDS,
+        leave=False,
+        disable=None if show is None else not show,
+        bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
+    ) as bar:
+        yield Progress(bar)
+
+
+def map_threads(
+    task: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_jobs: int | None,
+    progress: Progress | None = None,
+) -> list[Result]:
+    """`task` of each item, in order. Ctrl-C or an error stops the rest at their next `advance`."""
+    items = list(items)
+    threads = min(thread_count(n_jobs), len(items))
+    if threads <= 1:
+        return [task(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            return list(pool.map(task, items))
+        except BaseException:
+            if progress is not None:
+                progress.stop()
+            pool.shutdown(wait=False, cancel_futures=True)
+            raise

@@ -1,0 +1,1 @@
+"""The one way that data gets in: tables, their columns, labels and bins."""

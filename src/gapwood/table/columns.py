@@ -1,0 +1,133 @@
+"""One column's kind, and its cells as floats."""
+
+import datetime
+import numbers
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+Kind = Literal["number", "date", "duration", "category"]
+
+UNSEEN = -1.0
+"""The code of a category that training did not hold."""
+
+_EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
+_SECOND = pd.Timedelta(1, unit="s").as_unit("s")
+_INFERRED_KINDS: dict[str, Kind] = {
+    "integer": "number",
+    "floating": "number",
+    "integer-na": "number",
+    "mixed-integer-float": "number",
+    "decimal": "number",
+    "empty": "number",
+    "datetime64": "date",
+    "datetime": "date",
+    "date": "date",
+    "period": "date",
+    "timedelta64": "duration",
+    "timedelta": "duration",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as training saw it. `levels` holds a category's names, sorted."""
+
+    name: Any
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    empty: bool = False
+
+    @classmethod
+    def learn(cls, name: Any, cells: pd.Series) -> "Column":
+        if cells.isna().all():
+            return cls(name, "number", empty=True)
+        kind = _kind_of(name, cells)
+        if kind != "category":
+            return cls(name, kind)
+        return cls(name, kind, tuple(sorted(set(_factorize(name, cells)[1]))))
+
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        """Floats with NaN for a gap: numbers, seconds (since 1970 UTC) or category codes."""
+        if self.empty or cells.isna().all():
+            return np.full(len(cells), np.nan)
+        if self.kind == "category":
+            return self._codes(cells)
+        found = _kind_of(self.name, cells)
+        if found not in (self.kind, "category"):
+            raise ValueError(f"Column {self.name!r} held {self.kind}s in training, not {found}s.")
+        try:
+            return self._amounts(cells)
+        except (ValueError, TypeError) as error:
+            reason = str(error).splitlines()[0].removesuffix(" You might want to try:")
+            raise ValueError(
+                f"Column {self.name!r} held {self.kind}s in training, but now: {reason}"
+            ) from error
+
+    def describe(self, value: float) -> str:
+        """An encoded number, date or duration as a reader would write it."""
+        if self.kind == "date":
+            return str(np.datetime64(round(value), "s")).replace("T", " ").removesuffix(" 00:00:00")
+        if self.kind == "duration":
+            return str(datetime.timedelta(seconds=value))
+        return f"{value:.15g}"
+
+    def _amounts(self, cells: pd.Series) -> np.ndarray:
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            cells = cells.astype(object)
+        if self.kind == "date":
+            if types.infer_dtype(cells) == "period":
+                cells = pd.Series(pd.PeriodIndex(cells).to_timestamp())
+            # Only ISO text is read as a date: 01/02/2024 would be a guess.
+            cells = (pd.to_datetime(cells, utc=True, format="ISO8601") - _EPOCH) / _SECOND
+        elif self.kind == "duration":
+            cells = pd.to_timedelta(cells) / _SECOND
+        elif not types.is_numeric_dtype(cells):
+            cells = pd.to_numeric(cells.astype(object).where(cells.notna(), np.nan))
+        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
+
+    def _codes(self, cells: pd.Series) -> np.ndarray:
+        positions, names = _factorize(self.name, cells)
+        known = {level: float(code) for code, level in enumerate(self.levels)}
+        if set(self.levels) <= {"False", "True"}:
+            known |= {str(int(level == "True")): code for level, code in known.items()}
+        elif set(self.levels) <= {"0", "1"}:
+            known |= {str(level == "1"): code for level, code in known.items()}
+        return np.array([known.get(name, UNSEEN) for name in names] + [np.nan])[positions]
+
+
+def level_name(value: Any) -> str:
+    """The name that matches a category. A gap turns integers into floats, so 2.0 is named 2."""
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value))
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def _kind_of(name: Any, cells: pd.Series) -> Kind:
+    if types.is_complex_dtype(cells):
+        raise ValueError(f"Complex data not supported, as in column {name!r}.")
+    if types.is_object_dtype(cells):
+        cells = cells.dropna()
+    inferred = types.infer_dtype(cells)
+    if inferred.startswith("mixed") and all(isinstance(v, numbers.Number) for v in cells):
+        return "number"
+    return _INFERRED_KINDS.get(inferred, "category")
+
+
+def _factorize(name: Any, cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell's position among the distinct values (-1 for a gap), and their names."""
+    try:
+        positions, values = pd.factorize(cells)
+    except TypeError as error:
+        raise TypeError(
+            f"Column {name!r} has a cell that is no single value ({error}): "
+            "each argument must be a string, a date or a number."
+        ) from error
+    return positions, [level_name(value) for value in values]

@@ -1,0 +1,47 @@
+"""Whatever a user passes as X, as a DataFrame."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """X as a DataFrame, without a copy where possible. Arrays get the columns 0, 1, 2, ..."""
+    if sparse.issparse(X):
+        raise TypeError("Sparse input is not supported; convert it with X.toarray().")
+    if isinstance(X, pd.DataFrame):
+        frame = X
+    elif isinstance(X, dict):
+        frame = pd.DataFrame(X)
+    elif hasattr(X, "to_pandas"):
+        frame = pd.DataFrame(X.to_pandas())
+    else:
+        frame = pd.DataFrame(_as_matrix(X), copy=False)
+    for axis, noun in enumerate(("sample", "feature")):
+        if frame.shape[axis] == 0:
+            raise ValueError(
+                f"X has 0 {noun}(s) (shape={frame.shape}) while a minimum of 1 is required."
+            )
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()].unique().tolist()
+        raise ValueError(f"Column names must be unique, but these repeat: {repeated}.")
+    return frame
+
+
+def has_names(frame: pd.DataFrame) -> bool:
+    """Whether the columns were named, rather than only counted from 0."""
+    return not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+
+
+def _as_matrix(X: Any) -> np.ndarray:
+    # NumPy would turn the numbers and gaps of a mixed list into text.
+    dtype = object if isinstance(X, list | tuple) else None
+    matrix = X if isinstance(X, np.ma.MaskedArray) else np.asarray(X, dtype=dtype)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"X must be a table with rows of equal length, not an array of shape {matrix.shape}. "
+            "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+        )
+    return matrix

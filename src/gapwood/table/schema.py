@@ -1,0 +1,80 @@
+"""The columns that a model was trained on, and how a new table is matched to them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.table.columns import Column
+from gapwood.table.frames import as_frame, has_names
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    named: bool
+
+    @classmethod
+    def learn(cls, X: Any) -> "Schema":
+        frame = as_frame(X)
+        plain = _plain_numbers(frame)
+        empty = frame.isna().all().to_numpy()
+        columns = tuple(
+            Column(name, "number", empty=bool(empty[j]))
+            if plain[j]
+            else Column.learn(name, frame.iloc[:, j])
+            for j, name in enumerate(frame.columns)
+        )
+        return cls(columns, has_names(frame))
+
+    @property
+    def names(self) -> list[Any]:
+        return [column.name for column in self.columns]
+
+    def positions(self, frame: pd.DataFrame, owner: str = "the model") -> np.ndarray:
+        """Where each training column stands in `frame`: by name if both have names."""
+        names = pd.Index(self.names, tupleize_cols=False)
+        found = frame.columns.to_flat_index().get_indexer(names)
+        if has_names(frame) and (found >= 0).all():
+            return found
+        if has_names(frame) and self.named:
+            absent = names[found < 0].tolist()
+            more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
+            raise ValueError(
+                f"X lacks columns that {owner} was trained on: {absent[:10]}{more}. "
+                "If their values are unknown, add them as empty columns."
+            )
+        if frame.shape[1] != len(names):
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but {owner} is expecting {len(names)} "
+                "features as input."
+            )
+        # Integer names in another order are still names.
+        return found if (found >= 0).all() else np.arange(len(names))
+
+    def encode(self, X: Any, owner: str = "the model") -> np.ndarray:
+        """A new (rows, columns) float matrix in column-major order; see `Column.encode`."""
+        frame = as_frame(X)
+        matrix = np.empty((len(frame), len(self.columns)), order="F")
+        for j, values in enumerate(self.encoded_columns(frame, owner)):
+            matrix[:, j] = values
+        return matrix
+
+    def encoded_columns(self, X: Any, owner: str = "the model") -> Iterator[np.ndarray]:
+        """The columns of `encode` one at a time, as arrays that must not be written to."""
+        frame = as_frame(X)
+        plain = _plain_numbers(frame)
+        # One array for a wide numeric table saves building thousands of Series.
+        whole = frame.to_numpy() if plain.all() and frame.dtypes.nunique() == 1 else None
+        for column, j in zip(self.columns, self.positions(frame, owner), strict=True):
+            if plain[j] and column.kind == "number" and not column.empty:
+                cells = frame.iloc[:, j].to_numpy() if whole is None else whole[:, j]
+                yield np.ascontiguousarray(cells, dtype=np.float64)
+            else:
+                yield column.encode(frame.iloc[:, j])
+
+
+def _plain_numbers(frame: pd.DataFrame) -> np.ndarray:
+    return np.array([isinstance(d, np.dtype) and d.kind in "fiu" for d in frame.dtypes])
