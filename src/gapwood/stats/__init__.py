@@ -1,0 +1,1 @@
+"""Folds, scores, paired tests, calibration and convergence."""
