@@ -1,0 +1,1 @@
+"""One decision tree, averaged over its posterior by reversible-jump MCMC."""

@@ -1,0 +1,1 @@
+"""What all tree models share: split rules, row sets, flat trees, traversal and leaf models."""

@@ -1,0 +1,113 @@
+"""The compiled loop of one chain: propose, exchange temperatures, trace and record."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapwood.bdt.moves import Kernel, attempt, choose_move
+from gapwood.bdt.rule_proposals import random_below
+from gapwood.bdt.state import NONE, Nodes, Problem
+from gapwood.compiled import inlined, lean_kernel
+
+PROPOSED, ACCEPTED = 0, 1
+EXCHANGE = -1
+"""The last row of a tally counts exchanges between temperatures."""
+_EXCHANGE_EVERY = 8
+
+TAPE_NODE = np.dtype([("feature", "i4"), ("rule", "i4"), ("left", "i4")])
+TAPE_LEAF = -1
+
+
+class Trace(NamedTuple):
+    """The cold tree after every `stride` proposals of one phase."""
+
+    stride: int
+    log_likelihood: np.ndarray
+    n_splits: np.ndarray
+    is_new: np.ndarray  # whether it may differ from the entry before; has one entry to spare
+    tally: np.ndarray  # (moves + 1, 2)
+
+
+class Tape(NamedTuple):
+    """Recorded trees, breadth first. A tape of no length records nothing."""
+
+    nodes: np.ndarray
+    levels: np.ndarray  # (nodes, words)
+    counts: np.ndarray  # (nodes, classes)
+    length: np.ndarray  # (1,)
+
+
+@lean_kernel
+def advance(
+    problem: Problem,
+    kernel: Kernel,
+    coldness: np.ndarray,
+    nodes: Nodes,
+    trace: Trace,
+    tape: Tape,
+    rng: np.random.Generator,
+    done: int,
+    stop: int,
+) -> int:
+    """Go on from proposal `done` to `stop`, or until the tape is full. Returns where it got to."""
+    entry, since_entry = divmod(done, trace.stride)
+    while done < stop:
+        for replica in range(len(coldness)):
+            move = choose_move(kernel, rng)
+            root = nodes.roots[replica]
+            accepted = attempt(problem, kernel, nodes, root, move, coldness[replica], rng)
+            if replica == 0:
+                trace.tally[move, PROPOSED] += 1
+                trace.tally[move, ACCEPTED] += accepted
+                trace.is_new[entry] |= accepted
+        done += 1
+        if len(coldness) > 1 and done % _EXCHANGE_EVERY == 0:
+            colder = random_below(rng, len(coldness) - 1)
+            accepted = _exchange(nodes, coldness, colder, rng)
+            trace.tally[EXCHANGE, PROPOSED] += 1
+            trace.tally[EXCHANGE, ACCEPTED] += accepted
+            trace.is_new[entry] |= accepted and colder == 0
+
+        since_entry += 1
+        if since_entry == trace.stride:
+            root = nodes.roots[0]
+            trace.log_likelihood[entry] = nodes.score[root]
+            trace.n_splits[entry] = nodes.size[nodes.child[root]]
+            if len(tape.nodes) and trace.is_new[entry]:
+                _record(nodes, root, tape)
+                if tape.length[0] + 2 * problem.max_splits + 1 > len(tape.nodes):
+                    break
+            entry, since_entry = entry + 1, 0
+    return done
+
+
+@inlined
+def _exchange(nodes: Nodes, coldness: np.ndarray, colder: int, rng: np.random.Generator) -> bool:
+    cold, hot = nodes.roots[colder], nodes.roots[colder + 1]
+    log_ratio = (coldness[colder] - coldness[colder + 1]) * (nodes.score[hot] - nodes.score[cold])
+    if -rng.standard_exponential() >= log_ratio:
+        return False
+    nodes.roots[colder], nodes.roots[colder + 1] = hot, cold
+    return True
+
+
+@inlined
+def _record(nodes: Nodes, root: int, tape: Tape) -> None:
+    nodes.queue[0] = root
+    done, listed = 0, 1
+    while done < listed:
+        place, at = nodes.queue[done], tape.length[0] + done
+        node = nodes.child[place]
+        for label in range(nodes.counts.shape[1]):
+            tape.counts[at, label] = nodes.counts[place, label]
+        for word in range(nodes.levels.shape[1]):
+            tape.levels[at, word] = nodes.levels[node, word]
+        entry = tape.nodes[at]
+        if node == NONE:
+            entry.feature, entry.rule, entry.left = TAPE_LEAF, 0, 0
+        else:
+            entry.feature, entry.rule, entry.left = nodes.feature[node], nodes.rule[node], listed
+            nodes.queue[listed], nodes.queue[listed + 1] = 2 * node, 2 * node + 1
+            listed += 2
+        done += 1
+    tape.length[0] += listed

@@ -1,0 +1,238 @@
+"""The scikit-learn estimator."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gapwood.bdt import summaries
+from gapwood.bdt.chain import Trace
+from gapwood.bdt.planning import PAPER_MOVES, cut_budget, is_auto, make_plan
+from gapwood.bdt.sampler import Chain, Draws, gather, pose
+from gapwood.bdt.tuning import GammaSearch
+from gapwood.parallel import map_threads, progress_bar, seed_sequence
+from gapwood.settings import check_choice, check_level, check_number
+from gapwood.stats.entropy import entropy
+from gapwood.table.binning import Binning
+from gapwood.table.estimator import TableEstimator
+from gapwood.table.labels import encode_labels, per_row
+from gapwood.trees.candidates import CONTCAT_CUTS, THRESHOLD_PRIORS, TREATMENTS, list_candidates
+from gapwood.trees.readable import ReadableNode, format_rules, read_tree
+
+Auto = Literal["auto"]
+
+
+class BayesianTreeClassifier(ClassifierMixin, TableEstimator):
+    """A decision tree averaged over its posterior, for tables with gaps, text and categories.
+
+    Parameters
+    ----------
+    n_chains : int or "auto"
+        Independent chains. One chain keeps to one mode, so predictions gain from many.
+    n_burn, n_draws, thin : int or "auto"
+        Each chain makes `n_burn` proposals, then keeps `n_draws` trees, one in `thin` proposals.
+    min_leaf : int or "auto"
+        The fewest training rows in a leaf.
+    gamma : float or "auto"
+        The size prior is exp(-gamma * splits). "auto" chooses it by validation.
+    alpha : float, one float for each class, or "auto"
+        The Dirichlet prior of a leaf's class probabilities.
+    missing : {"mia", "cont", "contcat", "ext"}
+        How splits treat gaps.
+    moves : dict or None
+        The probability of each move.
+    step : float or "auto"
+        The standard deviation of a threshold's move, as a share of the column's range (or of its
+        cuts, under the quantile prior). "auto" mixes small and large steps.
+    sweep : {"burn_in", "always", "never"}
+        When a change that leaves a leaf too small collapses its split instead of being rejected.
+        "always" is the paper's strategy, and biases the draws.
+    threshold_prior : {"quantile", "range"}
+        Uniform over a column's cuts, or over its range of values.
+    max_cuts : int or "auto"
+        The most thresholds in one column.
+    temperatures : sequence of float
+        Rising from 1. More than one turns on parallel tempering within each chain.
+    random_state : int, NumPy generator or None
+    n_jobs : int or None
+        Threads; None uses every core. It never changes a result.
+    progress : bool or None
+        Whether a long fit shows a bar. None shows it in a terminal only.
+
+    Attributes
+    ----------
+    classes_ : the sorted labels.
+    gamma_, plan_ : the settings that were used.
+    traces_ : DataFrame of each chain's log likelihood and tree size.
+    acceptance_ : DataFrame of proposals and acceptances by move, after burn-in.
+    importance_ : DataFrame of each column's share of splits and of gain, by value and by gap.
+    feature_importances_ : each column's share of the gain, by value and by gap together.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_chains: int | Auto = "auto",
+        n_burn: int | Auto = "auto",
+        n_draws: int | Auto = "auto",
+        thin: int | Auto = "auto",
+        min_leaf: int | Auto = "auto",
+        gamma: float | Auto = "auto",
+        alpha: float | Sequence[float] | Auto = "auto",
+        missing: str = "mia",
+        moves: Mapping[str, float] | None = None,
+        step: float | Auto = "auto",
+        sweep: str = "burn_in",
+        threshold_prior: str = "quantile",
+        max_cuts: int | Auto = "auto",
+        temperatures: Sequence[float] = (1.0,),
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.n_chains = n_chains
+        self.n_burn = n_burn
+        self.n_draws = n_draws
+        self.thin = thin
+        self.min_leaf = min_leaf
+        self.gamma = gamma
+        self.alpha = alpha
+        self.missing = missing
+        self.moves = moves
+        self.step = step
+        self.sweep = sweep
+        self.threshold_prior = threshold_prior
+        self.max_cuts = max_cuts
+        self.temperatures = temperatures
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    @classmethod
+    def as_published(cls, **settings: Any) -> Self:
+        """The paper's sampler, at its settings for the liquidity data unless overridden."""
+        published: dict[str, Any] = {
+            "n_chains": 1,
+            "n_burn": 100_000,
+            "n_draws": 5000,
+            "thin": 7,
+            "min_leaf": 20,
+            "gamma": 0.0,
+            "alpha": 1.0,
+            "missing": "ext",
+            "moves": dict(PAPER_MOVES),
+            "step": 0.3,
+            "sweep": "always",
+            "threshold_prior": "range",
+        }
+        return cls(**published | settings)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` stay together when gamma is validated."""
+        check_choice("missing", self.missing, TREATMENTS)
+        check_choice("threshold_prior", self.threshold_prior, THRESHOLD_PRIORS)
+        gamma = None if is_auto(self.gamma) else check_number("gamma", self.gamma)
+        # A refit that fails or is interrupted must not leave half of each model behind.
+        self.__dict__.pop("posterior_", None)
+        frame = self._learn_schema(X)
+        self.classes_, labels = encode_labels(y, len(frame))
+        if groups is not None:
+            groups = pd.factorize(per_row("groups", groups, len(frame)), use_na_sentinel=False)[0]
+
+        cuts = cut_budget(self.max_cuts, len(frame), frame.shape[1], len(self.classes_))
+        gappy_cuts = CONTCAT_CUTS if self.missing == "contcat" else cuts
+        self.binning_, binned = Binning.learn(
+            self.schema_, frame, lambda has_gaps: gappy_cuts if has_gaps else cuts
+        )
+        candidates = list_candidates(self.binning_.columns, self.missing, self.threshold_prior)
+        plan = make_plan(self.get_params(), np.bincount(labels), len(candidates.features))
+        fold_seed, search_seed, chain_seed, leaf_seed = seed_sequence(self.random_state).spawn(4)
+
+        search = GammaSearch.design(plan, labels, groups, fold_seed) if gamma is None else None
+        n_proposals = plan.n_chains * (plan.n_burn + plan.n_draws * plan.thin)
+        n_proposals += search.n_proposals if search else 0
+        with progress_bar(n_proposals, "Sampling trees", self.progress) as progress:
+            if search:
+                gamma = search.run(
+                    candidates, binned, labels, plan, search_seed, self.n_jobs, progress
+                )
+            assert gamma is not None
+            self.gamma_, self.plan_ = gamma, plan
+            problem = pose(candidates, binned, labels, plan)
+
+            def run(seed: np.random.SeedSequence) -> tuple[Trace, Draws]:
+                chain = Chain(problem, plan, seed, progress)
+                burn_in = chain.burn(self.gamma_, plan.n_burn)
+                return burn_in, chain.draw(self.gamma_, plan.n_draws, plan.thin)
+
+            runs = map_threads(run, chain_seed.spawn(plan.n_chains), self.n_jobs, progress)
+        self._summarise(*zip(*runs, strict=True), seed=int(leaf_seed.generate_state(1)[0]))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes): the posterior predictive probabilities."""
+        binned = self._bin(X)
+        return self.posterior_.mean(binned, self.n_jobs)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_draws(self, X: Any) -> np.ndarray:
+        """(draws, rows, classes): for each kept tree, one draw of its leaves' probabilities."""
+        binned = self._bin(X)
+        return self.posterior_.draws(binned, self.n_jobs)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The central credible interval of each class probability, as two (rows, classes)."""
+        tail = (1 - check_level(level)) / 2
+        binned = self._bin(X)
+        lower, upper = self.posterior_.quantiles(binned, [tail, 1 - tail], self.n_jobs)
+        return lower, upper
+
+    def predict_uncertainty(self, X: Any) -> pd.DataFrame:
+        """Each prediction's entropy in nats: total, aleatoric (noise) and epistemic (the model)."""
+        binned = self._bin(X)
+        mean, aleatoric = self.posterior_.mean_and_aleatoric(binned, self.n_jobs)
+        total = entropy(mean)
+        return pd.DataFrame(
+            {"total": total, "aleatoric": aleatoric, "epistemic": np.maximum(total - aleatoric, 0)},
+            index=X.index if isinstance(X, pd.DataFrame) else None,
+        )
+
+    def convergence(self, X: Any = None) -> pd.DataFrame:
+        """R-hat and ESS of the log likelihood, the tree size and predictions for rows of X."""
+        check_is_fitted(self)
+        binned = None if X is None else self._bin(X)
+        return summaries.convergence_table(self.traces_, self.posterior_, binned)
+
+    def best_tree(self) -> list[ReadableNode]:
+        """The kept tree with the highest posterior probability."""
+        check_is_fitted(self)
+        kept = self.posterior_
+        return read_tree(kept.trees, self.best_tree_index_, kept.counts, kept.alpha, self.binning_)
+
+    def rules(self) -> str:
+        """`best_tree` as if-then rules. Predictions average all trees, so they differ from it."""
+        return format_rules(self.best_tree(), self.classes_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "posterior_")
+
+    def _bin(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.binning_.transform(X, type(self).__name__)
+
+    def _summarise(self, burn_ins: Sequence[Trace], chains: Sequence[Draws], seed: int) -> None:
+        posterior = gather(chains, self.plan_.alpha, seed)
+        traces = [chain.trace for chain in chains]
+        self.traces_ = summaries.trace_table(burn_ins, traces, self.plan_.n_burn)
+        self.acceptance_ = summaries.acceptance_table(traces)
+        self.importance_ = summaries.importance_table(posterior, self.binning_)
+        gains = self.importance_[["gain_share", "missingness_gain_share"]]
+        self.feature_importances_ = gains.to_numpy().sum(axis=1)
+        self.best_tree_index_ = int(np.concatenate([c.log_posterior for c in chains]).argmax())
+        self.posterior_ = posterior

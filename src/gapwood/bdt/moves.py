@@ -1,0 +1,202 @@
+"""The moves, and the Metropolis-Hastings step that accepts or rejects one.
+
+Each proposer returns the place to change, the new subtree and the log of the acceptance ratio
+without the likelihood. An impossible move has the ratio `IMPOSSIBLE`.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gapwood.bdt.likelihood import NOWHERE, evaluate, leaf_score
+from gapwood.bdt.rule_proposals import draw_rule, nudge_rule, random_below
+from gapwood.bdt.state import (
+    ANCHOR,
+    LONGEST_PATH,
+    NONE,
+    Nodes,
+    Problem,
+    attach,
+    clone,
+    find_split,
+    find_subtree,
+    replace,
+    take_spare,
+)
+from gapwood.compiled import inlined
+
+MOVES = ("birth", "death", "change_split", "change_rule", "graft", "prune", "rotate", "swap")
+BIRTH, DEATH, CHANGE_SPLIT, CHANGE_RULE, GRAFT, PRUNE, ROTATE, SWAP = range(len(MOVES))
+REVERSE_PAIRS = ((BIRTH, DEATH), (GRAFT, PRUNE))
+IMPOSSIBLE = -math.inf
+
+Proposal = tuple[int, int, float]
+
+
+class Kernel(NamedTuple):
+    """The settings of one step."""
+
+    chance: np.ndarray  # (moves,)
+    log_size_prior: np.ndarray  # (max_splits + 1,): of one tree shape with that many splits
+    step: float
+    collapse: bool  # the sweeping strategy
+
+
+@inlined
+def choose_move(kernel: Kernel, rng: np.random.Generator) -> int:
+    point, move = rng.random(), 0
+    for candidate in range(len(MOVES)):
+        move = candidate if point >= 0 and kernel.chance[candidate] > 0 else move
+        point -= kernel.chance[candidate]
+    return move
+
+
+@inlined
+def attempt(
+    problem: Problem,
+    kernel: Kernel,
+    nodes: Nodes,
+    root: int,
+    move: int,
+    coldness: float,
+    rng: np.random.Generator,
+) -> bool:
+    """Propose `move` on the tree at `root`, whose likelihood has the power `coldness`."""
+    n_spare = nodes.n_spare[0]
+    is_change = move == CHANGE_SPLIT or move == CHANGE_RULE
+    length = 2 + random_below(rng, LONGEST_PATH - 1) if move == GRAFT or move == PRUNE else 1
+    if is_change:
+        place, top, log_ratio = _change(problem, kernel, nodes, root, move, rng)
+    elif move == BIRTH or move == GRAFT:
+        place, top, log_ratio = _grow(problem, kernel, nodes, root, length, rng)
+    elif move == DEATH or move == PRUNE:
+        place, top, log_ratio = _shrink(kernel, nodes, root, length, rng)
+    else:
+        place, top, log_ratio = _rotate(nodes, root, move, rng)
+
+    if (
+        move == CHANGE_RULE
+        and top != NONE
+        and 0 <= nodes.rule[top] == nodes.rule[nodes.child[place]]
+    ):
+        nodes.n_spare[0] = n_spare  # the threshold moved without passing a value
+        return -rng.standard_exponential() < log_ratio
+    if log_ratio > IMPOSSIBLE:
+        score, collapsed = evaluate(problem, nodes, place, top, kernel.collapse and is_change)
+        if collapsed != NOWHERE:
+            log_ratio = _log_shrink_ratio(kernel, nodes, root, 1)
+        if score > IMPOSSIBLE:
+            log_ratio += coldness * (score - nodes.score[place])
+            if -rng.standard_exponential() < log_ratio:
+                if collapsed != NOWHERE:
+                    top = _drop(problem, nodes, top, collapsed)
+                replace(nodes, place, top, score)
+                return True
+    nodes.n_spare[0] = n_spare
+    return False
+
+
+@inlined
+def _grow(
+    problem: Problem, kernel: Kernel, nodes: Nodes, root: int, length: int, rng: np.random.Generator
+) -> Proposal:
+    """Replace a leaf by a path of `length` splits. One split is the paper's birth."""
+    tree = nodes.child[root]
+    size = nodes.size[tree]
+    place = find_subtree(nodes, root, 0, random_below(rng, size + 1))
+    if size + length > problem.max_splits or nodes.n_rows[place] < (length + 1) * problem.min_leaf:
+        return place, NONE, IMPOSSIBLE
+    top = NONE
+    for _ in range(length):
+        below, top = top, take_spare(nodes)
+        draw_rule(problem, nodes, top, rng)
+        if below != NONE:
+            attach(nodes, 2 * top + random_below(rng, 2), below)
+
+    # The path joins the subtrees of its size, and any that it hangs in outgrows them.
+    n_removable = nodes.census[tree, length] + 1
+    ancestor = place >> 1
+    while nodes.above[ancestor] != ANCHOR and nodes.size[ancestor] <= length:
+        n_removable -= nodes.size[ancestor] == length
+        ancestor = nodes.above[ancestor] >> 1
+    return place, top, _log_growth_ratio(kernel, size, length, n_removable)
+
+
+@inlined
+def _shrink(
+    kernel: Kernel, nodes: Nodes, root: int, length: int, rng: np.random.Generator
+) -> Proposal:
+    """Replace a path of `length` splits by a leaf. One split is the paper's death."""
+    n_removable = nodes.census[nodes.child[root], length]
+    if n_removable == 0:
+        return root, NONE, IMPOSSIBLE
+    place = find_subtree(nodes, root, length, random_below(rng, n_removable))
+    if nodes.census[nodes.child[place], 1] > 1:  # it forks, so no graft could put it back
+        return place, NONE, IMPOSSIBLE
+    return place, NONE, _log_shrink_ratio(kernel, nodes, root, length)
+
+
+@inlined
+def _log_growth_ratio(kernel: Kernel, size: int, length: int, n_removable: int) -> float:
+    """For adding `length` splits to a tree of `size`, which leaves `n_removable` ways back."""
+    grow, shrink = (BIRTH, DEATH) if length == 1 else (GRAFT, PRUNE)
+    n_leaves, n_shapes = size + 1, 1 << (length - 1)
+    forward = kernel.chance[grow] / n_leaves / n_shapes
+    backward = kernel.chance[shrink] / n_removable
+    log_prior_ratio = kernel.log_size_prior[size + length] - kernel.log_size_prior[size]
+    return log_prior_ratio + math.log(backward / forward)
+
+
+@inlined
+def _log_shrink_ratio(kernel: Kernel, nodes: Nodes, root: int, length: int) -> float:
+    tree = nodes.child[root]
+    return -_log_growth_ratio(kernel, nodes.size[tree] - length, length, nodes.census[tree, length])
+
+
+@inlined
+def _change(
+    problem: Problem, kernel: Kernel, nodes: Nodes, root: int, move: int, rng: np.random.Generator
+) -> Proposal:
+    size = nodes.size[nodes.child[root]]
+    if size == 0:
+        return root, NONE, IMPOSSIBLE
+    place = find_split(nodes, root, random_below(rng, size))
+    top = clone(nodes, nodes.child[place])
+    if move == CHANGE_RULE:
+        return place, top, nudge_rule(problem, nodes, top, kernel.step, rng)
+    draw_rule(problem, nodes, top, rng)
+    return place, top, 0.0
+
+
+@inlined
+def _rotate(nodes: Nodes, root: int, move: int, rng: np.random.Generator) -> Proposal:
+    """Lift a split above its parent. Lifting the parent again undoes it, as often."""
+    size = nodes.size[nodes.child[root]]
+    if size < 2:
+        return root, NONE, IMPOSSIBLE
+    place = find_split(nodes, root, 1 + random_below(rng, size - 1))
+    side = place & 1
+    top, lowered = clone(nodes, nodes.child[place]), clone(nodes, place >> 1)
+    if move == SWAP:
+        nodes.child[2 * lowered] = nodes.child[2 * top]
+        nodes.child[2 * lowered + 1] = nodes.child[2 * top + 1]
+        nodes.child[2 * top + 1 - side] = nodes.child[place ^ 1]
+        attach(nodes, 2 * top + side, lowered)
+    else:
+        nodes.child[2 * lowered + side] = nodes.child[2 * top + 1 - side]
+        attach(nodes, 2 * top + 1 - side, lowered)
+    return nodes.above[place >> 1], top, 0.0
+
+
+@inlined
+def _drop(problem: Problem, nodes: Nodes, top: int, collapsed: int) -> int:
+    """Turn the proposal's `collapsed` split into a leaf, and return what is left of `top`."""
+    nodes.spare[nodes.n_spare[0]] = collapsed
+    nodes.n_spare[0] += 1
+    if collapsed == top:
+        return NONE
+    place = nodes.above[collapsed]
+    nodes.child[place] = NONE
+    nodes.score[place] = leaf_score(problem, nodes, place)
+    return top

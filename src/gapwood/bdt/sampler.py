@@ -1,0 +1,174 @@
+"""Runs chains from Python, in slices short enough for a progress bar and Ctrl-C."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from gapwood.bdt.chain import TAPE_LEAF, TAPE_NODE, Tape, Trace, advance
+from gapwood.bdt.moves import MOVES, Kernel
+from gapwood.bdt.state import Problem, plant
+from gapwood.parallel import Progress
+from gapwood.trees.bitsets import index_rows
+from gapwood.trees.candidates import Candidates, log_rule_prior
+from gapwood.trees.dirichlet import TreePosterior, evidence_tables
+from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, join_trees, left_children
+
+MAX_SPLITS = 2047
+_SLICE_SECONDS = 0.05
+_BURN_IN_ENTRIES = 2000
+_TAPE_NODES = 2**15
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every setting of the sampler, with nothing left on "auto" but gamma."""
+
+    n_chains: int
+    n_burn: int
+    n_draws: int
+    thin: int
+    min_leaf: int
+    alpha: np.ndarray
+    chance: np.ndarray  # of each of MOVES
+    step: float
+    sweep: str
+    temperatures: tuple[float, ...]
+
+
+class Draws(NamedTuple):
+    """What one chain kept."""
+
+    trees: FlatTrees
+    counts: np.ndarray  # (nodes, classes)
+    log_posterior: np.ndarray  # (trees,), up to a constant
+    trace: Trace
+
+
+def pose(candidates: Candidates, binned: np.ndarray, labels: np.ndarray, plan: Plan) -> Problem:
+    index = index_rows(candidates, binned, labels, len(plan.alpha))
+    room = max(len(labels) // plan.min_leaf - 1, 0) if len(candidates.features) else 0
+    evidence = evidence_tables(plan.alpha, index.class_counts)
+    return Problem(candidates, index, evidence, plan.min_leaf, min(room, MAX_SPLITS))
+
+
+def log_size_prior(gamma: float, max_splits: int) -> np.ndarray:
+    """Equation (2): exp(-gamma * splits), shared among the Catalan number of shapes."""
+    splits = np.arange(max_splits + 1)
+    return -gamma * splits - gammaln(2 * splits + 1) + gammaln(splits + 2) + gammaln(splits + 1)
+
+
+def gather(chains: Sequence[Draws], alpha: np.ndarray, seed: int) -> TreePosterior:
+    is_new = np.array([chain.trace.is_new[:-1] for chain in chains])
+    return TreePosterior(
+        trees=join_trees([chain.trees for chain in chains]),
+        counts=np.concatenate([chain.counts for chain in chains]),
+        alpha=alpha,
+        tree_of_draw=is_new.cumsum().reshape(is_new.shape) - 1,
+        seed=seed,
+    )
+
+
+class Chain:
+    """One Markov chain, which starts from a single leaf."""
+
+    def __init__(
+        self, problem: Problem, plan: Plan, seed: np.random.SeedSequence, progress: Progress
+    ) -> None:
+        self._problem, self._plan, self._progress = problem, plan, progress
+        self._rng = np.random.default_rng(seed)
+        self._coldness = 1 / np.array(plan.temperatures, float)
+        self._nodes = plant(problem, plan.alpha, len(plan.temperatures))
+        self._slice = max(10**6 // len(problem.index.all_rows), 1)
+
+    def burn(self, gamma: float, n_proposals: int) -> Trace:
+        kernel = self._kernel(gamma, collapse=self._plan.sweep != "never")
+        stride = max(min(self._plan.thin, n_proposals // 100), n_proposals // _BURN_IN_ENTRIES, 1)
+        return self._run(kernel, n_proposals, stride, tape_nodes=0)[0]
+
+    def draw(self, gamma: float, n_draws: int, thin: int) -> Draws:
+        kernel = self._kernel(gamma, collapse=self._plan.sweep == "always")
+        trace, tape = self._run(kernel, n_draws * thin, thin, _TAPE_NODES)
+        n_splits = trace.n_splits[trace.is_new[:-1]]
+        starts = np.append(0, np.cumsum(2 * n_splits + 1))
+        candidates = self._problem.candidates
+
+        is_split = tape.nodes["feature"] != TAPE_LEAF
+        splits = tape.nodes[is_split]
+        log_prior = np.zeros(len(is_split))
+        log_prior[is_split] = log_rule_prior(candidates, splits["feature"], splits["rule"])
+        log_posterior = np.add.reduceat(log_prior, starts[:-1]) + kernel.log_size_prior[n_splits]
+        log_posterior += trace.log_likelihood[trace.is_new[:-1]]
+        trees = _flatten(tape, starts, candidates, self._rng)
+        return Draws(trees, tape.counts, log_posterior, trace)
+
+    def _kernel(self, gamma: float, collapse: bool) -> Kernel:
+        size_prior = log_size_prior(gamma, self._problem.max_splits)
+        return Kernel(self._plan.chance, size_prior, self._plan.step, collapse)
+
+    def _run(
+        self, kernel: Kernel, n_proposals: int, stride: int, tape_nodes: int
+    ) -> tuple[Trace, Tape]:
+        n_entries = n_proposals // stride
+        tally = np.zeros((len(MOVES) + 1, 2), np.int64)
+        is_new = np.arange(n_entries + 1) == 0
+        trace = Trace(stride, np.zeros(n_entries), np.zeros(n_entries, np.int64), is_new, tally)
+        tape = Tape(
+            np.empty(tape_nodes, TAPE_NODE),
+            np.empty((tape_nodes, self._nodes.levels.shape[1]), np.uint64),
+            np.empty((tape_nodes, len(self._plan.alpha)), np.int32),
+            np.zeros(1, np.int64),
+        )
+        done, pieces = 0, [[array[:0] for array in tape[:3]]]
+        while done < n_proposals:
+            began, stop = time.perf_counter(), min(done + self._slice, n_proposals)
+            reached = advance(
+                self._problem,
+                kernel,
+                self._coldness,
+                self._nodes,
+                trace,
+                tape,
+                self._rng,
+                done,
+                stop,
+            )
+            # Slicing changes no random number, so the clock cannot reach the result.
+            rate = (reached - done) / max(time.perf_counter() - began, 1e-6)
+            self._slice = max(min(int(rate * _SLICE_SECONDS), 4 * self._slice), 1)
+            pieces.append([array[: tape.length[0]].copy() for array in tape[:3]])
+            tape.length[0] = 0
+            self._progress.advance(reached - done)
+            done = reached
+        nodes, levels, counts = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+        return trace, Tape(nodes, levels, counts, np.array([len(nodes)]))
+
+
+def _flatten(
+    tape: Tape, starts: np.ndarray, candidates: Candidates, rng: np.random.Generator
+) -> FlatTrees:
+    feature, rule = tape.nodes["feature"], tape.nodes["rule"]
+    has_set = rule < 0
+    trees = FlatTrees(
+        starts=starts,
+        column=np.full(len(rule), LEAF, np.int32),
+        left=tape.nodes["left"].astype(np.uint16),
+        low=np.zeros(len(rule), np.uint16),
+        high=np.zeros(len(rule), np.uint16),
+        unknown_left=np.zeros(len(rule), bool),
+        level_set=np.where(has_set, has_set.cumsum() - 1, NO_SET).astype(np.int32),
+        level_sets=tape.levels[has_set],
+    )
+    is_split = feature != TAPE_LEAF
+    trees.column[is_split] = candidates.features["column"][feature[is_split]]
+    splits, lefts = left_children(trees)
+    trees.low[splits] = candidates.rules["low"][rule[splits]]
+    trees.high[splits] = candidates.rules["high"][rule[splits]]
+    # What training never showed takes a side at random, as often as training rows do. Over the
+    # draws that averages the column out, and widens the interval.
+    n_rows = np.einsum("nc->n", tape.counts)
+    trees.unknown_left[splits] = rng.random(len(splits)) * n_rows[splits] < n_rows[lefts]
+    return trees

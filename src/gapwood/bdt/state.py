@@ -1,0 +1,183 @@
+"""The sampler's mutable trees.
+
+Only splits are nodes. Node n has the two *places* 2n (left) and 2n + 1 (right), and each place
+holds another node or `NONE`, which makes it a leaf. A tree hangs from the left place of an
+*anchor*, a node that sends every row left. A proposal is built from spare nodes beside the
+subtree that it would replace, so rejecting it costs nothing.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from gapwood.compiled import inlined
+from gapwood.trees.bitsets import RowIndex, empty_sets
+from gapwood.trees.candidates import Candidates
+from gapwood.trees.dirichlet import EvidenceTables, log_evidence
+
+NONE = 0
+ANCHOR = -1
+LONGEST_PATH = 3
+"""The most splits that one move adds or removes."""
+
+
+class Problem(NamedTuple):
+    """What chains share and never change."""
+
+    candidates: Candidates
+    index: RowIndex
+    evidence: EvidenceTables
+    min_leaf: int
+    max_splits: int
+
+
+class Nodes(NamedTuple):
+    above: np.ndarray  # (nodes,): the place that holds the node, or ANCHOR
+    feature: np.ndarray  # (nodes,)
+    rule: np.ndarray  # (nodes,): -1 if the node has its own `levels` and `left_rows`
+    levels: np.ndarray  # (nodes, words): the bins that an unordered split sends left
+    left_rows: np.ndarray  # (nodes, words)
+    rows: np.ndarray  # (nodes, words): the rows that reach the node
+    size: np.ndarray  # (nodes,): splits in its subtree
+    census: np.ndarray  # (nodes, LONGEST_PATH + 1): its subtrees with 0, 1, ... splits
+    child: np.ndarray  # (places,)
+    counts: np.ndarray  # (places, classes)
+    n_rows: np.ndarray  # (places,)
+    score: np.ndarray  # (places,): the log likelihood of what hangs there
+    spare: np.ndarray  # (nodes,): a stack of unused nodes
+    n_spare: np.ndarray  # (1,)
+    queue: np.ndarray  # (places,): scratch for walking a subtree
+    roots: np.ndarray  # (temperatures,): the place of each tree, coldest first
+
+
+def plant(problem: Problem, alpha: np.ndarray, n_trees: int) -> Nodes:
+    """Room for `n_trees` trees and one proposal, with each tree a single leaf."""
+    capacity = 1 + n_trees + (n_trees + 1) * problem.max_splits + LONGEST_PATH
+    index, features = problem.index, problem.candidates.features
+    unordered = features[features["unordered"]]
+    level_words = int((unordered["stop"] - unordered["first"]).max(initial=0)) // 64 + 1
+    anchors = np.arange(1, n_trees + 1)
+    nodes = Nodes(
+        above=np.full(capacity, ANCHOR),
+        feature=np.zeros(capacity, np.int64),
+        rule=np.full(capacity, -1),
+        levels=np.zeros((capacity, level_words), np.uint64),
+        left_rows=empty_sets(capacity if len(unordered) else n_trees + 1, len(index.all_rows)),
+        rows=empty_sets(capacity, len(index.all_rows)),
+        size=np.zeros(capacity, np.int64),
+        census=np.zeros((capacity, LONGEST_PATH + 1), np.int64),
+        child=np.zeros(2 * capacity, np.int64),
+        counts=np.zeros((2 * capacity, len(alpha)), np.int32),
+        n_rows=np.zeros(2 * capacity, np.int64),
+        score=np.zeros(2 * capacity),
+        spare=np.arange(capacity)[::-1].copy(),
+        n_spare=np.array([capacity - n_trees - 1]),
+        queue=np.zeros(2 * capacity, np.int64),
+        roots=2 * anchors,
+    )
+    nodes.census[NONE, 0] = 1
+    nodes.rows[anchors] = nodes.left_rows[anchors] = index.all_rows
+    nodes.counts[nodes.roots] = index.class_counts
+    nodes.n_rows[nodes.roots] = index.class_counts.sum()
+    nodes.score[nodes.roots] = log_evidence(alpha, index.class_counts[None])
+    return nodes
+
+
+@numba.njit(inline="always")  # a separate function could not return a view
+def rows_sent_left(problem: Problem, nodes: Nodes, node: int) -> np.ndarray:
+    rule = nodes.rule[node]
+    return nodes.left_rows[node] if rule < 0 else problem.index.left_rows[rule]
+
+
+@inlined
+def take_spare(nodes: Nodes) -> int:
+    nodes.n_spare[0] -= 1
+    node = nodes.spare[nodes.n_spare[0]]
+    nodes.child[2 * node] = nodes.child[2 * node + 1] = NONE
+    return node
+
+
+@inlined
+def clone(nodes: Nodes, source: int) -> int:
+    """A spare node with the rule of `source`, which borrows its children."""
+    node = take_spare(nodes)
+    nodes.feature[node], nodes.rule[node] = nodes.feature[source], nodes.rule[source]
+    nodes.child[2 * node] = nodes.child[2 * source]
+    nodes.child[2 * node + 1] = nodes.child[2 * source + 1]
+    if nodes.rule[source] < 0:
+        for word in range(nodes.levels.shape[1]):
+            nodes.levels[node, word] = nodes.levels[source, word]
+        target, rows = nodes.left_rows[node], nodes.left_rows[source]
+        for word in range(len(rows)):
+            target[word] = rows[word]
+    return node
+
+
+@inlined
+def attach(nodes: Nodes, place: int, node: int) -> None:
+    nodes.child[place] = node
+    nodes.above[node] = place
+
+
+@inlined
+def find_subtree(nodes: Nodes, place: int, n_splits: int, rank: int) -> int:
+    """The place of the `rank`-th subtree with exactly `n_splits` splits; 0 finds leaves."""
+    while nodes.size[nodes.child[place]] != n_splits:
+        place = 2 * nodes.child[place]
+        on_left = nodes.census[nodes.child[place], n_splits]
+        goes_right = rank >= on_left
+        rank -= goes_right * on_left
+        place += goes_right
+    return place
+
+
+@inlined
+def find_split(nodes: Nodes, place: int, rank: int) -> int:
+    """The place of the `rank`-th split in preorder."""
+    while rank > 0:
+        place = 2 * nodes.child[place]
+        on_left = nodes.size[nodes.child[place]]
+        goes_right = rank > on_left
+        rank -= 1 + goes_right * on_left
+        place += goes_right
+    return place
+
+
+@inlined
+def replace(nodes: Nodes, place: int, top: int, score: float) -> None:
+    """Accept the proposal `top` at `place`, and free the nodes that hung there."""
+    n_new = _list_splits(nodes, top)
+    for position in range(n_new - 1, -1, -1):
+        _summarise(nodes, nodes.queue[position])
+    for position in range(_list_splits(nodes, nodes.child[place])):
+        nodes.spare[nodes.n_spare[0]] = nodes.queue[position]
+        nodes.n_spare[0] += 1
+    attach(nodes, place, top)
+    nodes.score[place] = score
+    while nodes.above[place >> 1] != ANCHOR:
+        _summarise(nodes, place >> 1)
+        place = nodes.above[place >> 1]
+
+
+@inlined
+def _list_splits(nodes: Nodes, top: int) -> int:
+    """Put the subtree's nodes in the queue, parents first, and count them."""
+    nodes.queue[0] = top
+    done, listed = 0, int(top != NONE)
+    while done < listed:
+        for side in range(2):
+            nodes.queue[listed] = nodes.child[2 * nodes.queue[done] + side]
+            listed += nodes.queue[listed] != NONE
+        done += 1
+    return listed
+
+
+@inlined
+def _summarise(nodes: Nodes, node: int) -> None:
+    left, right = nodes.child[2 * node], nodes.child[2 * node + 1]
+    size = nodes.size[node] = 1 + nodes.size[left] + nodes.size[right]
+    for n_splits in range(LONGEST_PATH + 1):
+        below = nodes.census[left, n_splits] + nodes.census[right, n_splits]
+        nodes.census[node, n_splits] = below + (size == n_splits)
+    nodes.score[nodes.above[node]] = nodes.score[2 * node] + nodes.score[2 * node + 1]

@@ -1,0 +1,78 @@
+"""Choosing the size prior's gamma by validation inside the training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.bdt.sampler import Chain, Draws, Plan, gather, pose
+from gapwood.bdt.state import Problem
+from gapwood.parallel import Progress, map_threads
+from gapwood.stats.folds import stratified_folds
+from gapwood.trees.candidates import Candidates
+
+GAMMAS = (0.0, -1.0, -2.0, -3.0)
+"""From small trees to large ones. Each chain passes through them in turn, to share its burn-in."""
+UNTUNED_GAMMA = -1.0
+
+_FOLDS = 5
+_FEWEST_ROWS = 25
+_ENOUGH_HELD_OUT = 4000
+_DRAWS = 8
+
+
+@dataclass(frozen=True)
+class GammaSearch:
+    folds: np.ndarray
+    held_out: list[int]
+    n_chains: int  # in each fold
+    stage: int  # proposals to settle at each gamma, and as many again to draw
+
+    @classmethod
+    def design(
+        cls, plan: Plan, labels: np.ndarray, groups: np.ndarray | None, seed: np.random.SeedSequence
+    ) -> "GammaSearch":
+        enough = len(labels) >= _FEWEST_ROWS and (groups is None or groups.max() > 0)
+        if not enough:
+            return cls(np.zeros(len(labels), int), [], 0, 0)
+        folds = stratified_folds(labels, _FOLDS, groups, np.random.default_rng(seed))
+        sizes = np.bincount(folds)
+        held_out = np.flatnonzero((sizes > 0) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT))
+        n_chains = max(plan.n_chains // 4 // len(held_out), min(plan.n_chains, 2))
+        stage = max((plan.n_burn + plan.n_draws * plan.thin) // (2 * len(GAMMAS) * _DRAWS), 1)
+        return cls(folds, held_out.tolist(), n_chains, stage * _DRAWS)
+
+    @property
+    def n_proposals(self) -> int:
+        return len(self.held_out) * self.n_chains * len(GAMMAS) * 2 * self.stage
+
+    def run(
+        self,
+        candidates: Candidates,
+        binned: np.ndarray,
+        labels: np.ndarray,
+        plan: Plan,
+        seed: np.random.SeedSequence,
+        n_jobs: int | None,
+        progress: Progress,
+    ) -> float:
+        if not self.held_out:
+            return UNTUNED_GAMMA
+        loss = np.zeros(len(GAMMAS))
+        for fold in self.held_out:
+            test = self.folds == fold
+            problem = pose(candidates, binned.compress(~test, axis=1), labels[~test], plan)
+
+            def walk(stream: np.random.SeedSequence, problem: Problem = problem) -> list[Draws]:
+                chain = Chain(problem, plan, stream, progress)
+                kept = []
+                for gamma in GAMMAS:
+                    chain.burn(gamma, self.stage)
+                    kept.append(chain.draw(gamma, _DRAWS, self.stage // _DRAWS))
+                return kept
+
+            chains = map_threads(walk, seed.spawn(self.n_chains), n_jobs, progress)
+            rows, truth = binned.compress(test, axis=1), labels[test]
+            for position, draws in enumerate(zip(*chains, strict=True)):
+                predicted = gather(draws, plan.alpha, 0).mean(rows, n_jobs)
+                loss[position] -= np.log(predicted[np.arange(len(truth)), truth]).sum()
+        return GAMMAS[int(loss.argmin())]

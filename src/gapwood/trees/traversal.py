@@ -1,0 +1,93 @@
+"""Sending rows down flat trees."""
+
+import numpy as np
+
+from gapwood.compiled import inlined, kernel
+from gapwood.parallel import map_threads
+from gapwood.table.binning import UNKNOWN
+from gapwood.trees.flat import LEAF, NO_SET, FlatTrees
+
+_TASK_ROWS = 1024  # small enough for the first-level cache and for a prompt Ctrl-C
+
+
+def weighted_sum(
+    trees: FlatTrees,
+    weights: np.ndarray,
+    values: np.ndarray,
+    binned: np.ndarray,
+    n_jobs: int | None,
+) -> np.ndarray:
+    """(rows, k): the weighted sum over trees of `values` (k, nodes) at each row's leaf."""
+    total = np.empty((binned.shape[1], len(values)))
+
+    def fill(rows: slice) -> None:
+        total[rows] = _weighted_sum(trees, weights, values, binned[:, rows].copy()).T
+
+    map_threads(fill, row_blocks(binned.shape[1]), n_jobs)
+    return total
+
+
+def row_blocks(n_rows: int, size: int = _TASK_ROWS) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+@kernel
+def leaves_reached(trees: FlatTrees, binned: np.ndarray) -> np.ndarray:
+    """(trees, rows): each row's leaf, counted from the tree's root."""
+    reached = np.empty((len(trees.starts) - 1, binned.shape[1]), np.uint16)
+    for tree in range(len(reached)):
+        _descend(trees, tree, binned, reached[tree])
+    return reached
+
+
+@kernel
+def _weighted_sum(
+    trees: FlatTrees, weights: np.ndarray, values: np.ndarray, binned: np.ndarray
+) -> np.ndarray:
+    total = np.zeros((len(values), binned.shape[1]))
+    reached = np.empty(binned.shape[1], np.uint16)
+    for tree in range(len(weights)):
+        _descend(trees, tree, binned, reached)
+        for k in range(len(values)):
+            _add_leaves(values[k, trees.starts[tree] :], reached, weights[tree], total[k])
+    return total
+
+
+@inlined
+def _add_leaves(values: np.ndarray, reached: np.ndarray, weight: float, total: np.ndarray) -> None:
+    for row in range(len(reached)):
+        total[row] += weight * values[reached[row]]
+
+
+@inlined
+def _descend(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) -> None:
+    # Each split looks at every row. That is more comparisons than walking each row down, but they
+    # run dozens at a time and never mispredict a branch.
+    for row in range(len(at)):
+        at[row] = 0
+    root = trees.starts[tree]
+    for node in range(root, trees.starts[tree + 1]):
+        if trees.column[node] == LEAF:
+            continue
+        bins = binned[trees.column[node]]
+        here, left = np.uint16(node - root), trees.left[node]
+        right = np.uint16(left + 1)
+        unknown_to = left if trees.unknown_left[node] else right
+        if trees.level_set[node] == NO_SET:
+            low, high = trees.low[node], trees.high[node]
+            for row in range(len(at)):
+                value, now = bins[row], at[row]
+                child = left if (low <= value) & (value <= high) else right
+                child = unknown_to if value == UNKNOWN else child
+                at[row] = child if now == here else now
+        else:
+            words = trees.level_sets[trees.level_set[node]]
+            for row in range(len(at)):
+                if at[row] == here:
+                    value = bins[row]
+                    if value == UNKNOWN:
+                        at[row] = unknown_to
+                    else:
+                        at[row] = right - (
+                            words[value >> 6] >> np.uint64(value & 63) & np.uint64(1)
+                        )
