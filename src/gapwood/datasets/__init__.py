@@ -1,0 +1,1 @@
+"""Generators, the catalogue of public data, and its loaders."""
