@@ -1,0 +1,56 @@
+# The public data files. `values_sha256` is gapwood.datasets.files.values_sha256 of the table: it
+# accepts a copy in any file format, and nothing else. `archive_sha256` is checked on download.
+# `copy_name`, with a usual ending, is one of the names that data_dir is searched for.
+
+heart:
+  url: https://archive.ics.uci.edu/static/public/519/heart+failure+clinical+records.zip
+  archive_sha256: null
+  copy_name: heart_failure_clinical_records
+  licence: CC BY 4.0
+  credit: Chicco and Jurman (2020), BMC Med Inform Decis Mak 20:16; doi:10.24432/C5Z89R
+  contents:
+    title: UCI Heart Failure
+    member: heart_failure_clinical_records_dataset.csv
+    rows: 299
+    values_sha256: 832b0237b67e56a8a72c0534d20dee9968a0902da97a2780bc96a3029da12b7e
+    columns: [
+      age, anaemia, creatinine_phosphokinase, diabetes, ejection_fraction, high_blood_pressure,
+      platelets, serum_creatinine, serum_sodium, sex, smoking, time, DEATH_EVENT
+    ]
+
+credit:
+  url: https://archive.ics.uci.edu/static/public/350/default+of+credit+card+clients.zip
+  archive_sha256: 56c885f84457f6680f8438f02bfcdac9579323d8a94465ee5f26e32baa727602
+  copy_name: default_of_credit_card_clients
+  licence: CC BY 4.0
+  credit: Yeh and Lien (2009), Expert Syst Appl 36(2):2473-2480; doi:10.24432/C55S3H
+  contents:
+    title: UCI Credit
+    member: default of credit card clients.xls
+    rows: 30000
+    values_sha256: ecc4d131322ae367283d5cdce8f77ede7d79e255a2f776d78a12e8f9fece04a5
+    columns: [
+      ID, LIMIT_BAL, SEX, EDUCATION, MARRIAGE, AGE, PAY_0, PAY_2, PAY_3, PAY_4, PAY_5, PAY_6,
+      BILL_AMT1, BILL_AMT2, BILL_AMT3, BILL_AMT4, BILL_AMT5, BILL_AMT6, PAY_AMT1, PAY_AMT2,
+      PAY_AMT3, PAY_AMT4, PAY_AMT5, PAY_AMT6, default payment next month
+    ]
+
+polish:
+  url: https://archive.ics.uci.edu/static/public/365/polish+companies+bankruptcy+data.zip
+  archive_sha256: 17377929aa0b204bbf957e56462cf827c19fe4e2ce89f27dfbc77f9ea2bb16c9
+  copy_name: polish_bankruptcy_5year
+  licence: CC BY 4.0
+  credit: Zięba, Tomczak and Tomczak (2016), Expert Syst Appl 58:93-101; doi:10.24432/C5F600
+  contents:
+    title: UCI Polish bankruptcy (5year)
+    member: 5year.arff
+    rows: 5910
+    values_sha256: 4ea8f13cf80cca5dc4f4ec944fe2e3bde48a66d505e300d30353753d26769523
+    columns: [
+      Attr1, Attr2, Attr3, Attr4, Attr5, Attr6, Attr7, Attr8, Attr9, Attr10, Attr11, Attr12,
+      Attr13, Attr14, Attr15, Attr16, Attr17, Attr18, Attr19, Attr20, Attr21, Attr22, Attr23,
+      Attr24, Attr25, Attr26, Attr27, Attr28, Attr29, Attr30, Attr31, Attr32, Attr33, Attr34,
+      Attr35, Attr36, Attr37, Attr38, Attr39, Attr40, Attr41, Attr42, Attr43, Attr44, Attr45,
+      Attr46, Attr47, Attr48, Attr49, Attr50, Attr51, Attr52, Attr53, Attr54, Attr55, Attr56,
+      Attr57, Attr58, Attr59, Attr60, Attr61, Attr62, Attr63, Attr64, class
+    ]

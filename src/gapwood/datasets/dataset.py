@@ -1,0 +1,35 @@
+"""A labelled table with the name that every result made from it carries."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+
+class Dataset(NamedTuple):
+    """`y` is 1 for the event and 0 otherwise. Identical rows share their number in `groups`."""
+
+    X: pd.DataFrame
+    y: np.ndarray
+    groups: np.ndarray
+    label: str
+
+    @classmethod
+    def of(cls, X: pd.DataFrame, y: np.ndarray | pd.Series, label: str) -> Self:
+        groups = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
+        return cls(X.reset_index(drop=True), np.asarray(y, dtype=np.int64), groups, label)
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        frame = pd.read_parquet(path)
+        y, groups = frame.pop("_y").to_numpy(), frame.pop("_group").to_numpy()
+        return cls(frame, y, groups, frame.attrs.pop("label"))
+
+    def write(self, path: str | Path) -> None:
+        frame = self.X.assign(_y=self.y, _group=self.groups)
+        frame.attrs["label"] = self.label
+        frame.to_parquet(path, index=False)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return self._replace(X=self.X.iloc[rows], y=self.y[rows], groups=self.groups[rows])
