@@ -2,10 +2,17 @@ configfile: f"{workflow.basedir}/config.yaml"
 
 
 # The report's sections, in order. Each study writes results/STUDY/section.json.
-STUDIES = []
+STUDIES = ["scoreboard", "trees"]
+# The studies that also write results/STUDY/scoreboard.csv.
+PAPERS = {"trees": "Paper 1"}
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/data_paths.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/trees_paths.smk"
+include: "workflow/rules/trees_fits.smk"
+include: "workflow/rules/trees.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -13,3 +20,10 @@ rule all:
     default_target: True
     input:
         rules.report.output,
+
+
+rule trees:
+    input:
+        TREE_TABLES,
+        TREE_FIGURES,
+        rules.trees_scoreboard.output,

@@ -4,3 +4,61 @@
 scale: quick
 seed: 1
 data_dir: null  # a folder of local copies of the public data; null downloads them when needed
+catalogue: null  # a file to use in place of data/catalogue.yaml, say with a mirror's addresses
+
+generated:
+  xor: {generator: xor, n_rows: 1000}
+  xor_gaps: {generator: xor, n_rows: 1000, label_noise: 0.05, gap_rate: 0.1}
+  liquidity: {generator: liquidity, n_rows: {quick: 3000, full: 20000}}
+
+masks:
+  mechanisms: [mcar, mar, mnar]
+  rates: [0.1, 0.25]
+  per: cell
+  link: logistic
+
+trees:
+  data:
+    xor: xor
+    liquidity: liquidity
+    firms: {quick: credit_data, full: polish}
+    heart: {quick: pbc, full: heart}
+    heart_no_time: {quick: pbc_no_time, full: heart_no_time}
+    credit: {quick: credit_complete, full: credit}
+  also_compared: [xor_gaps, credit_data]
+  folds: {quick: 3, full: 5}
+  resamples: {quick: 500, full: 2000}
+  paper: {}  # changes to BayesianTreeClassifier.as_published(), the settings of section 3.2
+  default: {}  # changes to BayesianTreeClassifier()
+  forest_trees:
+    compared: {quick: 200, full: 500}
+    controlled: {quick: 60, full: 200}
+    tuning: {quick: 15, full: 50}
+    timed: {quick: 200, full: 2000}
+  xor_runs: {paper: 20, default: {quick: 3, full: 20}}
+  benchmarks:  # the settings of Table 3
+    xor: {min_leaf: 3, n_burn: 2000, n_draws: 2000, thin: 7, forest_min_leaf: 3}
+    heart: {min_leaf: 1, n_burn: 5000, n_draws: 2000, thin: 7, forest_min_leaf: 3}
+    credit: {min_leaf: 20, n_burn: 100000, n_draws: 2000, thin: 7, forest_min_leaf: 20}
+    liquidity: {min_leaf: 20, n_burn: 100000, n_draws: 2000, thin: 7, forest_min_leaf: 20}
+  controlled:
+    roles: [heart, heart_no_time, credit]
+    tuning:
+      rows: {quick: 600, full: 3000}
+      trials: {quick: 5, full: 18}
+      folds: {quick: 2, full: 3}
+  search:
+    folds: {quick: 2, full: 3}
+    stages:  # moves are birth, death, change-split and change-rule
+      - moves: [[0.05, 0.05, 0.2, 0.7], [0.1, 0.1, 0.2, 0.6], [0.2, 0.2, 0.2, 0.4]]
+        step: {quick: [0.1, 1.0], full: [0.1, 0.3, 1.0]}
+      - min_leaf: {quick: [1, 5, 20, 50], full: [1, 3, 5, 10, 20, 50]}
+      - n_burn: [2000, 100000]
+        n_draws: {quick: [5000], full: [2000, 5000]}
+        thin: [5, 10]
+  triage:
+    low: 0.3
+    high: 0.7
+    max_entropy: 0.5
+    actions: {low: approve, moderate: collect more data, high: intervene}
+    costs: {miss: 5, false_alarm: 1, caught: 0, review_resolves: 0.5, review: null}

@@ -42,7 +42,7 @@ polish:
   licence: CC BY 4.0
   credit: Zięba, Tomczak and Tomczak (2016), Expert Syst Appl 58:93-101; doi:10.24432/C5F600
   contents:
-    title: UCI Polish bankruptcy (5year)
+    title: UCI Polish bankruptcy, 5year
     member: 5year.arff
     rows: 5910
     values_sha256: 4ea8f13cf80cca5dc4f4ec944fe2e3bde48a66d505e300d30353753d26769523

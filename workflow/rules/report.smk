@@ -1,3 +1,21 @@
+rule scoreboard_section:
+    input:
+        boards=expand(f"{RESULTS}/{{study}}/scoreboard.csv", study=PAPERS),
+        template=template("scoreboard"),
+        parts=template("parts"),
+        code=code("scoreboard_section"),
+    output:
+        f"{RESULTS}/scoreboard/section.json",
+    log:
+        f"{LOGS}/scoreboard.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        papers=list(PAPERS.values()),
+    script:
+        "../scripts/scoreboard_section.py"
+
+
 rule report:
     input:
         sections=expand(f"{RESULTS}/{{study}}/section.json", study=STUDIES),

@@ -2,20 +2,56 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import NonNegativeInt, ValidationError, field_validator
+from pydantic import (
+    Field,
+    FilePath,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
-from gapwood.studies.section import Section
+from gapwood.datasets.loaders import BUNDLED, CATALOGUED
+from gapwood.studies.section import Section, Share
+from gapwood.studies.trees.settings import TreesSettings
 
 Scale = Literal["quick", "full"]
 SCALES = get_args(Scale)
+
+
+class Xor(Section):
+    generator: Literal["xor"]
+    n_rows: PositiveInt
+    label_noise: Share = 0
+    gap_rate: Share = 0
+
+
+class Liquidity(Section):
+    generator: Literal["liquidity"]
+    n_rows: PositiveInt
+
+
+class Masks(Section):
+    mechanisms: list[Literal["mcar", "mar", "mnar"]] = Field(min_length=1)
+    rates: list[Annotated[float, Field(gt=0, lt=1)]] = Field(min_length=1)
+    per: Literal["cell", "row"]
+    link: Literal["logistic", "probit"]
 
 
 class Config(Section):
     scale: Scale
     seed: NonNegativeInt
     data_dir: Path | None
+    catalogue: FilePath | None
+    generated: dict[
+        Annotated[str, Field(pattern=r"^\w+$")],
+        Annotated[Xor | Liquidity, Field(discriminator="generator")],
+    ]
+    masks: Masks
+    trees: TreesSettings
 
     @field_validator("data_dir", mode="before")
     @classmethod
@@ -26,6 +62,19 @@ class Config(Section):
         if not folder.is_dir():
             raise ValueError(f"{folder.absolute()} is not a folder")
         return folder
+
+    @model_validator(mode="after")
+    def _known_data(self) -> Self:
+        real = [*BUNDLED, *CATALOGUED]
+        if taken := sorted(set(self.generated) & set(real)):
+            raise ValueError(f"generated: {taken[0]} is the name of a real data set")
+        known = [*self.generated, *real]
+        for name in (*self.trees.data.model_dump().values(), *self.trees.also_compared):
+            if name not in known:
+                raise ValueError(
+                    f"trees: no data set is named {name}; there are {', '.join(known)}"
+                )
+        return self
 
     def folder(self, root: str) -> str:
         """Where this scale writes under `root`, so that the scales never mix."""
@@ -45,7 +94,7 @@ def load_config(raw: Mapping[str, Any]) -> Config:
             for fault in error.errors():
                 reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
                 key = ".".join(map(str, fault["loc"]))
-                line = f"{key}: {reason.removeprefix('Value error, ')}"
+                line = f"{key}: {reason.removeprefix('Value error, ')}".removeprefix(": ")
                 faults.setdefault(line, []).append(scale)
     if faults:
         lines = [
@@ -58,6 +107,8 @@ def load_config(raw: Mapping[str, Any]) -> Config:
 
 def _at_scale(value: Any, scale: str, key: str) -> Any:
     """`value` with every {quick: ..., full: ...} in it replaced by this scale's entry."""
+    if isinstance(value, list):
+        return [_at_scale(entry, scale, f"{key}.{i}") for i, entry in enumerate(value)]
     if not isinstance(value, Mapping):
         return value
     if not any(name in value for name in SCALES):

@@ -7,6 +7,7 @@ named `data` says what data made each row, and is shown as a heading above its r
 import itertools
 import math
 import numbers
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,34 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
     path.with_suffix(".tex").write_text(as_latex(table), encoding="utf-8")
 
 
+def write_tables(tables: Mapping[str, pd.DataFrame], paths: Mapping[str, str]) -> None:
+    for name, table in tables.items():
+        write_table(table, paths[name])
+
+
 def read_result(path: str | Path) -> pd.DataFrame:
     """A table that `write_table` wrote. Only an empty cell is a gap."""
-    return pd.read_csv(Path(path).with_suffix(".csv"), keep_default_na=False, na_values=[""])
+    return pd.read_csv(
+        Path(path).with_suffix(".csv"),
+        keep_default_na=False,
+        na_values=[""],
+        dtype={"printed": str, "where": str},
+    )
+
+
+def read_results(paths: Iterable[str | Path]) -> dict[str, pd.DataFrame]:
+    """The CSV files among `paths`, by their names without the ending."""
+    return {path.stem: read_result(path) for path in map(Path, paths) if path.suffix == ".csv"}
+
+
+def read_records(paths: Iterable[str | Path]) -> pd.DataFrame:
+    """The Parquet files of several jobs as one table."""
+    return pd.concat(map(pd.read_parquet, paths), ignore_index=True)
+
+
+def bounded(name: str, estimate: Sequence[float] | np.ndarray) -> dict[str, float]:
+    """The three columns for a value, its lower bound and its upper bound."""
+    return dict(zip((name, f"{name}_lower", f"{name}_upper"), estimate[:3], strict=True))
 
 
 def number(value: Any) -> str:
@@ -60,12 +86,12 @@ def with_interval(value: Any, lower: Any, upper: Any) -> str:
 
 def readable(table: pd.DataFrame) -> tuple[list[str], list[bool], list[tuple[str, list[tuple]]]]:
     """The headings, which columns hold numbers, and the rows as text under their data's name."""
-    bounded = [name for name in table if {f"{name}_lower", f"{name}_upper"} <= set(table)]
-    hidden = {"data", *(f"{name}_{end}" for name in bounded for end in ("lower", "upper"))}
+    triples = [name for name in table if {f"{name}_lower", f"{name}_upper"} <= set(table)]
+    hidden = {"data", *(f"{name}_{end}" for name in triples for end in ("lower", "upper"))}
     names = [name for name in table if name not in hidden]
     columns = [
         map(with_interval, table[name], table[f"{name}_lower"], table[f"{name}_upper"])
-        if name in bounded
+        if name in triples
         else map(number, table[name])
         for name in names
     ]

@@ -1,0 +1,1 @@
+"""Paper 1: Bayesian decision trees for tables with missing values."""

@@ -1,0 +1,125 @@
+"""What paper 1's tables say, in plain words."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gapwood.studies.tables import number
+from gapwood.studies.trees.measures import Tables, pick, select
+from gapwood.studies.trees.names import (
+    BASE_RATE,
+    BOOSTING,
+    DEFAULT,
+    FOREST,
+    PAPER,
+    TUNED_PAPER,
+    VARIANTS,
+)
+
+_LEVEL = 0.05
+
+
+def findings(tables: Tables) -> Iterator[str]:
+    yield _xor(tables["xor"])
+    for data, scores in tables["scores"].groupby("data", sort=False):
+        yield _ranking(str(data), scores.set_index("method"))
+    yield _treatments(tables["table1"])
+    yield _injected_gaps(tables["controlled_summary"])
+    yield _triage(tables["savings"])
+    yield _convergence(tables["sampler"])
+
+
+def _xor(table: pd.DataFrame) -> str:
+    paper, default = (select(table, method=variant).iloc[0] for variant in VARIANTS)
+    return (
+        f"On XOR, whose true tree has 3 splits, the paper's sampler is {paper['accuracy']:.1%} "
+        f"accurate over {paper['runs']} runs and most often draws {paper['commonest_splits']} "
+        f"splits. Our default is {default['accuracy']:.1%} accurate and most often draws "
+        f"{default['commonest_splits']}."
+    )
+
+
+def _ranking(data: str, scores: pd.DataFrame) -> str:
+    rivals = {PAPER: "the paper's Ext", FOREST: "the forest", BOOSTING: "boosting"}
+    groups: dict[str, list[str]] = {
+        "better than": [],
+        "not clearly different from": [],
+        "worse than": [],
+    }
+    better, level, worse = groups.values()
+    for method, name in rivals.items():
+        row = scores.loc[method]
+        group = level if row["p_holm"] >= _LEVEL else better if row["extra_log_loss"] > 0 else worse
+        group.append(f"{name} ({number(row['log_loss'])})")
+    verdicts = [f"{verdict} {_listed(names)}" for verdict, names in groups.items() if names]
+    return (
+        f"{data}: our default has a log loss of {number(scores.loc[DEFAULT, 'log_loss'])}, where "
+        f"the base rate has {number(scores.loc[BASE_RATE, 'log_loss'])}. That is "
+        f"{'; '.join(verdicts)}."
+    )
+
+
+def _treatments(table1: pd.DataFrame) -> str:
+    records = []
+    for variant in VARIANTS:
+        tests = select(table1, variant=variant, rival="Cont", score="log_loss")
+        clear = tests.loc[tests["p_holm"] < _LEVEL, "difference"]
+        records.append(_record((clear < 0).sum(), (clear > 0).sum(), len(tests)))
+    return (
+        "The paper finds that indicators of gaps (Ext) beat a constant in their place (Cont). On "
+        f"the stand-ins for its data, Ext's log loss is {records[0]} with the paper's sampler, "
+        f"and {records[1]} with our default."
+    )
+
+
+def _injected_gaps(summary: pd.DataFrame) -> str:
+    totals = summary.groupby(["method", "score"])[["lower_in", "higher_in", "undecided_in"]].sum()
+    entropy = totals.loc[TUNED_PAPER, "entropy"]
+    paper, ours = (
+        _record(*totals.loc[method, "log_loss"].iloc[:2], entropy.sum())
+        for method in (TUNED_PAPER, DEFAULT)
+    )
+    return (
+        "With injected gaps, the paper's sampler is clearly surer than the tuned forest (lower "
+        f"entropy) in {entropy['lower_in']} of {entropy.sum()} conditions. Its log loss, which "
+        f"punishes false sureness, is {paper}. Our untuned default's is {ours}."
+    )
+
+
+def _record(better: int, worse: int, total: int) -> str:
+    parts = [f"{word} in {n}" for word, n in (("better", better), ("worse", worse)) if n]
+    return f"clearly {_listed(parts)} of {total} cases" if parts else "never clearly different"
+
+
+def _triage(savings: pd.DataFrame) -> str:
+    def change(method: str, baseline: str) -> str:
+        own = select(savings, data=data, method=method, baseline=baseline)
+        saved = pick(own, "share_saved")[0]
+        return f"{abs(saved):.0%} {'less' if saved > 0 else 'more'}"
+
+    data = savings["data"].iloc[-1]
+    return (
+        f"At the assumed costs, on {data}, the paper's triage loses "
+        f"{change(PAPER, 'threshold 0.5')} than acting above a probability of 0.5, and ours "
+        f"{change(DEFAULT, 'threshold 0.5')}. Against acting wherever that is expected to be "
+        f"cheaper, with no reviews, they lose {change(PAPER, 'cost threshold')} and "
+        f"{change(DEFAULT, 'cost threshold')}."
+    )
+
+
+def _convergence(sampler: pd.DataFrame) -> str:
+    rhat = select(sampler, method=DEFAULT)["rhat_median_prediction"]
+    reading = (
+        "Above 1.01 the chains have not mixed: a prediction is then an average over the modes "
+        "that they found, not over the exact posterior."
+        if not (rhat <= 1.01).all()
+        else "That is within the usual limit of 1.01."
+    )
+    return (
+        f"R-hat of our default's typical prediction runs from {rhat.min():.2f} to "
+        f"{rhat.max():.2f} over the data sets. {reading}"
+    )
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

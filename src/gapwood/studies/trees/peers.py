@@ -1,0 +1,71 @@
+"""What the trees are compared with: scikit-learn's forest and boosting, and the base rate."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from gapwood.datasets.dataset import Dataset
+from gapwood.studies.seeds import derive_seed
+from gapwood.studies.trees.controlled import Condition, Contender, Tuning, run_conditions
+from gapwood.studies.trees.crossfit import Maker, Records, assign_folds, cross_predict
+from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, TUNED_FOREST
+
+
+def forest(**settings: Any) -> Pipeline:
+    """Gaps reach the forest as they are: scikit-learn learns which side to send them to."""
+    return _after_encoding(RandomForestClassifier(**settings))
+
+
+def boosting(**settings: Any) -> Pipeline:
+    return _after_encoding(HistGradientBoostingClassifier(**settings))
+
+
+def compare_peers(data: Dataset, *, n_folds: int, n_trees: int, seed: int) -> Records:
+    makers: dict[str, Maker] = {
+        FOREST: partial(forest, n_estimators=n_trees),
+        BOOSTING: boosting,
+        BASE_RATE: DummyClassifier,
+    }
+    folds, records = assign_folds(data, n_folds, seed), Records()
+    for method, make in makers.items():
+        predictions = cross_predict(data, folds, make, derive_seed(seed, method))
+        records.add("predictions", predictions, data=data.label, method=method)
+    return records
+
+
+def controlled_peers(
+    data: Dataset,
+    conditions: Iterable[Condition],
+    *,
+    n_folds: int,
+    n_trees: int,
+    tuning_trees: int,
+    tuning: Tuning,
+    seed: int,
+) -> Records:
+    contenders = {
+        TUNED_FOREST: Contender(
+            partial(forest, n_estimators=n_trees), _suggest_forest, {"n_estimators": tuning_trees}
+        ),
+        BASE_RATE: Contender(DummyClassifier),
+    }
+    return run_conditions(data, conditions, contenders, n_folds, tuning, seed)
+
+
+def _suggest_forest(trial: Any) -> dict[str, Any]:
+    return {
+        "min_samples_leaf": trial.suggest_int("min_samples_leaf", 1, 50, log=True),
+        "max_features": trial.suggest_float("max_features", 0.1, 0.6),
+    }
+
+
+def _after_encoding(model: Any) -> Pipeline:
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    text = make_column_selector(dtype_exclude="number")
+    return make_pipeline(make_column_transformer((one_hot, text), remainder="passthrough"), model)

@@ -1,0 +1,56 @@
+"""Table 3: how long the trees and the forest take to fit and predict."""
+
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from gapwood.datasets.dataset import Dataset
+from gapwood.datasets.xor import xor
+from gapwood.studies.trees import models
+from gapwood.studies.trees.crossfit import Maker, Records, assign_folds, fits
+from gapwood.studies.trees.names import DEFAULT, FOREST, PAPER
+from gapwood.studies.trees.peers import forest
+
+
+def time_methods(
+    datasets: Sequence[Dataset],
+    *,
+    benchmarks: Sequence[Mapping[str, Any]],
+    n_folds: int,
+    n_trees: int,
+    default: Mapping[str, Any],
+    threads: int,
+    seed: int,
+) -> Records:
+    """One fold of each data set, fitted and predicted once by each method on `threads` threads."""
+    records = Records()
+    for tree in (models.paper_tree, models.default_tree):
+        # The kernels are compiled or loaded before any clock starts.
+        X, y = xor(100, random_state=0)
+        tree(n_burn=10, n_draws=10, thin=1)().fit(X, y).predict_proba(X)
+    for data, benchmark in zip(datasets, benchmarks, strict=True):
+        paper = {name: benchmark[name] for name in ("min_leaf", "n_burn", "n_draws", "thin")}
+        trees = {"n_estimators": n_trees, "min_samples_leaf": benchmark["forest_min_leaf"]}
+        methods: dict[str, tuple[Maker, Mapping[str, Any]]] = {
+            PAPER: (models.paper_tree(**paper, n_jobs=threads), paper),
+            DEFAULT: (models.default_tree(**default, n_jobs=threads), default),
+            FOREST: (partial(forest, **trees, n_jobs=threads), trees),
+        }
+        folds = assign_folds(data, n_folds, seed)
+        for method, (make, settings) in methods.items():
+            wall, cpu = time.perf_counter(), time.process_time()
+            predictions = next(fits(data, folds, make, seed)).predictions()
+            row = {
+                "seconds": time.perf_counter() - wall,
+                "cpu_seconds": time.process_time() - cpu,
+                "threads": threads,
+                "rows": len(data.y),
+                "columns": data.X.shape[1],
+                "settings": ", ".join(f"{name}={value}" for name, value in settings.items()),
+            }
+            records.add("timings", pd.DataFrame([row]), data=data.label, method=method)
+            records.add("predictions", predictions, data=data.label, method=method)
+    return records

@@ -1,0 +1,49 @@
+# It has no inputs, so that no edit makes Snakemake delete a file that the user put there.
+rule download:
+    output:
+        "data/raw/{archive}",
+    log:
+        f"{LOGS}/download/{{archive}}.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        source=lambda wildcards: ARCHIVES[wildcards.archive].model_dump(),
+    script:
+        "../scripts/data_download.py"
+
+
+rule prepare_data:
+    input:
+        file=source_file,
+        code=code("data_prepare"),
+    output:
+        dataset("{data}"),
+    log:
+        f"{LOGS}/data/{{data}}.log",
+    wildcard_constraints:
+        data="|".join([*SETTINGS.generated, *BUNDLED, *CATALOGUED]),
+    conda:
+        "../../envs/main.yaml"
+    params:
+        recipe=recipe,
+        seed=seed("data", "{data}"),
+        stands_in=lambda wildcards: wildcards.data == SETTINGS.trees.data.firms,
+    script:
+        "../scripts/data_prepare.py"
+
+
+rule ampute:
+    input:
+        data=dataset("{data}"),
+        code=code("data_ampute"),
+    output:
+        masks("{data}"),
+    log:
+        f"{LOGS}/masks/{{data}}.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        **SETTINGS.masks.model_dump(),
+        seed=seed("masks", "{data}"),
+    script:
+        "../scripts/data_ampute.py"

@@ -1,0 +1,146 @@
+# Paper 1's fits. Each leaves per-row predictions under results/trees/runs/, and uses one thread,
+# but for the timings. The peers have rules of their own, so that an edit to the sampler spares them.
+
+
+rule trees_xor:
+    input:
+        code("trees_xor"),
+    output:
+        **records("xor", "predictions", "summary", "importance", "sizes", "traces"),
+        model=f"{RUNS}/xor/model.pickle",
+    log:
+        f"{LOGS}/trees/xor.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        runs=TREES.xor_runs.model_dump(),
+        default=TREES.default.model_dump(),
+        seed=seed("trees", "xor runs"),
+    script:
+        "../scripts/trees_xor.py"
+
+
+rule trees_treatments:
+    input:
+        data=dataset("{data}"),
+        code=code("trees_treatments"),
+    output:
+        **records("treatments/{data}", "predictions", "summary", "importance", "sizes"),
+        **records("treatments/{data}", "traces", "convergence", "draws"),
+        model=f"{RUNS}/treatments/{{data}}/model.pickle",
+    log:
+        f"{LOGS}/trees/treatments/{{data}}.log",
+    priority: 1
+    conda:
+        "../../envs/main.yaml"
+    params:
+        n_folds=TREES.folds,
+        paper=TREES.paper.model_dump(),
+        default=TREES.default.model_dump(),
+        seed=seed("trees", "{data}"),
+    script:
+        "../scripts/trees_treatments.py"
+
+
+rule trees_peers:
+    input:
+        data=dataset("{data}"),
+        code=code("trees_peers"),
+    output:
+        **records("peers/{data}", "predictions"),
+    log:
+        f"{LOGS}/trees/peers/{{data}}.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        n_folds=TREES.folds,
+        n_trees=TREES.forest_trees.compared,
+        seed=seed("trees", "{data}"),
+    script:
+        "../scripts/trees_peers.py"
+
+
+rule trees_search:
+    input:
+        data=dataset("{data}"),
+        code=code("trees_search"),
+    output:
+        **records("search/{data}", "predictions", "trials", "summary"),
+    log:
+        f"{LOGS}/trees/search/{{data}}.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        n_folds=TREES.folds,
+        inner_folds=TREES.search.folds,
+        paper=TREES.paper.model_dump(),
+        stages=TREES.search.model_dump(mode="json")["stages"],
+        seed=seed("trees", "{data}"),
+    script:
+        "../scripts/trees_search.py"
+
+
+rule trees_controlled:
+    input:
+        data=dataset("{data}"),
+        masks=masks("{data}"),
+        code=code("trees_controlled"),
+    output:
+        **records("controlled/{data}", "predictions", "tuned"),
+    log:
+        f"{LOGS}/trees/controlled/{{data}}.log",
+    priority: 1
+    conda:
+        "../../envs/main.yaml"
+    params:
+        n_folds=TREES.folds,
+        paper=chain_length,
+        default=TREES.default.model_dump(),
+        tuning=TREES.controlled.tuning.model_dump(),
+        seed=seed("trees", "controlled", "{data}"),
+    script:
+        "../scripts/trees_controlled.py"
+
+
+rule trees_controlled_peers:
+    input:
+        data=dataset("{data}"),
+        masks=masks("{data}"),
+        code=code("trees_controlled_peers"),
+    output:
+        **records("controlled_peers/{data}", "predictions", "tuned"),
+    log:
+        f"{LOGS}/trees/controlled_peers/{{data}}.log",
+    priority: 1
+    conda:
+        "../../envs/main.yaml"
+    params:
+        n_folds=TREES.folds,
+        n_trees=TREES.forest_trees.controlled,
+        tuning_trees=TREES.forest_trees.tuning,
+        tuning=TREES.controlled.tuning.model_dump(),
+        seed=seed("trees", "controlled", "{data}"),
+    script:
+        "../scripts/trees_controlled_peers.py"
+
+
+# It takes every core, so that no other job runs beside it.
+rule trees_timing:
+    input:
+        data=[dataset(ROLES[role]) for role in BENCHMARKS],
+        code=code("trees_timing"),
+    output:
+        **records("timing", "predictions", "timings"),
+    log:
+        f"{LOGS}/trees/timing.log",
+    conda:
+        "../../envs/main.yaml"
+    threads: workflow.cores
+    params:
+        benchmarks=list(BENCHMARKS.values()),
+        n_folds=TREES.folds,
+        n_trees=TREES.forest_trees.timed,
+        default=TREES.default.model_dump(),
+        seed=seed("trees", "timing"),
+    script:
+        "../scripts/trees_timing.py"

@@ -1,0 +1,5 @@
+from gapwood.datasets.catalogue import Source, download
+from gapwood.studies.jobs import logged
+
+with logged(snakemake) as job:
+    download(Source(**job.params.source), job.output[0])

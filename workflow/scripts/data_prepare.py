@@ -1,0 +1,16 @@
+from gapwood.datasets.catalogue import Source
+from gapwood.datasets.generators import generate_dataset
+from gapwood.datasets.loaders import load_copy, load_dataset
+from gapwood.studies.jobs import logged
+
+with logged(snakemake) as job:
+    recipe = job.params.recipe
+    if "generator" in recipe:
+        data = generate_dataset(**recipe, seed=job.params.seed)
+    elif recipe:
+        data = load_copy(job.wildcards.data, job.input.file, Source(**recipe))
+    else:
+        data = load_dataset(job.wildcards.data)
+    if job.params.stands_in:
+        data = data._replace(label=f"{data.label} (stand-in for the liquidity data)")
+    data.write(job.output[0])

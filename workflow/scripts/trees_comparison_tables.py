@@ -1,0 +1,14 @@
+from gapwood.datasets.dataset import Dataset
+from gapwood.studies.jobs import logged
+from gapwood.studies.tables import read_records, write_tables
+from gapwood.studies.trees.comparison_tables import comparison_tables, sampler_table
+
+with logged(snakemake) as job:
+    tables = comparison_tables(
+        read_records(job.input.predictions),
+        read_records(job.input.importance),
+        [Dataset.read(path) for path in job.input.firms],
+        job.params.resamples,
+    )
+    sampler = sampler_table(read_records(job.input.summary), read_records(job.input.convergence))
+    write_tables(tables | {"sampler": sampler}, job.output)

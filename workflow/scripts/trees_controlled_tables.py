@@ -1,0 +1,7 @@
+from gapwood.studies.jobs import logged
+from gapwood.studies.tables import read_records, write_tables
+from gapwood.studies.trees.controlled_tables import controlled_tables
+
+with logged(snakemake) as job:
+    tables = controlled_tables(read_records(job.input.predictions), job.params.resamples)
+    write_tables(tables | {"tuned": read_records(job.input.tuned)}, job.output)

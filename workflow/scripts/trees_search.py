@@ -1,0 +1,6 @@
+from gapwood.datasets.dataset import Dataset
+from gapwood.studies.jobs import logged
+from gapwood.studies.trees.search import search_settings
+
+with logged(snakemake) as job:
+    search_settings(Dataset.read(job.input.data), **job.params).write(job.output)

@@ -1,0 +1,6 @@
+from gapwood.studies.jobs import logged
+from gapwood.studies.tables import read_records, write_tables
+from gapwood.studies.trees.triage_tables import triage_tables
+
+with logged(snakemake) as job:
+    write_tables(triage_tables(read_records(job.input.predictions), **job.params), job.output)
