@@ -8,8 +8,20 @@ _HOMES = {
     "BayesianTreeClassifier": "gapwood.bdt.classifier",
     "MICE": "gapwood.missing.mice",
     "ampute": "gapwood.missing.ampute",
+    "little_test": "gapwood.missing.little",
+    "missing_patterns": "gapwood.missing.diagnosis",
+    "missingness_regression": "gapwood.missing.diagnosis",
+    "normality_tests": "gapwood.missing.diagnosis",
+    "plot_imputations": "gapwood.plots.imputation",
+    "plot_patterns": "gapwood.plots.missing",
+    "plot_residuals": "gapwood.plots.imputation",
+    "plot_tipping_point": "gapwood.plots.imputation_sensitivity",
+    "plot_traces": "gapwood.plots.imputation",
     "plot_tree": "gapwood.plots.tree",
     "pool": "gapwood.missing.pooling",
+    "pool_test": "gapwood.missing.pooling",
+    "sensitivity_sweep": "gapwood.missing.sensitivity",
+    "tipping_points": "gapwood.missing.sensitivity",
 }
 __all__ = list(_HOMES)
 

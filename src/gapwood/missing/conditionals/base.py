@@ -1,0 +1,66 @@
+"""The one signature of a conditional method: `fit(problem, rng)` returns a `Conditional`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.missing.design import Design
+from gapwood.missing.noise import Noise
+from gapwood.missing.profile import Profile
+
+
+class Conditional:
+    """One posterior draw of a column's model. Subclasses are dataclasses of arrays and numbers.
+
+    Both methods must treat each row on its own, and take from `noise` only whole sets of one
+    number a row: that makes a new row's result independent of the rows that come with it.
+    """
+
+    __slots__ = ()
+
+    def draw(self, rows: Design, noise: Noise) -> np.ndarray:
+        """A random value for each row, in the column's units or as a category's code."""
+        raise NotImplementedError
+
+    def expect(self, rows: Design) -> np.ndarray:
+        """The best single guess for each row."""
+        raise NotImplementedError
+
+    def compact(self) -> "Conditional":
+        """What is kept for new rows; its size must not grow with the training table."""
+        return self
+
+
+@dataclass(slots=True)
+class Problem:
+    """One visit to one column."""
+
+    rows: Design  # where the column is observed, with the predictors as now completed
+    values: np.ndarray  # the column in those rows
+    profile: Profile
+    prior_strength: float
+    previous: Conditional | None = None  # from the last sweep, as a warm start
+    known_cross: np.ndarray | None = None
+    terms_with_target: np.ndarray | None = None
+
+    def standardised(self) -> np.ndarray:
+        return (self.values - self.profile.centre) / self.profile.scale
+
+    def cross(self) -> np.ndarray:
+        """Sums of products of the terms and, last, the standardised column."""
+        if self.known_cross is not None:
+            return self.known_cross
+        if self.terms_with_target is not None:
+            return Design(self.rows.table, self.rows.rows, self.terms_with_target).cross()
+        return self.cross_with(self.standardised())
+
+    def cross_with(self, target: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Like `cross`, for another target or with row weights."""
+        size = len(self.rows.terms) + 1
+        total = np.zeros((size, size))
+        for part, matrix in self.rows.chunks():
+            matrix = np.vstack([matrix, target[part]])
+            if weights is not None:
+                matrix *= np.sqrt(weights[part])
+            total += matrix @ matrix.T
+        return total

@@ -1,0 +1,30 @@
+"""Linear regression whose residuals are resampled from the observed ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.donors import thinned
+from gapwood.missing.conditionals.linear import Linear, draw_regression
+from gapwood.missing.design import Design
+from gapwood.missing.noise import Noise
+
+
+@dataclass(slots=True)
+class Empirical(Linear):
+    residuals: np.ndarray
+
+    def draw(self, rows: Design, noise: Noise) -> np.ndarray:
+        picks = (noise.random(len(rows)) * len(self.residuals)).astype(np.intp)
+        return self.expect(rows) + self.residuals[picks]
+
+    def compact(self) -> "Empirical":
+        return Empirical(self.coefficients, np.sort(self.residuals)[thinned(len(self.residuals))])
+
+
+def fit(problem: Problem, rng: np.random.Generator) -> Empirical:
+    _, coefficients, _ = draw_regression(problem, rng)
+    # A bootstrap makes the shape uncertain. The mean's uncertainty is in the intercept already.
+    residuals = rng.choice(problem.values - problem.rows.combine(coefficients), len(problem.values))
+    return Empirical(coefficients, residuals - residuals.mean())

@@ -1,0 +1,84 @@
+"""Local residual draws: a gap's prediction plus the residual of a cell predicted alike.
+
+Like matching, this follows skew, curvature and unequal spread. Unlike it, it keeps the slope where
+donors run out, which is where gaps lie when they depend on the outcome. Donors carry Bayesian
+bootstrap weights, so that imputations differ by as much as a neighbourhood is uncertain.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.compiled import inlined, kernel
+from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.donors import MOST_KEPT, first_above, places, thinned, tied_with
+from gapwood.missing.conditionals.linear import Linear, draw_regression
+from gapwood.missing.design import Design
+from gapwood.missing.noise import Noise
+
+_WIDTH = 3.0  # a neighbourhood holds this many times the square root of the donors
+
+
+@dataclass(slots=True)
+class LocalResiduals(Linear):
+    predictions: np.ndarray  # ascending
+    values: np.ndarray
+    cumulative: np.ndarray  # of the donors' weights
+    spikes: np.ndarray
+    sd: float
+
+    def draw(self, rows: Design, noise: Noise) -> np.ndarray:
+        targets = self.expect(rows)
+        donors = (self.predictions, self.values, self.cumulative)
+        uniforms = noise.random(len(rows))
+        return _borrow(donors, self.spikes, self.sd, targets, targets.argsort(), uniforms)
+
+    def compact(self) -> "LocalResiduals":
+        if len(self.values) <= MOST_KEPT:
+            return self
+        kept, equal = thinned(len(self.values)), np.arange(1.0, MOST_KEPT + 1)
+        predictions, values = self.predictions[kept], self.values[kept]
+        return LocalResiduals(self.coefficients, predictions, values, equal, self.spikes, self.sd)
+
+
+def fit(problem: Problem, rng: np.random.Generator) -> LocalResiduals:
+    _, coefficients, sd = draw_regression(problem, rng)
+    predictions = problem.rows.combine(coefficients)
+    order = predictions.argsort()
+    cumulative = rng.standard_exponential(len(order)).cumsum()
+    values, spikes = problem.values[order], problem.profile.spikes
+    return LocalResiduals(coefficients, predictions[order], values, cumulative, spikes, sd)
+
+
+@inlined
+def _pick(cumulative: np.ndarray, low: int, high: int, uniform: float) -> int:
+    before = cumulative[low - 1] if low > 0 else 0.0
+    return first_above(
+        cumulative, before + uniform * (cumulative[high - 1] - before), low, high - 1
+    )
+
+
+@kernel
+def _borrow(
+    donors: tuple[np.ndarray, np.ndarray, np.ndarray],
+    spikes: np.ndarray,
+    sd: float,
+    targets: np.ndarray,
+    order: np.ndarray,
+    uniforms: np.ndarray,
+) -> np.ndarray:
+    predictions, values, cumulative = donors
+    width = min(int(_WIDTH * np.sqrt(len(values))), len(values))
+    out, middles = np.empty(len(targets)), places(predictions, targets, order)
+    for i in order:
+        start = min(max(middles[i] - width // 2, 0), len(values) - width)
+        donor = _pick(cumulative, start, start + width, uniforms[i])
+        low, high = tied_with(predictions, donor)
+        if high - low > 1:
+            donor = _pick(cumulative, low, high, uniforms[i] * 2.0**20 % 1.0)
+        shift = targets[i] - predictions[donor]
+        for spike in spikes:
+            if values[donor] == spike and abs(shift) < sd:
+                shift = 0.0
+        out[i] = values[donor] + shift
+    return out

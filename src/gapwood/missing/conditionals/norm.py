@@ -1,0 +1,23 @@
+"""Bayesian linear regression with normal residuals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.linear import Linear, draw_regression
+from gapwood.missing.design import Design
+from gapwood.missing.noise import Noise
+
+
+@dataclass(slots=True)
+class Normal(Linear):
+    sd: float
+
+    def draw(self, rows: Design, noise: Noise) -> np.ndarray:
+        return self.expect(rows) + self.sd * noise.standard_normal(len(rows))
+
+
+def fit(problem: Problem, rng: np.random.Generator) -> Normal:
+    _, coefficients, sd = draw_regression(problem, rng)
+    return Normal(coefficients, sd)

@@ -1,0 +1,106 @@
+"""Where the gaps are, what predicts them, and whether residuals are normal."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import cho_solve
+from scipy.special import ndtr
+
+from gapwood.missing.conditionals.logistic import multinomial
+from gapwood.missing.conditionals.newton import find_mode, prior_precisions
+from gapwood.missing.design import CENTRE, COLUMN, FACTOR, INTERCEPT, LEVEL, NUMBER, Design
+from gapwood.missing.options import ColumnNames
+from gapwood.missing.profile import profile_column
+from gapwood.table.frames import as_frame
+from gapwood.table.schema import Schema
+
+_MOST_TERMS = 500
+_SHAPIRO_MOST = 5000  # beyond this its p-value is not calibrated
+_RUNAWAY_SD = 25.0
+
+
+def missing_patterns(X: Any) -> pd.DataFrame:
+    """Each pattern of gaps (True is missing), the commonest first, indexed by its row count."""
+    frame = as_frame(X)
+    gaps = frame.isna().to_numpy(dtype=bool)
+    packed = np.packbits(gaps, axis=1)
+    _, firsts, counts = np.unique(packed, axis=0, return_index=True, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return pd.DataFrame(gaps[firsts[order]], pd.Index(counts[order], name="rows"), frame.columns)
+
+
+def missingness_regression(X: Any, column: Any, predictors: Any = None) -> pd.DataFrame:
+    """The logistic regression of whether `column` is missing on `predictors` (default: the rest).
+
+    `estimate` is in log odds for one unit, or for a level against the commonest; `per_sd` is for
+    one standard deviation of a number. A predictor's own gaps count as its mean. If the maximum
+    likelihood does not exist, by separation or collinearity, a weak prior is used and `penalised`
+    says so.
+    """
+    schema = Schema.learn(X)
+    table, names = schema.encode(X).T, ColumnNames(schema.names)
+    target = names.position("column", column)
+    gaps = np.isnan(table[target])
+    if gaps.all() or not gaps.any():
+        raise ValueError(f"Column {column!r} must have both gaps and observed cells.")
+    listed = [INTERCEPT]
+    others = range(len(table)) if predictors is None else names.positions("predictors", predictors)
+    for j in dict.fromkeys(j for j in others if j != target):
+        listed.extend(profile_column(j, schema.columns[j], table[j, ~np.isnan(table[j])])[1])
+    if len(listed) > (most := min(_MOST_TERMS, len(gaps) // 3)):
+        raise ValueError(
+            f"{len(listed)} terms are too many for this regression; the limit on {len(gaps)} rows "
+            f"is {most}. Name the predictors."
+        )
+    terms = np.array(listed, dtype=np.float64)
+    design = Design(table, np.arange(len(gaps), dtype=np.uint32), terms)
+    curvature, start = multinomial(design.chunks, gaps[None]), np.zeros(len(terms))
+    for penalised in (False, True):
+        precisions = prior_precisions(len(terms), 1.0) * (1.0 if penalised else 1e-6)
+        mode, upper = find_mode(curvature, start, precisions, tolerance=1e-10)
+        covariance = cho_solve((upper, False), np.eye(len(terms)))
+        if covariance.diagonal().max() < _RUNAWAY_SD**2:
+            break
+
+    to_units = np.diag(terms[:, FACTOR])
+    to_units[0, 1:] = -terms[1:, CENTRE] * terms[1:, FACTOR]
+    estimate = to_units @ mode
+    std_error = np.sqrt(((to_units @ covariance) * to_units).sum(axis=1))
+    labels, sds = ["intercept"], [np.nan]
+    for term in terms[1:]:
+        source, number = schema.columns[int(term[COLUMN])], term[LEVEL] == NUMBER
+        labels.append(
+            source.name if number else f"{source.name}: {source.levels[int(term[LEVEL])]}"
+        )
+        sds.append(np.nanstd(table[int(term[COLUMN])]) if number else np.nan)
+    columns = {
+        "estimate": estimate,
+        "std_error": std_error,
+        "statistic": estimate / std_error,
+        "p_value": 2 * ndtr(-np.abs(estimate / std_error)),
+        "per_sd": estimate * sds,
+        "penalised": penalised,
+    }
+    return pd.DataFrame(columns, pd.Index(labels, name="term", tupleize_cols=False))
+
+
+def normality_tests(residuals: Any) -> pd.DataFrame:
+    """Shapiro-Wilk's test of each column of `MICE.residuals`, with its skewness and kurtosis.
+
+    Of more than 5,000 residuals, a fixed random sample of that size is tested.
+    """
+    from scipy import stats
+
+    rows = []
+    for _, cells in (frame := pd.DataFrame(residuals)).items():
+        values = cells.dropna().to_numpy(dtype=np.float64)
+        if len(values) < 3 or np.ptp(values) == 0:
+            rows.append([len(values), *[np.nan] * 4])
+            continue
+        tested = np.random.default_rng(0).permutation(values)[:_SHAPIRO_MOST] / np.ptp(values)
+        rows.append(
+            [len(values), *stats.shapiro(tested), stats.skew(values), stats.kurtosis(values)]
+        )
+    names = ["n", "statistic", "p_value", "skewness", "excess_kurtosis"]
+    return pd.DataFrame(rows, frame.columns, names)

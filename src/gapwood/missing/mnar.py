@@ -1,0 +1,75 @@
+"""Departures from missing at random: how a column's gaps differ from its observed cells."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gapwood.missing.conditionals.base import Conditional
+from gapwood.missing.conditionals.classes import Classes
+from gapwood.missing.conditionals.norm import Normal
+from gapwood.missing.design import Design
+from gapwood.missing.noise import Noise
+
+_CANDIDATES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    """For numbers a shift, a selection slope and a variance factor; for classes, log odds.
+
+    By Bayes' rule, logit P(gap) = a + slope * x makes the density of the gaps that of the
+    observed cells times exp(slope * x), whatever a is.
+    """
+
+    delta: float = 0.0
+    slope: float = 0.0
+    inflation: float = 1.0
+    log_odds: tuple[tuple[float, float], ...] = ()  # (class, shift)
+
+    def draw(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
+        if isinstance(model, Classes):
+            return self._reweighted(model).draw(rows, noise)
+        values = self._tilted(model, rows, noise)
+        if self.inflation != 1:
+            centre = self._centre(model, rows, noise)
+            values = centre + np.sqrt(self.inflation) * (values - centre)
+        return values + self.delta
+
+    def expect(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
+        if isinstance(model, Classes):
+            return self._reweighted(model).expect(rows)
+        return self._centre(model, rows, noise) + self.delta
+
+    def _reweighted(self, model: Classes) -> Classes:
+        offsets = model.offsets + self.slope * model.classes
+        for value, shift in self.log_odds:
+            offsets = offsets + shift * (model.classes == value)
+        return replace(model, offsets=offsets)
+
+    def _tilted(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
+        values = model.draw(rows, noise)
+        if self.slope == 0:
+            return values
+        if isinstance(model, Normal):
+            return values + self.slope * model.sd**2
+        # Keep one of many candidates, each with a chance in proportion to its weight.
+        total = self.slope * values
+        for _ in range(_CANDIDATES - 1):
+            candidate = model.draw(rows, noise)
+            total = np.logaddexp(total, self.slope * candidate)
+            taken = noise.random(len(rows)) < np.exp(self.slope * candidate - total)
+            values = np.where(taken, candidate, values)
+        return values
+
+    def _centre(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
+        if self.slope == 0:
+            return model.expect(rows)
+        if isinstance(model, Normal):
+            return model.expect(rows) + self.slope * model.sd**2
+        mean = model.draw(rows, noise)
+        total = self.slope * mean
+        for _ in range(_CANDIDATES - 1):
+            candidate = model.draw(rows, noise)
+            total = np.logaddexp(total, self.slope * candidate)
+            mean = mean + np.exp(self.slope * candidate - total) * (candidate - mean)
+        return mean

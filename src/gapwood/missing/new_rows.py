@@ -1,0 +1,136 @@
+"""Completing new rows with the stored models. A row's result depends on that row alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.compiled import kernel
+from gapwood.missing.conditionals.base import Conditional
+from gapwood.missing.conditionals.linear import eliminate, solve_upper
+from gapwood.missing.design import CENTRE, COLUMN, FACTOR, Design
+from gapwood.missing.noise import RowNoise, row_keys
+from gapwood.missing.plan import Plan
+from gapwood.parallel import Progress, map_threads
+from gapwood.table.columns import UNSEEN
+
+MOST_JOINT_TERMS = 300
+
+
+@dataclass(frozen=True)
+class Completer:
+    plan: Plan
+    models: list[list[Conditional]]  # [imputation][step]
+    precision: np.ndarray | None  # of the terms but the intercept, if there were rows enough
+    n_sweeps: int
+    seed: int
+
+    def draw(
+        self, table: np.ndarray, n_jobs: int | None, progress: Progress
+    ) -> list[dict[int, np.ndarray]]:
+        """For each imputation, the fills of each column of a (columns, rows) table."""
+        return self._run(table, True, n_jobs, progress)
+
+    def expect(
+        self, table: np.ndarray, n_jobs: int | None, progress: Progress
+    ) -> dict[int, np.ndarray]:
+        """The mean of the imputations' best guesses; for classes, the commonest of them."""
+        chains, fills = self._run(table, False, n_jobs, progress), {}
+        for step in self.plan.steps:
+            if step.column in chains[0]:
+                guesses = np.array([chain[step.column] for chain in chains])
+                if step.takes_classes:
+                    votes = np.array([(guesses == guess).sum(axis=0) for guess in guesses])
+                    values = np.take_along_axis(guesses, votes.argmax(axis=0)[None], axis=0)[0]
+                else:
+                    values = guesses[0] + sum(guesses - guesses[0]) / len(guesses)
+                fills[step.column] = step.support.conform(values) if step.support else values
+        return fills
+
+    def _run(
+        self, table: np.ndarray, at_random: bool, n_jobs: int | None, progress: Progress
+    ) -> list[dict[int, np.ndarray]]:
+        table = table.compress(np.isnan(table).any(axis=0), axis=1)
+        keys = row_keys(table, self.seed)
+        table, visits = self.plan.extended(table), []
+        for place, step in enumerate(self.plan.steps):
+            gaps = np.isnan(table[step.column]).nonzero()[0].astype(np.uint32)
+            if len(gaps):
+                visits.append((place, step, gaps, self.plan.terms[step.predictors], keys[gaps]))
+        streams = (self.n_sweeps + 1) * len(self.plan.steps)
+
+        def run(imputation: int) -> dict[int, np.ndarray]:
+            filled = self._start(table, RowNoise(keys, imputation * streams) if at_random else None)
+            for sweep in range(1, self.n_sweeps + 1):
+                for place, step, gaps, terms, gap_keys in visits:
+                    stream = imputation * streams + sweep * len(self.plan.steps) + place
+                    fill = step.draw if at_random else step.expect
+                    model, rows = self.models[imputation][place], Design(filled, gaps, terms)
+                    filled[step.column, gaps] = fill(model, rows, RowNoise(gap_keys, stream))
+                    progress.advance(1 / (len(visits) * self.n_sweeps))
+            return {step.column: filled[step.column, gaps] for _, step, gaps, _, _ in visits}
+
+        return map_threads(run, range(len(self.models)), n_jobs, progress)
+
+    def _start(self, table: np.ndarray, noise: RowNoise | None) -> np.ndarray:
+        """Starting values: numbers from a joint normal model, categories as an average row.
+
+        Sweeps alone would hardly move two close columns that are missing together.
+        """
+        filled, terms = table.copy(), self.plan.terms[1:]
+        for step in self.plan.steps:
+            start = UNSEEN if step.profile.categorical else step.profile.centre
+            filled[step.column, np.isnan(table[step.column])] = start
+        if self.precision is None:
+            return filled
+        columns, n = terms[:, COLUMN].astype(np.intp), table.shape[1]
+        unknown = np.isnan(table)[columns]
+        numbers = [s for s in self.plan.steps if s.own and not s.profile.categorical]
+        for part, matrix in Design(filled, np.arange(n, dtype=np.uint32), terms).chunks():
+            mask = np.ascontiguousarray(unknown[:, part])
+            normals = np.zeros(matrix.shape)
+            if noise is not None:
+                some = noise.of_rows(part)
+                normals = np.array([some.standard_normal(matrix.shape[1]) for _ in terms])
+            _condition(matrix, mask, self.precision, normals)
+            for step in numbers:
+                t = step.own.start - 1
+                values = terms[t, CENTRE] + matrix[t, mask[t]] / terms[t, FACTOR]
+                filled[step.column, part][mask[t]] = values
+        return filled
+
+
+def joint_precision(crosses: list[np.ndarray]) -> np.ndarray:
+    """The inverse covariance of the terms but the intercept, over the completed tables."""
+    moments = np.sum(crosses, axis=0) / sum(cross[0, 0] for cross in crosses)
+    return np.linalg.inv(moments[1:, 1:] + 1e-6 * np.eye(len(moments) - 1))
+
+
+@kernel
+def _condition(
+    matrix: np.ndarray, unknown: np.ndarray, precision: np.ndarray, normals: np.ndarray
+) -> None:
+    """Replace each row's unknown terms, which hold 0, by a draw given its known ones."""
+    size = len(precision)
+    which, space = np.empty(size, np.int64), np.empty((size + 1) ** 2)
+    solution = np.empty(size)
+    for i in range(matrix.shape[1]):
+        count = 0
+        for t in range(size):
+            if unknown[t, i]:
+                which[count] = t
+                count += 1
+        upper = space[: (count + 1) ** 2].reshape(count + 1, count + 1)
+        upper[count, count] = 0.0
+        for a in range(count):
+            for b in range(a, count):
+                upper[a, b] = precision[which[a], which[b]]
+            pull = 0.0
+            for t in range(size):
+                pull -= precision[which[a], t] * matrix[t, i]
+            upper[a, count] = pull
+        eliminate(upper, count, 1e-12)
+        for a in range(count):
+            solution[a] = upper[a, count] + normals[which[a], i]
+        solve_upper(upper, solution[:count])
+        for a in range(count):
+            matrix[which[a], i] = solution[a]

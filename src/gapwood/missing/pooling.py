@@ -1,0 +1,189 @@
+"""Rubin's rules: one answer from the analyses of several imputed tables."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
+
+from gapwood.settings import check_level
+
+
+class PooledTest(NamedTuple):
+    statistic: float  # F
+    df_numerator: int
+    df_denominator: float
+    p_value: float
+    riv: float
+
+
+class _Analyses(NamedTuple):
+    terms: pd.Index
+    estimates: np.ndarray  # (imputations, terms)
+    variances: np.ndarray  # the same, or (imputations, terms, terms)
+    df_complete: float
+
+
+def pool(
+    estimates: Any, variances: Any = None, df_complete: float | None = None, level: float = 0.95
+) -> pd.DataFrame:
+    """Pooled estimates with Barnard-Rubin degrees of freedom, a row for each term.
+
+    Give fitted statsmodels results, one an imputation; or estimates of shape (imputations,) or
+    (imputations, terms) with their squared standard errors or covariance matrices. `df_complete`
+    is the residual degrees of freedom without gaps: by default the fits' own, or infinite.
+
+    `within`, `between` and `total` are variances, `riv` is the relative increase in variance that
+    the gaps cause, and `fmi` the fraction of information that is missing.
+    """
+    level = check_level(level)
+    terms, estimates, variances, df_complete = _read(estimates, variances, df_complete)
+    if variances.ndim == 3:
+        variances = variances.diagonal(axis1=1, axis2=2)
+    m, estimate = len(estimates), estimates.mean(axis=0)
+    within, between = variances.mean(axis=0), (estimates - estimates[0]).var(axis=0, ddof=1)
+    added = (1 + 1 / m) * between
+    total = within + added
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = np.where(added > 0, added / total, 0.0)
+        df = 1 / (share**2 / (m - 1) + 1 / _observed_df(df_complete, share))
+        std_error = np.sqrt(total)
+        statistic, riv = estimate / std_error, share / (1 - share)
+    margin = stdtrit(df, (1 + level) / 2) * std_error
+    columns = {
+        "estimate": estimate,
+        "std_error": std_error,
+        "df": df,
+        "lower": estimate - margin,
+        "upper": estimate + margin,
+        "fmi": share + (1 - share) * 2 / (df + 3),
+        "statistic": statistic,
+        "p_value": 2 * stdtr(df, -np.abs(statistic)),
+        "riv": riv,
+        "within": within,
+        "between": between,
+        "total": total,
+    }
+    return pd.DataFrame(np.column_stack(list(columns.values())), terms, list(columns))
+
+
+def pool_test(
+    estimates: Any,
+    covariances: Any = None,
+    df_complete: float | None = None,
+    *,
+    terms: Any = None,
+    null: Any = 0.0,
+) -> PooledTest:
+    """The pooled Wald test (D1) that `terms` (default: all) equal `null` together.
+
+    The input is that of `pool`, with whole covariance matrices. The degrees of freedom are those
+    of Li, Raghunathan and Rubin (1991), or Reiter's (2007) when `df_complete` is finite.
+    """
+    known, estimates, covariances, df_complete = _read(estimates, covariances, df_complete)
+    if terms is None:
+        terms = known
+    terms = [terms] if np.isscalar(terms) else list(terms)
+    places = known.get_indexer(terms)
+    if not terms or (places < 0).any() or len(set(places)) < len(places):
+        raise ValueError(f"terms must be distinct and among {known.tolist()}, not {terms}.")
+    estimates = estimates[:, places]
+    if covariances.ndim == 3:
+        within = covariances.mean(axis=0)[np.ix_(places, places)]
+    elif len(places) == 1:
+        within = covariances.mean(axis=0)[None, places]
+    else:
+        raise ValueError("A test of several terms needs covariance matrices, not only variances.")
+    (m, k), sds = estimates.shape, np.sqrt(within.diagonal())
+    if (sds == 0).any() or np.linalg.matrix_rank(within / np.outer(sds, sds), 1e-10) < k:
+        raise ValueError(f"The terms {terms} are collinear, so they cannot be tested together.")
+    between = np.atleast_2d(np.cov(estimates, rowvar=False))
+    riv = float((1 + 1 / m) * np.trace(np.linalg.solve(within, between)) / k)
+    distance = estimates.mean(axis=0) - null
+    statistic = float(distance @ np.linalg.solve(within, distance) / (k * (1 + riv)))
+    df = _denominator_df(k, m, riv, df_complete)
+    p_value = chdtrc(k, k * statistic) if np.isinf(df) else fdtrc(k, df, statistic)
+    return PooledTest(statistic, k, df, float(p_value), riv)
+
+
+def _observed_df(df_complete: float, share: Any) -> Any:
+    if np.isinf(df_complete):
+        return np.inf
+    return (df_complete + 1) / (df_complete + 3) * df_complete * (1 - share)
+
+
+def _denominator_df(k: int, m: int, riv: float, df_complete: float) -> float:
+    t, adjusted = k * (m - 1), _observed_df(df_complete, 0.0)
+    if riv < 1e-12:
+        return float(adjusted)
+    if t > 4:
+        a = riv * t / (t - 2)
+        two, four = adjusted - 2 * (1 + a), adjusted - 4 * (1 + a)
+        if 0 < four < np.inf:
+            correction = two / ((1 + a) ** 2 * four) + 8 * two / ((1 + a) * four**2)
+            correction += 4 / ((1 + a) * four) + 4 / (four * two) + 16 * two / four**3 + 8 / four**2
+            return float(4 + 1 / (1 / four + a**2 * correction / (t - 4)))
+        large = 4 + (t - 4) * (1 + 1 / a) ** 2
+    else:
+        large = t * (1 + 1 / k) * (1 + 1 / riv) ** 2 / 2
+    # Where Reiter's approximation does not exist, combine as Barnard and Rubin do for one term.
+    return float(1 / (1 / large + 1 / _observed_df(df_complete, riv / (1 + riv))))
+
+
+def _read(estimates: Any, variances: Any, df_complete: float | None) -> _Analyses:
+    if not isinstance(estimates, pd.DataFrame | np.ndarray):
+        estimates = list(estimates) if np.iterable(estimates) else [estimates]
+    if len(estimates) < 2:
+        raise ValueError(f"Pooling needs at least two imputations, not {len(estimates)}.")
+    if variances is None:
+        fits = estimates
+        if not all(hasattr(fit, "cov_params") for fit in fits):
+            raise TypeError("Give fitted statsmodels results, or estimates and their variances.")
+        estimates, variances = [fit.params for fit in fits], [fit.cov_params() for fit in fits]
+        if np.ndim(estimates[0]) == 2:  # a multinomial fit: its covariances go class by class
+            estimates = [pd.DataFrame(params).unstack() for params in estimates]
+            variances = [np.asarray(matrix) for matrix in variances]
+        if df_complete is None:
+            df_complete = min(getattr(fit, "df_resid", np.inf) for fit in fits)
+    if df_complete is None:
+        df_complete = np.inf
+    if not df_complete > 0:
+        raise ValueError(f"df_complete must be above 0, not {df_complete!r}.")
+
+    terms = None
+    if isinstance(estimates, pd.DataFrame):
+        terms = estimates.columns
+    elif isinstance(estimates[0], pd.Series):
+        terms = estimates[0].index
+    values, spreads = _aligned(estimates, terms), _aligned(variances, terms)
+    if values.ndim == 1:
+        values, spreads = values[:, None], spreads.reshape(-1, 1)
+    if values.ndim != 2 or spreads.shape not in (values.shape, (*values.shape, values.shape[1])):
+        raise ValueError(
+            f"Estimates of shape {values.shape} do not fit variances of shape {spreads.shape}: "
+            "both need one entry for each imputation first, then one for each term."
+        )
+    terms = pd.RangeIndex(values.shape[1]) if terms is None else terms
+    diagonal = spreads if spreads.ndim == 2 else spreads.diagonal(axis1=1, axis2=2)
+    if (bad := ~(np.isfinite(values) & np.isfinite(diagonal) & (diagonal >= 0))).any():
+        imputation, term = np.argwhere(bad)[0]
+        raise ValueError(
+            f"Term {terms[term]!r} has the estimate {values[imputation, term]} and the variance "
+            f"{diagonal[imputation, term]} in imputation {imputation + 1}; that cannot be pooled."
+        )
+    return _Analyses(terms, values, spreads, float(df_complete))
+
+
+def _aligned(items: Any, terms: pd.Index | None) -> np.ndarray:
+    """An array with imputations first, and labelled terms matched by name."""
+
+    def ordered(item: Any) -> Any:
+        if terms is None or not isinstance(item, pd.Series | pd.DataFrame):
+            return item
+        if odd := set(item.index) ^ set(terms):
+            raise ValueError(f"Some imputations lack the terms {sorted(odd, key=str)}.")
+        return item.loc[terms] if isinstance(item, pd.Series) else item.loc[terms, terms]
+
+    if isinstance(items, pd.DataFrame):
+        items = [row for _, row in items.iterrows()]
+    return np.array([ordered(item) for item in items], dtype=np.float64)
