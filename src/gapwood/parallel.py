@@ -3,7 +3,7 @@
 import numbers
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _QUIET_SECONDS = 2.0
+_POLL_SECONDS = 0.2
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -53,6 +54,10 @@ class Progress:
             with self._lock:
                 self._bar.update(amount)
 
+    def extend(self, amount: float) -> None:
+        if self._bar is not None:
+            self._bar.total += amount
+
     def stop(self) -> None:
         self._stopped = True
 
@@ -84,7 +89,13 @@ def map_threads(
         return [task(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         try:
-            return list(pool.map(task, items))
+            futures = [pool.submit(task, item) for item in items]
+            pending = set(futures)
+            while pending:  # an endless wait would not see Ctrl-C on Windows or in a notebook
+                done, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+            return [future.result() for future in futures]
         except BaseException:
             if progress is not None:
                 progress.stop()

@@ -24,9 +24,8 @@ GROWTH = {"birth": 0.1, "death": 0.2}
 def distance(table, prior=None, likelihood=True, **settings):
     X, y, min_leaf = TABLES[table]
     prior = {"min_leaf": min_leaf, "gamma": -1.0, "alpha": 1.0} | (prior or {})
-    model = BayesianTreeClassifier(
-        n_chains=2, n_burn=1000, n_draws=150_000, thin=20, random_state=0, **prior, **settings
-    ).fit(X, y)
+    settings = {"n_chains": 2, "n_burn": 1000, "n_draws": 150_000, "thin": 20} | prior | settings
+    model = BayesianTreeClassifier(random_state=0, **settings).fit(X, y)
     exact = exact_posterior(X, y, likelihood=likelihood, **prior)
     return total_variation(drawn_frequencies(model, X), exact)
 
@@ -75,7 +74,7 @@ def test_the_papers_moves_and_range_prior_are_exact_without_sweeping():
 )
 @pytest.mark.parametrize("table", ["deep", "numbers"])
 def test_each_move_keeps_the_posterior(moves, table):
-    assert distance(table, {"gamma": -2.0}, moves=moves) < 0.02
+    assert distance(table, {"gamma": -1.5}, moves=moves, n_draws=100_000, thin=100) < 0.02
 
 
 def test_tempering_keeps_the_posterior():

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.bdt.moves import Kernel, attempt, choose_move
-from gapwood.bdt.rule_proposals import random_below
 from gapwood.bdt.state import NONE, Nodes, Problem
 from gapwood.compiled import inlined, lean_kernel
+from gapwood.trees.flat import LEAF
+from gapwood.trees.rule_draws import random_below
 
 PROPOSED, ACCEPTED = 0, 1
 EXCHANGE = -1
@@ -15,7 +16,6 @@ EXCHANGE = -1
 _EXCHANGE_EVERY = 8
 
 TAPE_NODE = np.dtype([("feature", "i4"), ("rule", "i4"), ("left", "i4")])
-TAPE_LEAF = -1
 
 
 class Trace(NamedTuple):
@@ -104,7 +104,7 @@ def _record(nodes: Nodes, root: int, tape: Tape) -> None:
             tape.levels[at, word] = nodes.levels[node, word]
         entry = tape.nodes[at]
         if node == NONE:
-            entry.feature, entry.rule, entry.left = TAPE_LEAF, 0, 0
+            entry.feature, entry.rule, entry.left = LEAF, 0, 0
         else:
             entry.feature, entry.rule, entry.left = nodes.feature[node], nodes.rule[node], listed
             nodes.queue[listed], nodes.queue[listed + 1] = 2 * node, 2 * node + 1

@@ -5,27 +5,27 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.bdt import summaries
-from gapwood.bdt.chain import Trace
+from gapwood.bdt.importance import importance_table
 from gapwood.bdt.planning import PAPER_MOVES, cut_budget, is_auto, make_plan
-from gapwood.bdt.sampler import Chain, Draws, gather, pose
+from gapwood.bdt.population import Run, run_chains
+from gapwood.bdt.sampler import gather, pose
 from gapwood.bdt.tuning import GammaSearch
-from gapwood.parallel import map_threads, progress_bar, seed_sequence
-from gapwood.settings import check_choice, check_level, check_number
-from gapwood.stats.entropy import entropy
+from gapwood.parallel import progress_bar, seed_sequence
+from gapwood.settings import check_choice, check_number
 from gapwood.table.binning import Binning
-from gapwood.table.estimator import TableEstimator
 from gapwood.table.labels import encode_labels, per_row
 from gapwood.trees.candidates import CONTCAT_CUTS, THRESHOLD_PRIORS, TREATMENTS, list_candidates
+from gapwood.trees.dirichlet import TreePosterior
+from gapwood.trees.estimators import TreeClassifier
 from gapwood.trees.readable import ReadableNode, format_rules, read_tree
 
 Auto = Literal["auto"]
 
 
-class BayesianTreeClassifier(ClassifierMixin, TableEstimator):
+class BayesianTreeClassifier(TreeClassifier):
     """A decision tree averaged over its posterior, for tables with gaps, text and categories.
 
     Parameters
@@ -66,11 +66,14 @@ class BayesianTreeClassifier(ClassifierMixin, TableEstimator):
     ----------
     classes_ : the sorted labels.
     gamma_, plan_ : the settings that were used.
+    chain_origins_ : the chain whose burn-in each chain continues; another one if it was stuck.
     traces_ : DataFrame of each chain's log likelihood and tree size.
     acceptance_ : DataFrame of proposals and acceptances by move, after burn-in.
     importance_ : DataFrame of each column's share of splits and of gain, by value and by gap.
     feature_importances_ : each column's share of the gain, by value and by gap together.
     """
+
+    posterior_: TreePosterior
 
     def __init__(
         self,
@@ -135,8 +138,6 @@ class BayesianTreeClassifier(ClassifierMixin, TableEstimator):
         check_choice("missing", self.missing, TREATMENTS)
         check_choice("threshold_prior", self.threshold_prior, THRESHOLD_PRIORS)
         gamma = None if is_auto(self.gamma) else check_number("gamma", self.gamma)
-        # A refit that fails or is interrupted must not leave half of each model behind.
-        self.__dict__.pop("posterior_", None)
         frame = self._learn_schema(X)
         self.classes_, labels = encode_labels(y, len(frame))
         if groups is not None:
@@ -152,56 +153,18 @@ class BayesianTreeClassifier(ClassifierMixin, TableEstimator):
         fold_seed, search_seed, chain_seed, leaf_seed = seed_sequence(self.random_state).spawn(4)
 
         search = GammaSearch.design(plan, labels, groups, fold_seed) if gamma is None else None
-        n_proposals = plan.n_chains * (plan.n_burn + plan.n_draws * plan.thin)
-        n_proposals += search.n_proposals if search else 0
+        n_proposals = plan.n_chains * plan.n_proposals + (search.n_proposals if search else 0)
         with progress_bar(n_proposals, "Sampling trees", self.progress) as progress:
             if search:
                 gamma = search.run(
                     candidates, binned, labels, plan, search_seed, self.n_jobs, progress
                 )
             assert gamma is not None
-            self.gamma_, self.plan_ = gamma, plan
             problem = pose(candidates, binned, labels, plan)
-
-            def run(seed: np.random.SeedSequence) -> tuple[Trace, Draws]:
-                chain = Chain(problem, plan, seed, progress)
-                burn_in = chain.burn(self.gamma_, plan.n_burn)
-                return burn_in, chain.draw(self.gamma_, plan.n_draws, plan.thin)
-
-            runs = map_threads(run, chain_seed.spawn(plan.n_chains), self.n_jobs, progress)
-        self._summarise(*zip(*runs, strict=True), seed=int(leaf_seed.generate_state(1)[0]))
+            runs = run_chains(problem, plan, gamma, chain_seed, self.n_jobs, progress)
+        self.gamma_, self.plan_ = gamma, plan
+        self._summarise(runs, binned, labels, seed=int(leaf_seed.generate_state(1)[0]))
         return self
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, classes): the posterior predictive probabilities."""
-        binned = self._bin(X)
-        return self.posterior_.mean(binned, self.n_jobs)
-
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-    def predict_draws(self, X: Any) -> np.ndarray:
-        """(draws, rows, classes): for each kept tree, one draw of its leaves' probabilities."""
-        binned = self._bin(X)
-        return self.posterior_.draws(binned, self.n_jobs)
-
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """The central credible interval of each class probability, as two (rows, classes)."""
-        tail = (1 - check_level(level)) / 2
-        binned = self._bin(X)
-        lower, upper = self.posterior_.quantiles(binned, [tail, 1 - tail], self.n_jobs)
-        return lower, upper
-
-    def predict_uncertainty(self, X: Any) -> pd.DataFrame:
-        """Each prediction's entropy in nats: total, aleatoric (noise) and epistemic (the model)."""
-        binned = self._bin(X)
-        mean, aleatoric = self.posterior_.mean_and_aleatoric(binned, self.n_jobs)
-        total = entropy(mean)
-        return pd.DataFrame(
-            {"total": total, "aleatoric": aleatoric, "epistemic": np.maximum(total - aleatoric, 0)},
-            index=X.index if isinstance(X, pd.DataFrame) else None,
-        )
 
     def convergence(self, X: Any = None) -> pd.DataFrame:
         """R-hat and ESS of the log likelihood, the tree size and predictions for rows of X."""
@@ -219,19 +182,15 @@ class BayesianTreeClassifier(ClassifierMixin, TableEstimator):
         """`best_tree` as if-then rules. Predictions average all trees, so they differ from it."""
         return format_rules(self.best_tree(), self.classes_)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "posterior_")
-
-    def _bin(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.binning_.transform(X, type(self).__name__)
-
-    def _summarise(self, burn_ins: Sequence[Trace], chains: Sequence[Draws], seed: int) -> None:
+    def _summarise(
+        self, runs: list[Run], binned: np.ndarray, labels: np.ndarray, seed: int
+    ) -> None:
+        chains = [run.draws for run in runs]
         posterior = gather(chains, self.plan_.alpha, seed)
-        traces = [chain.trace for chain in chains]
-        self.traces_ = summaries.trace_table(burn_ins, traces, self.plan_.n_burn)
-        self.acceptance_ = summaries.acceptance_table(traces)
-        self.importance_ = summaries.importance_table(posterior, self.binning_)
+        self.chain_origins_ = np.array([run.origin for run in runs])
+        self.traces_ = summaries.trace_table(runs)
+        self.acceptance_ = summaries.acceptance_table(runs)
+        self.importance_ = importance_table(posterior, self.binning_, binned, labels, self.n_jobs)
         gains = self.importance_[["gain_share", "missingness_gain_share"]]
         self.feature_importances_ = gains.to_numpy().sum(axis=1)
         self.best_tree_index_ = int(np.concatenate([c.log_posterior for c in chains]).argmax())

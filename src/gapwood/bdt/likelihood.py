@@ -63,7 +63,7 @@ def leaf_score(problem: Problem, nodes: Nodes, place: int) -> float:
 @inlined
 def _count_sides(problem: Problem, nodes: Nodes, node: int) -> None:
     place = nodes.above[node]
-    parent, blocks = place >> 1, problem.index.class_blocks
+    parent, blocks = place >> 1, problem.row_index.class_blocks
     gate, split = rows_sent_left(problem, nodes, parent), rows_sent_left(problem, nodes, node)
     rows, parent_rows = nodes.rows[node], nodes.rows[parent]
     n_left = 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.bdt.likelihood import NOWHERE, evaluate, leaf_score
-from gapwood.bdt.rule_proposals import draw_rule, nudge_rule, random_below
+from gapwood.bdt.rule_proposals import draw_rule, nudge_rule
 from gapwood.bdt.state import (
     ANCHOR,
     LONGEST_PATH,
@@ -25,9 +25,10 @@ from gapwood.bdt.state import (
     take_spare,
 )
 from gapwood.compiled import inlined
+from gapwood.trees.rule_draws import random_below
 
-MOVES = ("birth", "death", "change_split", "change_rule", "graft", "prune", "rotate", "swap")
-BIRTH, DEATH, CHANGE_SPLIT, CHANGE_RULE, GRAFT, PRUNE, ROTATE, SWAP = range(len(MOVES))
+MOVES = ("birth", "death", "change_split", "change_rule", "graft", "prune", "rotate")
+BIRTH, DEATH, CHANGE_SPLIT, CHANGE_RULE, GRAFT, PRUNE, ROTATE = range(len(MOVES))
 REVERSE_PAIRS = ((BIRTH, DEATH), (GRAFT, PRUNE))
 IMPOSSIBLE = -math.inf
 
@@ -64,16 +65,16 @@ def attempt(
 ) -> bool:
     """Propose `move` on the tree at `root`, whose likelihood has the power `coldness`."""
     n_spare = nodes.n_spare[0]
-    is_change = move == CHANGE_SPLIT or move == CHANGE_RULE
-    length = 2 + random_below(rng, LONGEST_PATH - 1) if move == GRAFT or move == PRUNE else 1
+    is_change = move in (CHANGE_SPLIT, CHANGE_RULE)
+    length = 2 + random_below(rng, LONGEST_PATH - 1) if move in (GRAFT, PRUNE) else 1
     if is_change:
         place, top, log_ratio = _change(problem, kernel, nodes, root, move, rng)
-    elif move == BIRTH or move == GRAFT:
+    elif move in (BIRTH, GRAFT):
         place, top, log_ratio = _grow(problem, kernel, nodes, root, length, rng)
-    elif move == DEATH or move == PRUNE:
+    elif move in (DEATH, PRUNE):
         place, top, log_ratio = _shrink(kernel, nodes, root, length, rng)
     else:
-        place, top, log_ratio = _rotate(nodes, root, move, rng)
+        place, top, log_ratio = _rotate(nodes, root, rng)
 
     if (
         move == CHANGE_RULE
@@ -170,7 +171,7 @@ def _change(
 
 
 @inlined
-def _rotate(nodes: Nodes, root: int, move: int, rng: np.random.Generator) -> Proposal:
+def _rotate(nodes: Nodes, root: int, rng: np.random.Generator) -> Proposal:
     """Lift a split above its parent. Lifting the parent again undoes it, as often."""
     size = nodes.size[nodes.child[root]]
     if size < 2:
@@ -178,14 +179,8 @@ def _rotate(nodes: Nodes, root: int, move: int, rng: np.random.Generator) -> Pro
     place = find_split(nodes, root, 1 + random_below(rng, size - 1))
     side = place & 1
     top, lowered = clone(nodes, nodes.child[place]), clone(nodes, place >> 1)
-    if move == SWAP:
-        nodes.child[2 * lowered] = nodes.child[2 * top]
-        nodes.child[2 * lowered + 1] = nodes.child[2 * top + 1]
-        nodes.child[2 * top + 1 - side] = nodes.child[place ^ 1]
-        attach(nodes, 2 * top + side, lowered)
-    else:
-        nodes.child[2 * lowered + side] = nodes.child[2 * top + 1 - side]
-        attach(nodes, 2 * top + 1 - side, lowered)
+    nodes.child[2 * lowered + side] = nodes.child[2 * top + 1 - side]
+    attach(nodes, 2 * top + 1 - side, lowered)
     return nodes.above[place >> 1], top, 0.0
 
 

@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 
 from gapwood.bdt.moves import MOVES, REVERSE_PAIRS
-from gapwood.bdt.rule_proposals import AUTO_STEP
 from gapwood.bdt.sampler import Plan
 from gapwood.settings import check_choice, check_count, check_number
 from gapwood.trees.bitsets import BLOCK_ROWS
+from gapwood.trees.rule_draws import AUTO_STEP
 
 SWEEPS = ("burn_in", "always", "never")
 PAPER_MOVES = {"birth": 0.1, "death": 0.1, "change_split": 0.2, "change_rule": 0.6}
 DEFAULT_MOVES = {
     "birth": 0.25,
-    "death": 0.25,
-    "change_split": 0.15,
-    "change_rule": 0.15,
-    "graft": 0.08,
-    "prune": 0.08,
-    "rotate": 0.04,
+    "death": 0.12,
+    "change_split": 0.13,
+    "change_rule": 0.12,
+    "graft": 0.18,
+    "prune": 0.05,
+    "rotate": 0.15,
 }
 
 MAX_CUTS = 16_000
+MAX_DRAWS = 10_000_000
+_LONG_TABLE = 30_000
 _WIDEST_STEP = 100.0
 _INDEX_BYTES = 2**28
 _INDEX_LIMIT = 2**33
@@ -37,15 +39,21 @@ def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features:
         value = settings[name]
         return max(round(auto), least) if is_auto(value) else check_count(name, value, least)
 
-    n_burn = count("n_burn", 0, 40_000)
-    n_chains = count("n_chains", 1, 32)
+    # A long table has larger trees and dearer proposals, but its chains differ less. So it gets
+    # fewer and longer chains, which keeps the time about linear in the rows.
+    longer = max(n_rows / _LONG_TABLE, 1)
+    wider = np.clip(n_features / 25, 1, 16)
+    length = min(100 * n_rows, 100_000) * longer**0.2 * wider**0.5
+    n_chains = count("n_chains", 1, 4 * max(round(8 / longer**0.6), 1))
     n_draws = count("n_draws", 1, max(1024 / n_chains, 32))
+    if n_chains * n_draws > MAX_DRAWS:
+        raise ValueError(f"n_chains x n_draws must be at most {MAX_DRAWS:,}; raise thin instead.")
     step = AUTO_STEP if is_auto(settings["step"]) else check_number("step", settings["step"], 0)
     return Plan(
         n_chains=n_chains,
-        n_burn=n_burn,
+        n_burn=count("n_burn", 0, 0.6 * length),
         n_draws=n_draws,
-        thin=count("thin", 1, 40_000 / n_draws),
+        thin=count("thin", 1, 0.4 * length / n_draws),
         min_leaf=count("min_leaf", 1, min(5, n_rows // 20)),
         alpha=_alpha(settings["alpha"], class_counts),
         chance=_move_chances(settings["moves"]),
@@ -77,7 +85,7 @@ def is_auto(value: Any) -> bool:
 
 def _alpha(alpha: Any, class_counts: np.ndarray) -> np.ndarray:
     if is_auto(alpha):
-        return np.ones(len(class_counts))
+        return np.full(len(class_counts), 1 / len(class_counts))  # worth one row in all
     values = [alpha] * len(class_counts) if np.ndim(alpha) == 0 else list(alpha)
     if len(values) != len(class_counts):
         raise ValueError(f"alpha needs one value, or one for each of {len(class_counts)} classes.")

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from gapwood.bdt.chain import TAPE_LEAF, TAPE_NODE, Tape, Trace, advance
+from gapwood.bdt.chain import TAPE_NODE, Tape, Trace, advance
 from gapwood.bdt.moves import MOVES, Kernel
 from gapwood.bdt.state import Problem, plant
 from gapwood.parallel import Progress
 from gapwood.trees.bitsets import index_rows
 from gapwood.trees.candidates import Candidates, log_rule_prior
 from gapwood.trees.dirichlet import TreePosterior, evidence_tables
-from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, join_trees, left_children
+from gapwood.trees.flat import LEAF, FlatTrees, flatten, join_trees
 
 MAX_SPLITS = 2047
 _SLICE_SECONDS = 0.05
@@ -37,6 +37,11 @@ class Plan:
     step: float
     sweep: str
     temperatures: tuple[float, ...]
+
+    @property
+    def n_proposals(self) -> int:
+        """Of one chain."""
+        return self.n_burn + self.n_draws * self.thin
 
 
 class Draws(NamedTuple):
@@ -82,11 +87,15 @@ class Chain:
         self._rng = np.random.default_rng(seed)
         self._coldness = 1 / np.array(plan.temperatures, float)
         self._nodes = plant(problem, plan.alpha, len(plan.temperatures))
-        self._slice = max(10**6 // len(problem.index.all_rows), 1)
+        self._slice = max(10**6 // len(problem.row_index.all_rows), 1)
+
+    def reseed(self, seed: np.random.SeedSequence) -> None:
+        self._rng = np.random.default_rng(seed)
 
     def burn(self, gamma: float, n_proposals: int) -> Trace:
         kernel = self._kernel(gamma, collapse=self._plan.sweep != "never")
-        stride = max(min(self._plan.thin, n_proposals // 100), n_proposals // _BURN_IN_ENTRIES, 1)
+        entries = max(_BURN_IN_ENTRIES // self._plan.n_chains, 50)
+        stride = max(n_proposals // entries, 1)
         return self._run(kernel, n_proposals, stride, tape_nodes=0)[0]
 
     def draw(self, gamma: float, n_draws: int, thin: int) -> Draws:
@@ -96,13 +105,14 @@ class Chain:
         starts = np.append(0, np.cumsum(2 * n_splits + 1))
         candidates = self._problem.candidates
 
-        is_split = tape.nodes["feature"] != TAPE_LEAF
+        is_split = tape.nodes["feature"] != LEAF
         splits = tape.nodes[is_split]
         log_prior = np.zeros(len(is_split))
         log_prior[is_split] = log_rule_prior(candidates, splits["feature"], splits["rule"])
         log_posterior = np.add.reduceat(log_prior, starts[:-1]) + kernel.log_size_prior[n_splits]
         log_posterior += trace.log_likelihood[trace.is_new[:-1]]
-        trees = _flatten(tape, starts, candidates, self._rng)
+        n_rows = np.einsum("nc->n", tape.counts)
+        trees = flatten(candidates, starts, tape.nodes, tape.levels, n_rows, self._rng)
         return Draws(trees, tape.counts, log_posterior, trace)
 
     def _kernel(self, gamma: float, collapse: bool) -> Kernel:
@@ -145,30 +155,3 @@ class Chain:
             done = reached
         nodes, levels, counts = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
         return trace, Tape(nodes, levels, counts, np.array([len(nodes)]))
-
-
-def _flatten(
-    tape: Tape, starts: np.ndarray, candidates: Candidates, rng: np.random.Generator
-) -> FlatTrees:
-    feature, rule = tape.nodes["feature"], tape.nodes["rule"]
-    has_set = rule < 0
-    trees = FlatTrees(
-        starts=starts,
-        column=np.full(len(rule), LEAF, np.int32),
-        left=tape.nodes["left"].astype(np.uint16),
-        low=np.zeros(len(rule), np.uint16),
-        high=np.zeros(len(rule), np.uint16),
-        unknown_left=np.zeros(len(rule), bool),
-        level_set=np.where(has_set, has_set.cumsum() - 1, NO_SET).astype(np.int32),
-        level_sets=tape.levels[has_set],
-    )
-    is_split = feature != TAPE_LEAF
-    trees.column[is_split] = candidates.features["column"][feature[is_split]]
-    splits, lefts = left_children(trees)
-    trees.low[splits] = candidates.rules["low"][rule[splits]]
-    trees.high[splits] = candidates.rules["high"][rule[splits]]
-    # What training never showed takes a side at random, as often as training rows do. Over the
-    # draws that averages the column out, and widens the interval.
-    n_rows = np.einsum("nc->n", tape.counts)
-    trees.unknown_left[splits] = rng.random(len(splits)) * n_rows[splits] < n_rows[lefts]
-    return trees

@@ -13,7 +13,7 @@ import numpy as np
 
 from gapwood.compiled import inlined
 from gapwood.trees.bitsets import RowIndex, empty_sets
-from gapwood.trees.candidates import Candidates
+from gapwood.trees.candidates import Candidates, level_words
 from gapwood.trees.dirichlet import EvidenceTables, log_evidence
 
 NONE = 0
@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     """What chains share and never change."""
 
     candidates: Candidates
-    index: RowIndex
+    row_index: RowIndex
     evidence: EvidenceTables
     min_leaf: int
     max_splits: int
@@ -54,16 +54,14 @@ class Nodes(NamedTuple):
 def plant(problem: Problem, alpha: np.ndarray, n_trees: int) -> Nodes:
     """Room for `n_trees` trees and one proposal, with each tree a single leaf."""
     capacity = 1 + n_trees + (n_trees + 1) * problem.max_splits + LONGEST_PATH
-    index, features = problem.index, problem.candidates.features
-    unordered = features[features["unordered"]]
-    level_words = int((unordered["stop"] - unordered["first"]).max(initial=0)) // 64 + 1
+    index, has_sets = problem.row_index, problem.candidates.features["unordered"].any()
     anchors = np.arange(1, n_trees + 1)
     nodes = Nodes(
         above=np.full(capacity, ANCHOR),
         feature=np.zeros(capacity, np.int64),
         rule=np.full(capacity, -1),
-        levels=np.zeros((capacity, level_words), np.uint64),
-        left_rows=empty_sets(capacity if len(unordered) else n_trees + 1, len(index.all_rows)),
+        levels=np.zeros((capacity, level_words(problem.candidates)), np.uint64),
+        left_rows=empty_sets(capacity if has_sets else n_trees + 1, len(index.all_rows)),
         rows=empty_sets(capacity, len(index.all_rows)),
         size=np.zeros(capacity, np.int64),
         census=np.zeros((capacity, LONGEST_PATH + 1), np.int64),
@@ -87,7 +85,7 @@ def plant(problem: Problem, alpha: np.ndarray, n_trees: int) -> Nodes:
 @numba.njit(inline="always")  # a separate function could not return a view
 def rows_sent_left(problem: Problem, nodes: Nodes, node: int) -> np.ndarray:
     rule = nodes.rule[node]
-    return nodes.left_rows[node] if rule < 0 else problem.index.left_rows[rule]
+    return nodes.left_rows[node] if rule < 0 else problem.row_index.left_rows[rule]
 
 
 @inlined

@@ -12,11 +12,14 @@ from gapwood.trees.candidates import Candidates
 
 GAMMAS = (0.0, -1.0, -2.0, -3.0)
 """From small trees to large ones. Each chain passes through them in turn, to share its burn-in."""
-UNTUNED_GAMMA = -1.0
+USUAL_GAMMA = -1.5
 
+_PULL = 3.0  # nats of held-out loss that it takes to move gamma one unit from the usual
 _FOLDS = 5
 _FEWEST_ROWS = 25
 _ENOUGH_HELD_OUT = 4000
+_MOST_ROWS = 100_000
+_UNUSED = -1
 _DRAWS = 8
 
 
@@ -34,11 +37,13 @@ class GammaSearch:
         enough = len(labels) >= _FEWEST_ROWS and (groups is None or groups.max() > 0)
         if not enough:
             return cls(np.zeros(len(labels), int), [], 0, 0)
-        folds = stratified_folds(labels, _FOLDS, groups, np.random.default_rng(seed))
-        sizes = np.bincount(folds)
+        rng = np.random.default_rng(seed)
+        folds = stratified_folds(labels, _FOLDS, groups, rng)
+        folds[rng.permutation(len(folds))[_MOST_ROWS:]] = _UNUSED
+        sizes = np.bincount(folds[folds != _UNUSED])
         held_out = np.flatnonzero((sizes > 0) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT))
         n_chains = max(plan.n_chains // 4 // len(held_out), min(plan.n_chains, 2))
-        stage = max((plan.n_burn + plan.n_draws * plan.thin) // (2 * len(GAMMAS) * _DRAWS), 1)
+        stage = max(plan.n_proposals // (2 * len(GAMMAS) * _DRAWS), 1)
         return cls(folds, held_out.tolist(), n_chains, stage * _DRAWS)
 
     @property
@@ -56,11 +61,12 @@ class GammaSearch:
         progress: Progress,
     ) -> float:
         if not self.held_out:
-            return UNTUNED_GAMMA
+            return USUAL_GAMMA
         loss = np.zeros(len(GAMMAS))
         for fold in self.held_out:
             test = self.folds == fold
-            problem = pose(candidates, binned.compress(~test, axis=1), labels[~test], plan)
+            train = ~test & (self.folds != _UNUSED)
+            problem = pose(candidates, binned.compress(train, axis=1), labels[train], plan)
 
             def walk(stream: np.random.SeedSequence, problem: Problem = problem) -> list[Draws]:
                 chain = Chain(problem, plan, stream, progress)
@@ -73,6 +79,25 @@ class GammaSearch:
             chains = map_threads(walk, seed.spawn(self.n_chains), n_jobs, progress)
             rows, truth = binned.compress(test, axis=1), labels[test]
             for position, draws in enumerate(zip(*chains, strict=True)):
-                predicted = gather(draws, plan.alpha, 0).mean(rows, n_jobs)
-                loss[position] -= np.log(predicted[np.arange(len(truth)), truth]).sum()
-        return GAMMAS[int(loss.argmin())]
+                each = [gather([chain], plan.alpha, 0).mean(rows, n_jobs) for chain in draws]
+                likelihood = np.array(each)[:, np.arange(len(truth)), truth]
+                loss[position] += _loss_with_more_chains(likelihood, plan.n_chains)
+        return _smoothed_minimum(loss)
+
+
+def _loss_with_more_chains(likelihood: np.ndarray, n_chains: int) -> float:
+    """The log loss of `n_chains` averaged, from the (chains, rows) likelihoods of fewer.
+
+    It falls as 1 / chains, and faster for large trees, which a few chains would judge too harshly.
+    """
+    n_run = len(likelihood)
+    together = -np.log(likelihood.mean(axis=0)).sum()
+    alone = -np.log(likelihood).sum() / n_run
+    return float(together - (alone - together) * (1 - n_run / n_chains) / max(n_run - 1, 1))
+
+
+def _smoothed_minimum(loss: np.ndarray) -> float:
+    """The low point of a parabola through the noisy losses, pulled gently to the usual gamma."""
+    grid = np.arange(min(GAMMAS), max(GAMMAS) + 0.1, 0.25)
+    curve = np.polynomial.Polynomial.fit(GAMMAS, loss, 2)(grid)
+    return float(grid[(curve + _PULL * (grid - USUAL_GAMMA) ** 2).argmin()])

@@ -37,14 +37,12 @@ class ColumnBins:
     level_bins: np.ndarray | None = None
     span: tuple[float, float] = (0.0, 0.0)  # the least and greatest finite value
 
-    def readable_cut(self, position: int) -> float:
-        """The cut without digits that are far too fine to tell its two neighbours apart."""
+    def midpoint(self, position: int) -> tuple[float, float]:
+        """The middle of the two training values around a cut, and their distance."""
         assert self.cuts is not None
         assert self.spacings is not None
         cut, spacing = float(self.cuts[position]), float(self.spacings[position])
-        if not math.isfinite(spacing):
-            return cut
-        return round(cut - spacing * (_CUT_POSITION - 0.5), 2 - math.floor(math.log10(spacing)))
+        return cut - (spacing * (_CUT_POSITION - 0.5) if math.isfinite(spacing) else 0), spacing
 
     def assign(self, values: np.ndarray, out: np.ndarray) -> None:
         gap_bin = MISSING if self.has_gaps else UNKNOWN

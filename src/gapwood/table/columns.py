@@ -1,6 +1,7 @@
 """One column's kind, and its cells as floats."""
 
 import datetime
+import math
 import numbers
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -67,12 +68,14 @@ class Column:
                 f"Column {self.name!r} held {self.kind}s in training, but now: {reason}"
             ) from error
 
-    def describe(self, value: float) -> str:
-        """An encoded number, date or duration as a reader would write it."""
+    def describe(self, value: float, spacing: float = math.inf) -> str:
+        """An encoded value as a reader would write it, to a hundredth of a finite `spacing`."""
         if self.kind == "date":
             return str(np.datetime64(round(value), "s")).replace("T", " ").removesuffix(" 00:00:00")
         if self.kind == "duration":
-            return str(datetime.timedelta(seconds=value))
+            return str(datetime.timedelta(seconds=round(value, 3)))
+        if math.isfinite(spacing):
+            value = round(value, 2 - math.floor(math.log10(spacing))) + 0.0  # never "-0"
         return f"{value:.15g}"
 
     def _amounts(self, cells: pd.Series) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Class labels of any type, as codes from 0."""
+"""The target: class labels of any type as codes from 0, or amounts."""
 
 from typing import Any
 
@@ -12,15 +12,7 @@ MAX_CLASSES = 1000
 
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted distinct labels, and each row's position among them."""
-    if y is None:
-        raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    labels = per_row("y", y, n_rows)
-    absent = np.flatnonzero(labels.isna())
-    if len(absent):
-        raise ValueError(
-            f"y contains NaN: {len(absent)} of {n_rows} rows have no label, the first at position "
-            f"{absent[0]}. Fit on the labelled rows, then predict the others."
-        )
+    labels = _complete_target(y, n_rows)
     codes, distinct = pd.factorize(labels)
     classes = np.asarray(pd.Index(distinct.tolist(), tupleize_cols=False))
     if types.is_complex_dtype(classes):
@@ -54,3 +46,30 @@ def per_row(name: str, values: Any, n_rows: int) -> pd.Series:
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows but {name} has {len(values)}.")
     return pd.Series(values)
+
+
+def encode_amounts(y: Any, n_rows: int) -> np.ndarray:
+    """A regression's target as finite floats."""
+    values = _complete_target(y, n_rows)
+    if values.dtype.kind in "mMc":
+        raise ValueError(f"A regressor needs real numbers in y, not {values.dtype}.")
+    try:
+        amounts = values.to_numpy(dtype=np.float64, copy=True)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"A regressor needs numbers in y: {error}. Use a classifier?") from error
+    if np.isinf(amounts).any():
+        raise ValueError(f"y contains infinity, first at position {np.isinf(amounts).argmax()}.")
+    return amounts
+
+
+def _complete_target(y: Any, n_rows: int) -> pd.Series:
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    labels = per_row("y", y, n_rows)
+    absent = np.flatnonzero(labels.isna())
+    if len(absent):
+        raise ValueError(
+            f"y contains NaN: {len(absent)} of {n_rows} rows have no label, the first at position "
+            f"{absent[0]}. Fit on the labelled rows, then predict the others."
+        )
+    return labels

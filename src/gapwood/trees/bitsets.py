@@ -1,6 +1,6 @@
 """Sets of rows as bits, so that counting a split's classes is AND and popcount."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
@@ -84,7 +84,7 @@ def _fill_index(
                     out[word] |= by_bin[value, word]
 
 
-@intrinsic
+@cast(Any, intrinsic)  # callers do not pass the typing context
 def narrow_and_count(
     typing_context: Any,
     out: Any,

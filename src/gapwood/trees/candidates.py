@@ -69,6 +69,12 @@ def list_candidates(
     return Candidates(features, np.concatenate([np.zeros(0, RULE), *parts], dtype=RULE))
 
 
+def level_words(candidates: Candidates) -> int:
+    """The 64-bit words that hold a set of bins of any unordered feature."""
+    unordered = candidates.features[candidates.features["unordered"]]
+    return int((unordered["stop"] - unordered["first"]).max(initial=0)) // 64 + 1
+
+
 def log_rule_prior(candidates: Candidates, feature: np.ndarray, rule: np.ndarray) -> np.ndarray:
     """The log prior probability of each split's feature and rule."""
     chosen = candidates.features[feature]

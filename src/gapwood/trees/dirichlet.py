@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from gapwood.parallel import map_threads
-from gapwood.trees.flat import LEAF, FlatTrees
-from gapwood.trees.traversal import leaves_reached, row_blocks, weighted_sum
-
-_BLOCK_VALUES = 2**21
+from gapwood.stats.entropy import entropy
+from gapwood.trees.flat import LEAF, FlatTrees, nodes_of
+from gapwood.trees.posterior import Posterior
+from gapwood.trees.traversal import leaves_reached, weighted_sum
 
 
 class EvidenceTables(NamedTuple):
@@ -31,7 +30,7 @@ def evidence_tables(alpha: np.ndarray, class_counts: np.ndarray) -> EvidenceTabl
 
 def log_evidence(alpha: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The log marginal likelihood of a leaf, for each row of class `counts`."""
-    tables = evidence_tables(alpha, counts.max(axis=0))
+    tables = evidence_tables(alpha, counts.max(axis=0, initial=0))
     by_class = tables.by_class[tables.starts + counts].sum(axis=1)
     return by_class - tables.by_total[counts.sum(axis=1)]
 
@@ -41,7 +40,7 @@ def _log_rising(start: float, steps: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class TreePosterior:
+class TreePosterior(Posterior):
     """Drawn trees, each with a Dirichlet posterior over the class probabilities of its leaves."""
 
     trees: FlatTrees
@@ -54,57 +53,24 @@ class TreePosterior:
         """(rows, classes): the posterior predictive probabilities."""
         return weighted_sum(self.trees, self._weights, self._node_means, binned, n_jobs)
 
-    def mean_and_aleatoric(
-        self, binned: np.ndarray, n_jobs: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`mean`, and the expected entropy if the class probabilities were known, in nats."""
+    def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         values = np.vstack([self._node_means, self._node_entropies])
         both = weighted_sum(self.trees, self._weights, values, binned, n_jobs)
-        return both[:, :-1], both[:, -1]
+        return np.column_stack([entropy(both[:, :-1]), both[:, -1]])
 
     def tree_means(self, binned: np.ndarray) -> np.ndarray:
         """(chains, draws, rows, classes): each draw's leaf mean, free of Dirichlet noise."""
         nodes = self.trees.starts[:-1, None] + leaves_reached(self.trees, binned)
         return self._node_means.T[nodes[self.tree_of_draw]]
 
-    def draws(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """(draws, rows, classes): draws of the class probabilities, chain after chain."""
-        out = np.empty((self.tree_of_draw.size, binned.shape[1], len(self.alpha)))
+    @property
+    def draw_shape(self) -> tuple[int, int]:
+        return self.tree_of_draw.size, len(self.alpha)
+
+    def block_draws(self, binned: np.ndarray) -> np.ndarray:
         starts, drawn = self._drawn_leaves
-
-        def fill(rows: slice) -> None:
-            out[:, rows] = drawn.take(starts[:, None] + self._reached(binned, rows), axis=0)
-
-        map_threads(fill, self._blocks(binned), n_jobs)
-        return out
-
-    def quantiles(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> np.ndarray:
-        """(levels, rows, classes): quantiles of `draws`, in bounded memory."""
-        out = np.empty((len(levels), binned.shape[1], len(self.alpha)))
-        starts, drawn = self._drawn_leaves
-        by_class = np.ascontiguousarray(drawn.T)
-        ranks = np.multiply(levels, len(starts) - 1)
-        below, above, share = np.floor(ranks).astype(int), np.ceil(ranks).astype(int), ranks % 1
-
-        def fill(rows: slice) -> None:
-            nodes = np.add(self._reached(binned, rows).T, starts, order="C")
-            values = by_class.take(nodes, axis=1)
-            values.sort(axis=-1)  # several times faster than np.quantile's partition
-            lower = values[..., below]
-            out[:, rows] = (lower + share * (values[..., above] - lower)).T
-
-        map_threads(fill, self._blocks(binned), n_jobs)
-        return out
-
-    def _blocks(self, binned: np.ndarray) -> list[slice]:
-        size = _BLOCK_VALUES // (self.tree_of_draw.size * len(self.alpha))
-        return row_blocks(binned.shape[1], max(size, 1))
-
-    def _reached(self, binned: np.ndarray, rows: slice) -> np.ndarray:
-        return leaves_reached(self.trees, binned[:, rows].copy())[self.tree_of_draw.ravel()]
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        reached = leaves_reached(self.trees, binned)[self.tree_of_draw.ravel()]
+        return drawn.take(starts[:, None] + reached, axis=0)
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -124,13 +90,10 @@ class TreePosterior:
     @cached_property
     def _drawn_leaves(self) -> tuple[np.ndarray, np.ndarray]:
         """Where each draw's nodes start, and (nodes, classes) drawn probabilities."""
-        tree = self.tree_of_draw.ravel()
-        sizes = np.diff(self.trees.starts)[tree]
-        starts = sizes.cumsum() - sizes
-        nodes = np.arange(sizes.sum()) + np.repeat(self.trees.starts[tree] - starts, sizes)
+        starts, nodes = nodes_of(self.trees, self.tree_of_draw.ravel())
         is_leaf = self.trees.column[nodes] == LEAF
         rng = np.random.default_rng(self.seed)
         gammas = rng.standard_gamma(self.counts[nodes[is_leaf]] + self.alpha)
         drawn = np.zeros((len(nodes), len(self.alpha)))
         drawn[is_leaf] = gammas / gammas.sum(axis=1, keepdims=True)
-        return starts, drawn
+        return starts[:-1], drawn

@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapwood.compiled import inlined
+from gapwood.table.binning import Binning
+from gapwood.trees.candidates import Candidates
+
 LEAF = -1
 NO_SET = -1
 
@@ -26,6 +30,43 @@ class FlatTrees(NamedTuple):
     level_sets: np.ndarray  # (sets, words): bit b is set if bin b goes left
 
 
+@inlined
+def has_bin(levels: np.ndarray, value: int) -> bool:
+    return bool(levels[value >> 6] >> np.uint64(value & 63) & np.uint64(1))
+
+
+def flatten(
+    candidates: Candidates,
+    starts: np.ndarray,
+    nodes: np.ndarray,
+    levels: np.ndarray,
+    n_rows: np.ndarray,
+    rng: np.random.Generator,
+) -> FlatTrees:
+    """From a sampler's records: `feature` (or LEAF), `rule` (-1 for `levels`) and `left`."""
+    feature, rule = nodes["feature"], nodes["rule"]
+    is_split = feature != LEAF
+    has_set = is_split & (rule < 0)
+    trees = FlatTrees(
+        starts=starts,
+        column=np.full(len(rule), LEAF, np.int32),
+        left=nodes["left"].astype(np.uint16),
+        low=np.zeros(len(rule), np.uint16),
+        high=np.zeros(len(rule), np.uint16),
+        unknown_left=np.zeros(len(rule), bool),
+        level_set=np.where(has_set, has_set.cumsum() - 1, NO_SET).astype(np.int32),
+        level_sets=levels[has_set],
+    )
+    trees.column[is_split] = candidates.features["column"][feature[is_split]]
+    splits, lefts = left_children(trees)
+    trees.low[splits] = candidates.rules["low"][rule[splits]]
+    trees.high[splits] = candidates.rules["high"][rule[splits]]
+    # What training never showed takes a side at random, as often as training rows do. Over the
+    # draws that averages the column out, and widens the interval.
+    trees.unknown_left[splits] = rng.random(len(splits)) * n_rows[splits] < n_rows[lefts]
+    return trees
+
+
 def left_children(trees: FlatTrees) -> tuple[np.ndarray, np.ndarray]:
     """All splits and their left children, as positions in the flat arrays."""
     splits = np.flatnonzero(trees.column != LEAF)
@@ -40,6 +81,31 @@ def bins_sent_left(trees: FlatTrees, node: int, n_bins: int) -> np.ndarray:
         return (trees.low[node] <= bins) & (bins <= trees.high[node])
     words = trees.level_sets[trees.level_set[node]]
     return (words[bins >> 6] >> (bins & 63).astype(np.uint64)) & np.uint64(1) == 1
+
+
+def on_missingness(trees: FlatTrees, splits: np.ndarray, binning: Binning) -> np.ndarray:
+    """Whether each split has the gaps on one side and every observed value on the other."""
+    n_bins = np.array([bins.n_bins for bins in binning.columns])[trees.column[splits]]
+    result = (trees.low[splits] == 1) & (trees.high[splits] == n_bins)
+    has_set = trees.level_set[splits] != NO_SET
+    sets = trees.level_sets[trees.level_set[splits[has_set]]]
+    observed_left = np.bitwise_count(sets).sum(axis=1) - (sets[:, 0] & np.uint64(1))
+    result[has_set] = (observed_left == 0) | (observed_left == n_bins[has_set])
+    return result
+
+
+def nodes_of(trees: FlatTrees, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen trees laid end to end: their `starts`, and where each node came from."""
+    sizes = np.diff(trees.starts)[chosen]
+    starts = np.append(0, sizes.cumsum())
+    return starts, np.arange(starts[-1]) + np.repeat(trees.starts[chosen] - starts[:-1], sizes)
+
+
+def take_trees(trees: FlatTrees, chosen: np.ndarray) -> tuple[FlatTrees, np.ndarray]:
+    """The chosen trees, and where each of their nodes came from."""
+    starts, nodes = nodes_of(trees, chosen)
+    by_node = {name: getattr(trees, name)[nodes] for name in FlatTrees._fields[1:-1]}
+    return trees._replace(starts=starts, **by_node), nodes
 
 
 def join_trees(parts: Sequence[FlatTrees]) -> FlatTrees:

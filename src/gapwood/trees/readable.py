@@ -94,7 +94,7 @@ def _ranges(column: Column, bins: ColumnBins, observed: np.ndarray) -> str:
     edges = np.flatnonzero(np.diff(observed, prepend=False, append=False)).reshape(-1, 2)
     ranges = []
     for first, stop in edges:
-        above = [f"> {column.describe(bins.readable_cut(first - 1))}"] if first > 0 else []
-        up_to = [f"≤ {column.describe(bins.readable_cut(stop - 1))}"] if stop < bins.n_bins else []
+        above = [f"> {column.describe(*bins.midpoint(first - 1))}"] if first > 0 else []
+        up_to = [f"≤ {column.describe(*bins.midpoint(stop - 1))}"] if stop < bins.n_bins else []
         ranges.append(" and ".join(above + up_to))
     return " or ".join(ranges)

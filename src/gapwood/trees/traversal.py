@@ -5,7 +5,7 @@ import numpy as np
 from gapwood.compiled import inlined, kernel
 from gapwood.parallel import map_threads
 from gapwood.table.binning import UNKNOWN
-from gapwood.trees.flat import LEAF, NO_SET, FlatTrees
+from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, has_bin
 
 _TASK_ROWS = 1024  # small enough for the first-level cache and for a prompt Ctrl-C
 
@@ -88,6 +88,4 @@ def _descend(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) ->
                     if value == UNKNOWN:
                         at[row] = unknown_to
                     else:
-                        at[row] = right - (
-                            words[value >> 6] >> np.uint64(value & 63) & np.uint64(1)
-                        )
+                        at[row] = left if has_bin(words, value) else right

@@ -1,0 +1,94 @@
+"""The prediction methods of every tree model, given its `binning_` and its `posterior_`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gapwood.settings import check_level
+from gapwood.table.binning import Binning
+from gapwood.table.estimator import TableEstimator
+from gapwood.trees.posterior import Posterior
+
+
+class TreeModel(TableEstimator):
+    """`fit` starts with `_learn_schema` and sets `posterior_` last."""
+
+    binning_: Binning
+    posterior_: Posterior
+    n_jobs: int | None
+
+    def predict_uncertainty(self, X: Any) -> pd.DataFrame:
+        """Each prediction's uncertainty: total, aleatoric (noise) and epistemic (the model).
+
+        A classifier gives entropies in nats, and a regressor gives variances.
+        """
+        binned = self._bin(X)
+        total, aleatoric = self.posterior_.uncertainty(binned, self.n_jobs).T
+        return pd.DataFrame(
+            {"total": total, "aleatoric": aleatoric, "epistemic": np.maximum(total - aleatoric, 0)},
+            index=X.index if isinstance(X, pd.DataFrame) else None,
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "posterior_")
+
+    def _learn_schema(self, X: Any) -> pd.DataFrame:
+        # A refit that fails or is interrupted must not leave half of each model behind.
+        self.__dict__.pop("posterior_", None)
+        return super()._learn_schema(X)
+
+    def _bin(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.binning_.transform(X, type(self).__name__)
+
+    def _mean(self, X: Any) -> np.ndarray:
+        binned = self._bin(X)
+        return self.posterior_.mean(binned, self.n_jobs)
+
+    def _draws(self, X: Any) -> np.ndarray:
+        binned = self._bin(X)
+        return self.posterior_.draws(binned, self.n_jobs)
+
+    def _interval(self, X: Any, level: float) -> np.ndarray:
+        tail = (1 - check_level(level)) / 2
+        binned = self._bin(X)
+        return self.posterior_.quantiles(binned, [tail, 1 - tail], self.n_jobs)
+
+
+class TreeClassifier(ClassifierMixin, TreeModel):
+    classes_: np.ndarray
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes): the posterior predictive probabilities."""
+        return self._mean(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_draws(self, X: Any) -> np.ndarray:
+        """(draws, rows, classes): posterior draws of the class probabilities."""
+        return self._draws(X)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The central credible interval of each class probability, as two (rows, classes)."""
+        lower, upper = self._interval(X, level)
+        return lower, upper
+
+
+class TreeRegressor(RegressorMixin, TreeModel):
+    def predict(self, X: Any) -> np.ndarray:
+        """(rows,): the posterior mean."""
+        return self._mean(X)[:, 0]
+
+    def predict_draws(self, X: Any) -> np.ndarray:
+        """(draws, rows): posterior draws of the expected y, without noise."""
+        return self._draws(X)[..., 0]
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The central interval of a new y, noise included."""
+        lower, upper = self._interval(X, level)[..., 0]
+        return lower, upper

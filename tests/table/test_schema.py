@@ -1,0 +1,91 @@
+import datetime
+import decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gapwood.table.columns import UNSEEN
+from gapwood.table.schema import Schema
+
+NAN = np.nan
+DAY = 86_400
+
+
+def encode(training, new=None):
+    schema = Schema.learn(pd.DataFrame({"x": training}))
+    return schema.encode(pd.DataFrame({"x": training if new is None else new}))[:, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (pd.array([1, None], "Int8"), [1, NAN]),
+        (pd.array([1.5, None], "Float32"), [1.5, NAN]),
+        (pd.array([1, None], "int64[pyarrow]"), [1, NAN]),
+        (pd.Series([1, pd.NA, 2.5, None], dtype=object), [1, NAN, 2.5, NAN]),
+        ([decimal.Decimal("1.5"), None], [1.5, NAN]),
+        (pd.array([True, None, False], "boolean"), [1, NAN, 0]),
+        (pd.array(["b", None, "a"], "string"), [1, NAN, 0]),
+        (["None", None, ""], [1, NAN, 0]),
+        (pd.Categorical(["b", None, "a"], ["c", "b", "a"], ordered=True), [1, NAN, 0]),
+        (pd.to_datetime(["1970-01-02", None]), [DAY, NAN]),
+        (pd.to_datetime(["1970-01-02 01:00+01:00"]), [DAY]),
+        (np.array(["1970-01-02", "2970-01-01"], "datetime64[s]"), [DAY, 365_243 * DAY]),
+        ([datetime.date(1970, 1, 2), None], [DAY, NAN]),
+        (pd.PeriodIndex(["1970-02", None], freq="M"), [31 * DAY, NAN]),
+        (pd.to_timedelta(["1D", None]), [DAY, NAN]),
+    ],
+)
+def test_cells_become_floats(cells, expected):
+    np.testing.assert_array_equal(encode(cells), expected)
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "expected"),
+    [
+        (pd.Categorical([10, 2]), [2.0, NAN, 10.0, 3.0], [1, NAN, 0, UNSEEN]),
+        (["1", "2", "x"], [2, 1], [1, 0]),
+        ([True, False], [0, 1], [0, 1]),
+        ([0, 1], [True, False], [1, 0]),
+        ([0, 1], pd.array([True, None], "boolean"), [1, NAN]),
+        ([1.5, 2.5], ["3.5", None], [3.5, NAN]),
+        (["a", "b"], [NAN, NAN], [NAN, NAN]),
+        (pd.to_datetime(["2020-01-01"]), ["1970-01-02", None], [DAY, NAN]),
+        (pd.to_datetime(["2020-01-01"]).as_unit("ns"), np.array([1], "datetime64[D]"), [DAY]),
+    ],
+)
+def test_a_new_table_may_store_the_same_values_differently(training, new, expected):
+    np.testing.assert_array_equal(encode(training, new), expected)
+
+
+@pytest.mark.parametrize(
+    ("training", "new"),
+    [
+        ([1.5], ["many"]),
+        ([1.5], pd.to_datetime(["2020-01-01"])),
+        (pd.to_datetime(["2020-01-01"]), [20200101]),
+        (pd.to_datetime(["2020-01-01"]), ["01/02/2020"]),
+    ],
+)
+def test_a_column_of_another_kind_is_refused_by_name(training, new):
+    with pytest.raises(ValueError, match="Column 'x' held"):
+        encode(training, new)
+
+
+@pytest.mark.parametrize("names", [["a", "b"], [0, 1], [7, 3], [("a", 1), ("a", 2)]])
+def test_reordered_columns_are_matched_by_name(names):
+    X = pd.DataFrame([[1, 2]], columns=pd.Index(names))
+    assert Schema.learn(X).encode(X.iloc[:, ::-1]).tolist() == [[1, 2]]
+
+
+def test_arrays_and_lists_are_matched_by_position():
+    schema = Schema.learn([[1.5, "a"], [None, "b"]])
+    assert [column.kind for column in schema.columns] == ["number", "category"]
+    assert schema.encode(pd.DataFrame({"p": [2], "q": ["b"]})).tolist() == [[2, 1]]
+    assert np.isnan(Schema.learn([[1]]).encode(np.ma.masked_equal([[1], [9]], 9))[1, 0])
+
+
+def test_repeated_column_names_are_refused():
+    with pytest.raises(ValueError, match=r"repeat: \['a'\]"):
+        Schema.learn(pd.DataFrame([[1, 2]], columns=["a", "a"]))
