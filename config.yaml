@@ -34,7 +34,7 @@ trees:
     compared: {quick: 200, full: 500}
     controlled: {quick: 60, full: 200}
     tuning: {quick: 15, full: 50}
-    timed: {quick: 200, full: 2000}
+    timed: 2000
   xor_runs: {paper: 20, default: {quick: 3, full: 20}}
   benchmarks:  # the settings of Table 3
     xor: {min_leaf: 3, n_burn: 2000, n_draws: 2000, thin: 7, forest_min_leaf: 3}

@@ -12,6 +12,7 @@ heart:
     title: UCI Heart Failure
     member: heart_failure_clinical_records_dataset.csv
     rows: 299
+    gaps: 0
     values_sha256: 832b0237b67e56a8a72c0534d20dee9968a0902da97a2780bc96a3029da12b7e
     columns: [
       age, anaemia, creatinine_phosphokinase, diabetes, ejection_fraction, high_blood_pressure,
@@ -28,6 +29,7 @@ credit:
     title: UCI Credit
     member: default of credit card clients.xls
     rows: 30000
+    gaps: 0
     values_sha256: ecc4d131322ae367283d5cdce8f77ede7d79e255a2f776d78a12e8f9fece04a5
     columns: [
       ID, LIMIT_BAL, SEX, EDUCATION, MARRIAGE, AGE, PAY_0, PAY_2, PAY_3, PAY_4, PAY_5, PAY_6,
@@ -45,6 +47,7 @@ polish:
     title: UCI Polish bankruptcy, 5year
     member: 5year.arff
     rows: 5910
+    gaps: 4666
     values_sha256: 4ea8f13cf80cca5dc4f4ec944fe2e3bde48a66d505e300d30353753d26769523
     columns: [
       Attr1, Attr2, Attr3, Attr4, Attr5, Attr6, Attr7, Attr8, Attr9, Attr10, Attr11, Attr12,

@@ -1,13 +1,13 @@
-# It has no inputs, so that no edit makes Snakemake delete a file that the user put there.
 rule download:
     output:
-        "data/raw/{archive}",
+        f"{DOWNLOADS}/{{archive}}",
     log:
         f"{LOGS}/download/{{archive}}.log",
     conda:
         "../../envs/main.yaml"
     params:
         source=lambda wildcards: ARCHIVES[wildcards.archive].model_dump(),
+        copies=COPIES,
     script:
         "../scripts/data_download.py"
 

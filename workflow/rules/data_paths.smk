@@ -3,6 +3,9 @@ from gapwood.datasets.loaders import BUNDLED, CATALOGUED
 
 SOURCES = read_catalogue(SETTINGS.catalogue)
 ARCHIVES = {source.archive: source for source in SOURCES.values()}
+COPIES = "data/raw"
+# Apart from the user's own copies, since Snakemake deletes an output that it thinks is stale.
+DOWNLOADS = f"{COPIES}/downloaded"
 
 
 def dataset(name):
@@ -18,12 +21,15 @@ def source_of(wildcards):
 
 
 def source_file(wildcards):
-    """The copy in data_dir if there is a data_dir, so that nothing is then downloaded."""
+    """A local copy, or else a download. With a data_dir, nothing is ever downloaded."""
     if wildcards.data not in CATALOGUED:
         return []
-    if SETTINGS.data_dir is None:
-        return f"data/raw/{source_of(wildcards).archive}"
-    return find_copy(source_of(wildcards), SETTINGS.data_dir)
+    try:
+        return find_copy(source_of(wildcards), SETTINGS.data_dir or COPIES)
+    except FileNotFoundError:
+        if SETTINGS.data_dir:
+            raise
+        return f"{DOWNLOADS}/{source_of(wildcards).archive}"
 
 
 def recipe(wildcards):

@@ -1,6 +1,6 @@
 TREES = SETTINGS.trees
 ROLES = TREES.data.model_dump()
-FIRMS = list(dict.fromkeys([ROLES["liquidity"], ROLES["firms"]]))
+FIRMS = [ROLES["liquidity"], ROLES["firms"]]
 COMPARED = list(dict.fromkeys(FIRMS + TREES.also_compared))
 CONTROLLED = {ROLES[role]: role for role in TREES.controlled.roles}
 BENCHMARKS = TREES.benchmarks.model_dump()

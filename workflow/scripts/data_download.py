@@ -2,4 +2,4 @@ from gapwood.datasets.catalogue import Source, download
 from gapwood.studies.jobs import logged
 
 with logged(snakemake) as job:
-    download(Source(**job.params.source), job.output[0])
+    download(Source(**job.params.source), job.output[0], job.params.copies)

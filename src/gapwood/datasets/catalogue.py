@@ -44,8 +44,11 @@ def find_copy(source: Source, folder: str | Path) -> Path:
     )
 
 
-def download(source: Source, path: str | Path) -> None:
-    """Saves the publisher's archive as `path`, once it is known to hold the catalogued data."""
+def download(source: Source, path: str | Path, copies: str | Path) -> None:
+    """Saves the publisher's archive as `path`, once it is known to hold the catalogued data.
+
+    On failure, the error asks for the file to be put into the folder `copies`.
+    """
     import pooch
 
     path = Path(path)
@@ -57,7 +60,8 @@ def download(source: Source, path: str | Path) -> None:
         except (OSError, ValueError) as error:
             raise OSError(
                 f"Could not download {source.contents.title}. Fetch {source.url} by other means "
-                f"and save it as {path.absolute()}, or name a folder of copies with "
-                f"--config data_dir=FOLDER.\nThe cause: {str(error).replace(scratch, '...')}"
+                f"and save it as {Path(copies, source.archive).absolute()} (make its folder), "
+                "or name a folder of copies with --config data_dir=FOLDER.\n"
+                f"The cause: {str(error).replace(scratch, '...')}"
             ) from error
         Path(fetched).replace(path)

@@ -29,6 +29,7 @@ class Contents(BaseModel):
     member: str
     columns: list[str]
     rows: int
+    gaps: int
     values_sha256: str
 
 
@@ -42,6 +43,8 @@ def read_copy(path: str | Path, contents: Contents) -> pd.DataFrame:
         table = _sorted(_numbers(*_under_header(grids, contents.columns), contents.columns))
         if len(table) != contents.rows:
             raise ValueError(f"it has {len(table):,} rows, not {contents.rows:,}")
+        if (gaps := table.isna().to_numpy().sum()) != contents.gaps:
+            raise ValueError(f"it has {gaps:,} empty cell(s), not {contents.gaps:,}")
         if values_sha256(table) != contents.values_sha256:
             raise ValueError(
                 "its columns and its number of rows are right, but its values fail the checksum; "
@@ -77,6 +80,8 @@ def _grids(name: str, data: bytes, member: str) -> Iterator[Grid]:
             yield from _grids(member, archive.read(inside[member.lower()]), member)
     elif ending in ("xls", "xlsx"):
         yield from _sheets(data)
+    elif b"\0" in data:
+        raise ValueError("it is not UTF-8 text; save it as UTF-8")
     else:
         lines = data.decode("utf-8-sig", errors="replace").splitlines()
         if ending == "arff":
@@ -126,7 +131,7 @@ def _under_header(grids: Iterator[Grid], columns: list[str]) -> tuple[Grid, int,
             absent = min(absent, lacking, key=len)
     listed = ", ".join(absent[:5]) + (", ..." if len(absent) > 5 else "")
     if len(absent) == len(columns):
-        raise ValueError(f"no row names its columns ({listed}); text must be saved as UTF-8")
+        raise ValueError(f"no row names its columns ({listed})")
     raise ValueError(f"it lacks the columns {listed}")
 
 

@@ -81,7 +81,9 @@ def number(value: Any) -> str:
 def with_interval(value: Any, lower: Any, upper: Any) -> str:
     if pd.isna(lower) or pd.isna(upper):
         return number(value)
-    return f"{number(value)} [{number(lower)}, {number(upper)}]"
+    bounds = number(lower), number(upper)
+    between = "; " if "," in "".join(bounds) else ", "
+    return f"{number(value)} [{between.join(bounds)}]"
 
 
 def readable(table: pd.DataFrame) -> tuple[list[str], list[bool], list[tuple[str, list[tuple]]]]:
@@ -92,12 +94,12 @@ def readable(table: pd.DataFrame) -> tuple[list[str], list[bool], list[tuple[str
     columns = [
         map(with_interval, table[name], table[f"{name}_lower"], table[f"{name}_upper"])
         if name in triples
-        else map(number, table[name])
+        else map(_heading if name == "score" else number, table[name])
         for name in names
     ]
     rows = zip(table.get("data", [""] * len(table)), zip(*columns, strict=True), strict=True)
     return (
-        [" ".join(_WORDS.get(word, word) for word in str(name).split("_")) for name in names],
+        [_heading(name) for name in names],
         [table[name].dtype.kind in "iuf" for name in names],
         [
             (data, [cells for _, cells in group])
@@ -118,6 +120,10 @@ def as_latex(table: pd.DataFrame) -> str:
             lines.append(rf"\multicolumn{{{len(headings)}}}{{l}}{{\textit{{{name}}}}} \\")
         lines.extend(map(_latex_row, rows))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _heading(name: Any) -> str:
+    return " ".join(_WORDS.get(word, word) for word in number(name).split("_"))
 
 
 def _latex_row(cells: Any) -> str:

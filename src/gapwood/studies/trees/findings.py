@@ -76,8 +76,8 @@ def _injected_gaps(summary: pd.DataFrame) -> str:
     totals = summary.groupby(["method", "score"])[["lower_in", "higher_in", "undecided_in"]].sum()
     entropy = totals.loc[TUNED_PAPER, "entropy"]
     paper, ours = (
-        _record(*totals.loc[method, "log_loss"].iloc[:2], entropy.sum())
-        for method in (TUNED_PAPER, DEFAULT)
+        _record(loss["lower_in"], loss["higher_in"], loss.sum())
+        for loss in (totals.loc[TUNED_PAPER, "log_loss"], totals.loc[DEFAULT, "log_loss"])
     )
     return (
         "With injected gaps, the paper's sampler is clearly surer than the tuned forest (lower "

@@ -14,7 +14,13 @@ from gapwood.studies.trees.names import DEFAULT, PAPER, TREATMENTS, TUNED_PAPER
 Settings = Mapping[str, Any]
 
 # Section 3.1, which gives the step as a variance. The scoreboard relies on these being the paper's.
-_XOR_SETTINGS = {"n_burn": 2000, "n_draws": 2000, "thin": 7, "min_leaf": 3, "step": 2**0.5}
+_XOR_SETTINGS: Settings = {
+    "n_burn": 2000,
+    "n_draws": 2000,
+    "thin": 7,
+    "min_leaf": 3,
+    "step": 2**0.5,
+}
 _XOR_ROWS = 1000
 _XOR_FOLDS = 3
 

@@ -52,7 +52,9 @@ def search_settings(
 
 
 def _maker(settings: dict[str, Any]) -> Maker:
-    named = {"moves": models.moves(settings["moves"])} if "moves" in settings else {}
+    named: dict[str, Any] = (
+        {"moves": models.moves(settings["moves"])} if "moves" in settings else {}
+    )
     return models.paper_tree(**settings | named)
 
 

@@ -66,6 +66,12 @@ class Roles(Section):
     heart_no_time: str
     credit: str
 
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len(set(self.model_dump().values())) < len(type(self).model_fields):
+            raise ValueError("the roles must be played by different data sets")
+        return self
+
 
 class XorRuns(Section):
     paper: Several

@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+from sklearn.dummy import DummyClassifier
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
 from gapwood.studies.trees import models
 from gapwood.studies.trees.crossfit import Maker, Records, assign_folds, fits
-from gapwood.studies.trees.names import DEFAULT, FOREST, PAPER
+from gapwood.studies.trees.names import BASE_RATE, DEFAULT, FOREST, PAPER
 from gapwood.studies.trees.peers import forest
 
 
@@ -38,6 +39,7 @@ def time_methods(
             PAPER: (models.paper_tree(**paper, n_jobs=threads), paper),
             DEFAULT: (models.default_tree(**default, n_jobs=threads), default),
             FOREST: (partial(forest, **trees, n_jobs=threads), trees),
+            BASE_RATE: (DummyClassifier, {}),
         }
         folds = assign_folds(data, n_folds, seed)
         for method, (make, settings) in methods.items():

@@ -1,0 +1,90 @@
+"""What the workflow runs, when, and where it writes."""
+
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from publisher import archive, serving, small_source
+
+from gapwood.studies.jobs import script_sources
+
+SCRIPTS = Path(__file__).parents[2] / "workflow" / "scripts"
+HEART = "results/data/heart.parquet"
+
+
+def planned(output):
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def test_a_second_run_does_nothing_and_new_costs_refit_nothing(snakemake, built, tmp_path):
+    assert "Nothing to be done" in snakemake(built, "--dry-run")
+    overlay = tmp_path / "costs.yaml"
+    overlay.write_text("trees: {triage: {costs: {miss: 9}}}")
+    assert planned(snakemake(built, "trees", "--dry-run", overlays=[overlay])) == {
+        "trees_triage_tables",
+        "trees_scoreboard",
+        "trees",
+    }
+
+
+def test_no_fit_depends_on_a_figure_and_no_peer_on_the_sampler():
+    def folders(script):
+        return {path.parent.name for path in script_sources(SCRIPTS / f"trees_{script}.py")}
+
+    for script in ("xor", "treatments", "search", "controlled", "timing"):
+        assert folders(script) & {"bdt", "plots"} == {"bdt"}
+    for script in ("peers", "controlled_peers"):
+        assert not folders(script) & {"bdt", "plots"}
+
+
+def test_the_full_scale_writes_only_under_its_own_folders(snakemake, tmp_path):
+    for name in ("heart", "credit", "polish"):
+        (tmp_path / small_source(name)[0].archive).touch()
+    output = snakemake(tmp_path, "--dry-run", "--config", "scale=full", f"data_dir={tmp_path}")
+    written = ", ".join(re.findall(r"^ +(?:output|log): (.*)", output, re.MULTILINE)).split(", ")
+    assert "reports/full/trees/figure4.png" in written
+    assert {tuple(path.split("/")[:2]) for path in written} == {
+        ("results", "full"),
+        ("reports", "full"),
+    }
+
+
+@pytest.fixture
+def mirror(tmp_path):
+    """The heart archive's name and content, and an overlay that names a site still without it."""
+    (tmp_path / "site").mkdir()
+    with serving(tmp_path / "site") as address:
+        entries = {name: small_source(name, address) for name in ("heart", "credit", "polish")}
+        catalogue = {name: source.model_dump() for name, (source, _) in entries.items()}
+        (tmp_path / "catalogue.yaml").write_text(yaml.safe_dump(catalogue))
+        (tmp_path / "mirror.yaml").write_text(f"catalogue: {tmp_path / 'catalogue.yaml'}")
+        source, table = entries["heart"]
+        yield source.archive, archive(source, table), [tmp_path / "mirror.yaml"]
+
+
+def test_a_download_feeds_the_workflow(snakemake, mirror, tmp_path):
+    name, content, overlays = mirror
+    (tmp_path / "site" / name).write_bytes(content)
+    snakemake(tmp_path, HEART, overlays=overlays)
+    assert pd.read_parquet(tmp_path / HEART)["age"].tolist() == list(range(1, 31))
+
+
+def test_a_file_put_where_a_failed_download_asks_is_used(snakemake, mirror, tmp_path):
+    _, content, overlays = mirror
+    output = snakemake(tmp_path, HEART, overlays=overlays, succeeds=False)
+    path = Path(re.search(r"save it as (.*\.zip)", output)[1])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    os.utime(path, (0, 0))  # a browser may keep the publisher's date
+    assert "download" not in planned(snakemake(tmp_path, HEART, overlays=overlays))
+    assert len(pd.read_parquet(tmp_path / HEART)) == 30
+
+
+def test_a_data_dir_without_the_file_stops_before_any_work(snakemake, mirror, tmp_path):
+    name, _, overlays = mirror
+    output = snakemake(tmp_path, HEART, "--config", "data_dir=.", overlays=overlays, succeeds=False)
+    assert f"save it as {name}" in output
+    assert not (tmp_path / "results").exists()
