@@ -5,6 +5,8 @@ from typing import Any
 
 # Names load on first use, so that a workflow job pays only for the imports that it needs.
 _HOMES = {
+    "BARTClassifier": "gapwood.bart.estimators",
+    "BARTRegressor": "gapwood.bart.estimators",
     "BayesianTreeClassifier": "gapwood.bdt.classifier",
     "MICE": "gapwood.missing.mice",
     "ampute": "gapwood.missing.ampute",

@@ -29,9 +29,22 @@ def lean_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile an allocation-free helper into each kernel that calls it."""
-    return numba.njit(
-        function, error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False
-    )
+    return _helper(function)
+
+
+def vectorised(function: Function) -> Function:
+    """Like `inlined`, for loops over finite floats, in which min and max become one instruction."""
+    return _helper(function, fastmath={"nnan", "nsz"})
+
+
+def reordered(function: Function) -> Function:
+    """Like `inlined`, for a sum of floats that may be added up in any fixed order."""
+    return _helper(function, fastmath={"reassoc", "nsz", "contract"})
+
+
+def _helper(function: Function, **options: Any) -> Function:
+    options |= {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return numba.njit(function, error_model="numpy", **options)
 
 
 def _cached(function: Function, **options: Any) -> Function:

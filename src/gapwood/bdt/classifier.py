@@ -9,12 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from gapwood.bdt import summaries
 from gapwood.bdt.importance import importance_table
-from gapwood.bdt.planning import PAPER_MOVES, cut_budget, is_auto, make_plan
+from gapwood.bdt.planning import PAPER_MOVES, cut_budget, make_plan
 from gapwood.bdt.population import Run, run_chains
 from gapwood.bdt.sampler import gather, pose
 from gapwood.bdt.tuning import GammaSearch
 from gapwood.parallel import progress_bar, seed_sequence
-from gapwood.settings import check_choice, check_number
+from gapwood.settings import check_choice, check_number, is_auto
 from gapwood.table.binning import Binning
 from gapwood.table.labels import encode_labels, per_row
 from gapwood.trees.candidates import CONTCAT_CUTS, THRESHOLD_PRIORS, TREATMENTS, list_candidates

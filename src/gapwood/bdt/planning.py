@@ -7,7 +7,7 @@ import numpy as np
 
 from gapwood.bdt.moves import MOVES, REVERSE_PAIRS
 from gapwood.bdt.sampler import Plan
-from gapwood.settings import check_choice, check_count, check_number
+from gapwood.settings import check_choice, check_count, check_number, is_auto
 from gapwood.trees.bitsets import BLOCK_ROWS
 from gapwood.trees.rule_draws import AUTO_STEP
 
@@ -77,10 +77,6 @@ def cut_budget(max_cuts: Any, n_rows: int, n_columns: int, n_classes: int) -> in
             f"limit of {_INDEX_LIMIT >> 30} GiB. Use fewer rows or columns, or lower max_cuts."
         )
     return cuts
-
-
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 def _alpha(alpha: Any, class_counts: np.ndarray) -> np.ndarray:

@@ -8,10 +8,8 @@ import pandas as pd
 from gapwood.bdt.chain import EXCHANGE, PROPOSED
 from gapwood.bdt.moves import MOVES
 from gapwood.bdt.population import Run
-from gapwood.stats.convergence import convergence
 from gapwood.trees.dirichlet import TreePosterior
-
-_MONITORED_ROWS = 200
+from gapwood.trees.monitoring import monitor, monitored_rows
 
 
 def trace_table(runs: Sequence[Run]) -> pd.DataFrame:
@@ -47,17 +45,6 @@ def convergence_table(
     traces: pd.DataFrame, posterior: TreePosterior, binned: np.ndarray | None
 ) -> pd.DataFrame:
     kept = traces[traces["phase"] == "sampling"]
-    rows = {}
-    for name in ("log_likelihood", "n_splits"):
-        rhat, ess = convergence(kept[name].to_numpy(float).reshape(posterior.tree_of_draw.shape))
-        rows[name] = (float(rhat), float(ess))
-    if binned is not None:
-        spaced = np.unique(np.linspace(0, binned.shape[1] - 1, _MONITORED_ROWS).astype(int))
-        means = posterior.tree_means(binned.take(spaced, axis=1))
-        likeliest = means.mean(axis=(0, 1)).argmax(axis=1)
-        rhat, ess = convergence(means[:, :, np.arange(len(spaced)), likeliest])
-        by_row = pd.DataFrame({"rhat": rhat, "ess": ess})
-        middle = by_row.median()
-        rows["prediction_median"] = (middle["rhat"], middle["ess"])
-        rows["prediction_worst"] = (by_row["rhat"].max(), by_row["ess"].min())
-    return pd.DataFrame(rows, index=["rhat", "ess"]).T.rename_axis("quantity")
+    shape = posterior.tree_of_draw.shape
+    series = {n: kept[n].to_numpy(float).reshape(shape) for n in ("log_likelihood", "n_splits")}
+    return monitor(series, None if binned is None else posterior.tree_means(monitored_rows(binned)))

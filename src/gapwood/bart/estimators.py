@@ -1,0 +1,158 @@
+"""The scikit-learn estimators."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from gapwood.bart import summaries
+from gapwood.bart.planning import cut_budget, make_plan
+from gapwood.bart.positions import Scale, learn_scale
+from gapwood.bart.posteriors import AmountPosterior, ClassPosterior
+from gapwood.bart.sampler import Run, pose, run_chain
+from gapwood.bart.sums import join_sums
+from gapwood.parallel import map_threads, progress_bar, seed_sequence
+from gapwood.table.binning import Binning
+from gapwood.table.labels import encode_amounts, encode_labels
+from gapwood.trees.candidates import list_candidates
+from gapwood.trees.estimators import TreeClassifier, TreeModel, TreeRegressor
+
+Auto = Literal["auto"]
+_NOISE_DRAWS = 2000
+
+
+class _BART(TreeModel):
+    """
+    Parameters
+    ----------
+    n_trees : int or "auto"
+        Trees in each sum.
+    n_chains, n_burn, n_draws, thin : int or "auto"
+        Each chain makes `n_burn` sweeps over the trees, then keeps `n_draws`, one in `thin`.
+    soft : bool
+        Whether a split fades from one side to the other, over a width that each tree learns.
+    sparse : bool
+        Whether splits favour the columns that other splits use, as far as the data bear out.
+    prior_sd : float or "auto"
+        The prior standard deviation of the sum, in standard deviations of y or in probit units.
+        "auto" learns it.
+    random_state : int, NumPy generator or None
+    n_jobs : int or None
+        Threads; None uses every core. It never changes a result.
+    progress : bool or None
+        Whether a long fit shows a bar. None shows it in a terminal only.
+
+    Attributes
+    ----------
+    plan_ : the settings that were used.
+    traces_ : DataFrame of each chain's variances, splits and acceptance at each sweep.
+    importance_ : DataFrame of each column's share of the splits, and how often a draw uses it.
+    feature_importances_ : each column's share of the splits.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_trees: int | Auto = "auto",
+        n_chains: int | Auto = "auto",
+        n_burn: int | Auto = "auto",
+        n_draws: int | Auto = "auto",
+        thin: int | Auto = "auto",
+        soft: bool = True,
+        sparse: bool = True,
+        prior_sd: float | Auto = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.n_trees = n_trees
+        self.n_chains = n_chains
+        self.n_burn = n_burn
+        self.n_draws = n_draws
+        self.thin = thin
+        self.soft = soft
+        self.sparse = sparse
+        self.prior_sd = prior_sd
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def convergence(self, X: Any = None) -> pd.DataFrame:
+        """R-hat and ESS of the traced quantities, and of predictions for rows of X."""
+        check_is_fitted(self)
+        binned = None if X is None else self._bin(X)
+        return summaries.convergence_table(self.traces_, self.posterior_, self.plan_, binned)
+
+    def _sample(
+        self,
+        frame: pd.DataFrame,
+        steps: Iterable[tuple[Any, np.ndarray]],
+        n_steps: int,
+        unit: float,
+    ) -> tuple[Scale, list[list[Run]]]:
+        """The chains of each step, which is a choice of rows and their target."""
+        cuts = cut_budget(frame.shape[1])
+        self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
+        candidates = list_candidates(self.binning_.columns, "mia", "quantile")
+        plan = self.plan_ = make_plan(self.get_params(), len(frame), len(candidates.features))
+        scale, seed = learn_scale(self.binning_, binned), seed_sequence(self.random_state)
+        runs = []
+        total = n_steps * plan.n_chains * plan.n_sweeps
+        with progress_bar(total, "Sampling trees", self.progress) as progress:
+            for rows, target in steps:
+                problem = pose(candidates, scale, binned[:, rows], target)
+                chain = partial(run_chain, problem, plan, progress=progress)
+                runs.append(map_threads(chain, seed.spawn(plan.n_chains), self.n_jobs, progress))
+        self.traces_ = summaries.trace_table(runs, plan, unit)
+        self.importance_ = summaries.importance_table(runs, self.binning_)
+        shares = self.importance_[["split_share", "missingness_split_share"]]
+        self.feature_importances_ = shares.to_numpy().sum(axis=1)
+        return scale, runs
+
+
+class BARTRegressor(TreeRegressor, _BART):
+    __doc__ = f"A sum of soft trees for amounts, on tables with gaps and text.\n{_BART.__doc__}"
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` changes nothing, as BART validates nothing inside the training rows."""
+        frame = self._learn_schema(X)
+        amounts = encode_amounts(y, len(frame))
+        centre, spread = float(amounts.mean()), float(amounts.std())
+        target = (amounts - centre) / (spread or 1)
+        scale, (runs,) = self._sample(frame, [(slice(None), target)], 1, spread)
+        sums = join_sums([run.sums for run in runs])
+        noise = spread * self._noise(runs)
+        self.posterior_ = AmountPosterior(scale, sums, centre, spread, noise)
+        return self
+
+    def _noise(self, runs: Sequence[Run]) -> np.ndarray:
+        """Errors shaped like the residuals: normal ones would misjudge skewed or heavy tails."""
+        kept = slice(self.plan_.n_burn + self.plan_.thin - 1, None, self.plan_.thin)
+        noise_sd = np.concatenate([run.trace[kept, 0] for run in runs])
+        size = -(-_NOISE_DRAWS // len(noise_sd)) * len(noise_sd)
+        residuals = np.sort(np.concatenate([run.residuals for run in runs]))
+        # Golden-ratio steps spread the quantiles evenly over any stretch of draws.
+        levels = (0.5 + np.arange(size) * (5**0.5 - 1) / 2) % 1
+        return (
+            residuals[(levels * len(residuals)).astype(int)].reshape(-1, len(noise_sd)) * noise_sd
+        )
+
+
+class BARTClassifier(TreeClassifier, _BART):
+    __doc__ = f"A probit sum of soft trees, on tables with gaps and text.\n{_BART.__doc__}"
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` changes nothing, as BART validates nothing inside the training rows."""
+        frame = self._learn_schema(X)
+        self.classes_, labels = encode_labels(y, len(frame))
+        # Common classes go first, which leaves the fewest rows to the later steps.
+        order = np.argsort(-np.bincount(labels), kind="stable")
+        turn = np.argsort(order)[labels]
+        steps = ((turn >= k, turn[turn >= k] == k) for k in range(len(order) - 1))
+        scale, runs = self._sample(frame, steps, len(order) - 1, 1.0)
+        sums = tuple(join_sums([run.sums for run in step]) for step in runs)
+        self.posterior_ = ClassPosterior(scale, sums, order)
+        return self

@@ -1,0 +1,58 @@
+"""A soft split: how much of each row goes left. Sampling and prediction both use it."""
+
+import numpy as np
+
+from gapwood.bart.positions import GAP, LEVEL_SPACING, NEVER_SEEN
+from gapwood.compiled import vectorised
+from gapwood.trees.flat import has_bin
+
+SHARPEST = 1e12
+_ZERO, _HALF, _ONE, _THREE = (np.float32(value) for value in (0, 0.5, 1, 3))
+_GAP, _NEVER_SEEN = np.float32(GAP), np.float32(NEVER_SEEN)
+
+
+@vectorised
+def split_at(
+    cells: np.ndarray,
+    cut: np.float32,
+    sharpness: np.float32,
+    gaps_left: bool,
+    unknown_left: bool,
+    weight: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+) -> None:
+    """Share each row's `weight` between two children, fading over 1 / `sharpness` around `cut`."""
+    of_gap, of_unknown = np.float32(gaps_left), np.float32(unknown_left)
+    for row in range(len(cells)):
+        cell = cells[row]
+        depth = min(max((cut - cell) * sharpness + _HALF, _ZERO), _ONE)
+        share = depth * depth * (_THREE - depth - depth)
+        share = of_gap if cell == _GAP else share
+        share = of_unknown if cell == _NEVER_SEEN else share
+        sent = weight[row] * share
+        right[row] = weight[row] - sent
+        left[row] = sent
+
+
+@vectorised
+def split_by_levels(
+    cells: np.ndarray,
+    levels: np.ndarray,
+    unknown_left: bool,
+    weight: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+) -> None:
+    for row in range(len(cells)):
+        level = np.uint32(max(cells[row], _ZERO) * np.float32(1 / LEVEL_SPACING))
+        goes_left = unknown_left if cells[row] == _NEVER_SEEN else has_bin(levels, level)
+        sent = weight[row] * np.float32(goes_left)
+        right[row] = weight[row] - sent
+        left[row] = sent
+
+
+@vectorised
+def add_scaled(total: np.ndarray, factor: np.float32, values: np.ndarray) -> None:
+    for row in range(len(total)):
+        total[row] += factor * values[row]

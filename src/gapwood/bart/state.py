@@ -1,0 +1,131 @@
+"""One chain's trees. Each is a row of nodes, parents first and siblings side by side."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapwood.bart.positions import Scale, aligned_zeros
+from gapwood.compiled import inlined
+from gapwood.trees.candidates import Candidates, level_words
+from gapwood.trees.flat import LEAF
+
+MAX_LEAVES = 16
+MAX_NODES = 2 * MAX_LEAVES - 1
+BLOCK_ROWS = 1024
+
+NODE = np.dtype(
+    [
+        ("feature", "i4"),
+        ("rule", "i4"),
+        ("left", "i4"),
+        ("depth", "i4"),
+        ("value", "f4"),
+        ("rows", "f4"),
+    ]
+)
+
+
+class Problem(NamedTuple):
+    """What chains share and never change. Row arrays are padded with zeros."""
+
+    candidates: Candidates
+    scale: Scale
+    positions: np.ndarray  # (columns, rows)
+    present: np.ndarray  # (rows,): 1 for a row, 0 for padding
+    target: np.ndarray  # (rows without padding,): standardised amounts, or -1 and 1
+    is_probit: bool
+    offset: float  # the probit's intercept
+
+
+class Prior(NamedTuple):
+    split_chance: np.ndarray  # (depths,)
+    leaf_scale: float  # of the half-Cauchy prior on the leaves' standard deviation
+    mean_fade: float  # of the exponential prior on each tree's fade; 0 makes splits hard
+    sparse: bool
+    adapts_leaves: bool
+
+
+class Hyper(NamedTuple):
+    """Arrays of one number each."""
+
+    noise_variance: np.ndarray
+    leaf_variance: np.ndarray
+    concentration: np.ndarray  # of the Dirichlet prior on features; inf is uniform
+
+
+class Ensemble(NamedTuple):
+    """The arrays by tree have one more entry, the last, for a proposal."""
+
+    nodes: np.ndarray  # (trees, MAX_NODES)
+    levels: np.ndarray  # (trees, MAX_NODES, words)
+    n_nodes: np.ndarray  # (trees,)
+    fade: np.ndarray  # (trees,)
+    overlap: np.ndarray  # (trees, MAX_LEAVES, MAX_LEAVES): products of leaf weights, lower half
+    uses: np.ndarray  # (features,): splits on each
+    urn: np.ndarray  # the feature of every split, in no order
+    n_splits: np.ndarray  # (1,)
+    hyper: Hyper
+    response: np.ndarray  # (rows,): the target, or the probit's latent values
+    residual: np.ndarray  # (rows,)
+
+
+class Scratch(NamedTuple):
+    """Entry 0 is for the present tree, entry 1 for the proposal."""
+
+    weights: np.ndarray  # (2, MAX_NODES, BLOCK_ROWS)
+    leaves: np.ndarray  # (2, MAX_LEAVES): the nodes that are leaves
+    projection: np.ndarray  # (2, MAX_LEAVES): the partial residual on each leaf's weights
+    factor: np.ndarray  # (2, MAX_LEAVES, MAX_LEAVES)
+
+
+def plant(problem: Problem, prior: Prior, n_trees: int) -> tuple[Ensemble, Scratch]:
+    """Every tree as one leaf of value zero."""
+    n_rows, n_features = len(problem.target), len(problem.candidates.features)
+    response, residual = aligned_zeros(2, len(problem.present))
+    response[:n_rows] = residual[:n_rows] = problem.target
+    ensemble = Ensemble(
+        nodes=np.zeros((n_trees + 1, MAX_NODES), NODE),
+        levels=np.zeros((n_trees + 1, MAX_NODES, level_words(problem.candidates)), np.uint64),
+        n_nodes=np.ones(n_trees + 1, np.int64),
+        fade=np.full(n_trees + 1, prior.mean_fade),
+        overlap=np.zeros((n_trees + 1, MAX_LEAVES, MAX_LEAVES)),
+        uses=np.zeros(n_features, np.int64),
+        urn=np.zeros(n_trees * MAX_LEAVES, np.int64),
+        n_splits=np.zeros(1, np.int64),
+        hyper=Hyper(np.ones(1), np.array([prior.leaf_scale**2]), np.array([np.inf])),
+        response=response,
+        residual=residual,
+    )
+    ensemble.nodes["feature"] = LEAF
+    ensemble.overlap[:, 0, 0] = n_rows
+    scratch = Scratch(
+        weights=aligned_zeros(2 * MAX_NODES, BLOCK_ROWS).reshape(2, MAX_NODES, BLOCK_ROWS),
+        leaves=np.zeros((2, MAX_LEAVES), np.int64),
+        projection=np.zeros((2, MAX_LEAVES)),
+        factor=np.zeros((2, MAX_LEAVES, MAX_LEAVES)),
+    )
+    return ensemble, scratch
+
+
+@inlined
+def copy_tree(ensemble: Ensemble, source: int, target: int) -> None:
+    ensemble.n_nodes[target], ensemble.fade[target] = (
+        ensemble.n_nodes[source],
+        ensemble.fade[source],
+    )
+    for node in range(ensemble.n_nodes[source]):
+        move_node(ensemble, source, node, target, node)
+
+
+@inlined
+def move_node(ensemble: Ensemble, source: int, node: int, target: int, to: int) -> None:
+    ensemble.nodes[target, to] = ensemble.nodes[source, node]
+    for word in range(ensemble.levels.shape[2]):
+        ensemble.levels[target, to, word] = ensemble.levels[source, node, word]
+
+
+@inlined
+def is_removable(nodes: np.ndarray, node: int) -> bool:
+    """Whether the node is a split between two leaves."""
+    left = nodes[node].left
+    return nodes[node].feature != LEAF and nodes[left].feature == nodes[left + 1].feature == LEAF

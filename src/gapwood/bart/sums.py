@@ -1,0 +1,68 @@
+"""Drawn sums of soft trees, and their values for new rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gapwood.bart.gates import SHARPEST, add_scaled, split_at, split_by_levels
+from gapwood.bart.positions import Scale, aligned_zeros
+from gapwood.bart.state import MAX_NODES
+from gapwood.compiled import lean_kernel
+from gapwood.table.binning import MISSING
+from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, join_trees
+
+
+class TreeSums(NamedTuple):
+    """Each draw is `offset` plus `n_trees` consecutive trees."""
+
+    trees: FlatTrees
+    values: np.ndarray  # (nodes,)
+    fade: np.ndarray  # (trees,)
+    n_trees: int
+    offset: float
+
+    @property
+    def n_draws(self) -> int:
+        return len(self.fade) // self.n_trees
+
+
+def join_sums(parts: Sequence[TreeSums]) -> TreeSums:
+    return parts[0]._replace(
+        trees=join_trees([part.trees for part in parts]),
+        values=np.concatenate([part.values for part in parts]),
+        fade=np.concatenate([part.fade for part in parts]),
+    )
+
+
+def evaluate(sums: TreeSums, scale: Scale, positions: np.ndarray) -> np.ndarray:
+    """(draws, padded rows): each drawn sum at each row."""
+    totals = aligned_zeros(sums.n_draws, positions.shape[1])
+    weights = aligned_zeros(MAX_NODES, positions.shape[1])
+    weights[0] = 1
+    _add_trees(sums, scale, positions, weights, totals)
+    return totals + np.float64(sums.offset)
+
+
+@lean_kernel
+def _add_trees(
+    sums: TreeSums, scale: Scale, positions: np.ndarray, weights: np.ndarray, totals: np.ndarray
+) -> None:
+    trees = sums.trees
+    for tree in range(len(sums.fade)):
+        root, total = trees.starts[tree], totals[tree // sums.n_trees]
+        sharpness = np.float32(min(1 / sums.fade[tree], SHARPEST))
+        for node in range(root, trees.starts[tree + 1]):
+            column, weight = trees.column[node], weights[node - root]
+            if column == LEAF:
+                add_scaled(total, sums.values[node], weight)
+                continue
+            cells, unknown_left = positions[column], trees.unknown_left[node]
+            left, right = weights[trees.left[node]], weights[trees.left[node] + 1]
+            if trees.level_set[node] == NO_SET:
+                cut = scale.of_cut[scale.starts[column] + trees.high[node]]
+                gaps_left = trees.low[node] == MISSING
+                split_at(cells, cut, sharpness, gaps_left, unknown_left, weight, left, right)
+            else:
+                levels = trees.level_sets[trees.level_set[node]]
+                split_by_levels(cells, levels, unknown_left, weight, left, right)
