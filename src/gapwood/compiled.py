@@ -4,14 +4,18 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 
 from gapwood.sources import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+wide = cast(Callable[[Any], int], np.int64)
+"""An integer of any width as 64 bits, so that a helper is compiled for one type only."""
 
 
 def kernel(function: Function) -> Function:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gapwood.bart.positions import GAP, LEVEL_SPACING, NEVER_SEEN
-from gapwood.compiled import vectorised
+from gapwood.compiled import vectorised, wide
 from gapwood.trees.flat import has_bin
 
 SHARPEST = 1e12
@@ -45,7 +45,7 @@ def split_by_levels(
     right: np.ndarray,
 ) -> None:
     for row in range(len(cells)):
-        level = np.uint32(max(cells[row], _ZERO) * np.float32(1 / LEVEL_SPACING))
+        level = wide(max(cells[row], _ZERO) * np.float32(1 / LEVEL_SPACING))
         goes_left = unknown_left if cells[row] == _NEVER_SEEN else has_bin(levels, level)
         sent = weight[row] * np.float32(goes_left)
         right[row] = weight[row] - sent

@@ -8,7 +8,7 @@ import numpy as np
 from gapwood.bart.positions import WIDEST_FADE
 from gapwood.bart.selection import log_prior_over_proposal, propose_feature
 from gapwood.bart.state import MAX_NODES, Ensemble, Prior, Problem, is_removable, move_node
-from gapwood.compiled import inlined
+from gapwood.compiled import inlined, wide
 from gapwood.trees.flat import LEAF, has_bin
 from gapwood.trees.rule_draws import (
     AUTO_STEP,
@@ -43,10 +43,10 @@ def propose(
         return _refade(prior, ensemble, tree, rng)
     node = _random_node(ensemble, tree, False, rng)
     if point < _BIRTH + _DEATH + _CHANGE:
-        old = np.int64(ensemble.nodes[tree, node].feature)
+        old = wide(ensemble.nodes[tree, node].feature)
         new = _draw_rule(problem, ensemble, tree, node, old, rng)
         gain = log_prior_over_proposal(ensemble, new, old)
-        return gain - log_prior_over_proposal(ensemble, old, old), int(old), new
+        return gain - log_prior_over_proposal(ensemble, old, old), old, new
     return _nudge(problem, ensemble, tree, node, rng), LEAF, LEAF
 
 
@@ -73,7 +73,7 @@ def _death(prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generator
     node = _random_node(ensemble, tree, False, rng)
     while not is_removable(nodes, node):
         node = _random_node(ensemble, tree, False, rng)
-    feature, gone = np.int64(nodes[node].feature), nodes[node].left
+    feature, gone = wide(nodes[node].feature), nodes[node].left
     log_ratio = _log_birth_ratio(prior, ensemble, tree, node)
     log_ratio += log_prior_over_proposal(ensemble, feature, feature)
     nodes[node].feature = LEAF
@@ -82,7 +82,7 @@ def _death(prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generator
         move_node(ensemble, tree, later + 2, tree, later)
     for other in range(ensemble.n_nodes[tree]):
         nodes[other].left -= 2 * (nodes[other].left > gone)
-    return -log_ratio, int(feature), LEAF
+    return -log_ratio, feature, LEAF
 
 
 @inlined
@@ -112,7 +112,7 @@ def _nudge(
     split = ensemble.nodes[tree, node]
     feature = features[split.feature]
     if not feature.unordered:
-        old = np.int64(split.rule)
+        old = wide(split.rule)
         split.rule, log_ratio = nudge_threshold(rules, feature, old, AUTO_STEP, rng)
         return IMPOSSIBLE if split.rule == old else log_ratio
     levels, n_left = ensemble.levels[tree, node], 0

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gapwood.table.binning import UNKNOWN, Binning, ColumnBins
 from gapwood.trees.bitsets import empty_sets
@@ -28,7 +29,8 @@ class Scale(NamedTuple):
 
 
 def learn_scale(binning: Binning, binned: np.ndarray) -> Scale:
-    of_bin, of_cut = [], []
+    of_bin: list[ArrayLike] = []
+    of_cut: list[ArrayLike] = []
     for bins, cells in zip(binning.columns, binned, strict=True):
         if bins.level_bins is None and bins.n_bins > 2:
             inner = _ordered_positions(bins, np.bincount(cells, minlength=bins.n_bins + 1)[1:])

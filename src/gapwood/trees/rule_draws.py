@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gapwood.compiled import inlined
+from gapwood.compiled import inlined, wide
 
 AUTO_STEP = 0.0
 _WIDEST_AUTO_STEP = 0.3
@@ -79,9 +79,9 @@ def _mass_inside(mean: float, sd: float, least: float, greatest: float) -> float
 
 @inlined
 def _rule_at(rules: np.ndarray, first: int, stop: int, point: float) -> int:
-    found, width = np.int64(first), np.int64(stop - first)
+    found, width = wide(first), wide(stop - first)
     while width > 1:
         half = width >> 1
         found += half * (rules[found + half].lower <= point)
         width -= half
-    return int(found)
+    return found

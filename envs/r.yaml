@@ -1,0 +1,7 @@
+# The R peers of `snakemake benchmarks`; docs/benchmarks.md says how to use it.
+channels: [conda-forge]
+dependencies:
+  - r-bart=2.9.10
+  - r-base=4.5.3
+  - r-dbarts=0.9_33
+  - r-mice=3.19.0
