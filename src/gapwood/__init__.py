@@ -7,8 +7,12 @@ from typing import Any
 _HOMES = {
     "BARTClassifier": "gapwood.bart.estimators",
     "BARTRegressor": "gapwood.bart.estimators",
+    "BayesianForestClassifier": "gapwood.forest.estimators",
+    "BayesianForestRegressor": "gapwood.forest.estimators",
     "BayesianTreeClassifier": "gapwood.bdt.classifier",
     "MICE": "gapwood.missing.mice",
+    "ProximityForestClassifier": "gapwood.forest.proximity",
+    "ProximityForestRegressor": "gapwood.forest.proximity",
     "ampute": "gapwood.missing.ampute",
     "little_test": "gapwood.missing.little",
     "missing_patterns": "gapwood.missing.diagnosis",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.compiled import lean_kernel
+from gapwood.compiled import inlined, kernel, lean_kernel
 from gapwood.table.frames import as_frame
 from gapwood.table.schema import Schema
 
@@ -21,6 +21,7 @@ _FEW_LEVELS = 32
 _RARE_COUNT = 3
 # Just past the middle, so that rounding cannot move a value that lies halfway to the other side.
 _CUT_POSITION = 0.5 + 2.0**-20
+_LARGEST = float(np.finfo(float).max)
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,11 @@ class Binning:
         columns = []
         encoded = schema.encoded_columns(frame)
         for column, values, out in zip(schema.columns, encoded, binned, strict=True):
-            observed = values[~np.isnan(values)]
-            has_gaps = len(observed) < len(values)
             if column.kind == "category":
-                bins = _category_bins(observed, len(column.levels), has_gaps)
+                observed = values[~np.isnan(values)]
+                bins = _category_bins(observed, len(column.levels), len(observed) < len(values))
             else:
-                bins = _ordered_bins(observed, max_cuts(has_gaps), has_gaps)
+                bins = _ordered_bins(values, max_cuts)
             bins.assign(values, out)
             columns.append(bins)
         return cls(schema, tuple(columns)), binned
@@ -103,31 +103,58 @@ def _category_bins(codes: np.ndarray, n_levels: int, has_gaps: bool) -> ColumnBi
     return ColumnBins(n_bins, has_gaps, level_bins=level_bins.astype(np.uint16))
 
 
-def _ordered_bins(observed: np.ndarray, max_cuts: int, has_gaps: bool) -> ColumnBins:
-    if len(observed) == 0:
-        return ColumnBins(0, has_gaps, cuts=np.empty(0), spacings=np.empty(0))
-    ordered = np.sort(observed)
-    after = np.flatnonzero(ordered[1:] != ordered[:-1])  # a cut can follow these positions
-    if len(after) > max_cuts:
-        after = _quantile_positions(after, len(ordered), max_cuts)
-    below, above = ordered[after], ordered[after + 1]
-    with np.errstate(invalid="ignore", over="ignore"):
-        cuts = below * (1 - _CUT_POSITION) + above * _CUT_POSITION
-        spacings = above - below
-    # An infinite neighbour gets a bin of its own, and adjacent floats have nothing between them.
-    cuts[np.isposinf(above)] = np.finfo(float).max
-    cuts = np.where((below <= cuts) & (cuts < above), cuts, below)
-    finite = ordered[np.isfinite(ordered)]
-    span = (float(finite[0]), float(finite[-1])) if len(finite) else (0.0, 0.0)
-    return ColumnBins(len(cuts) + 1, has_gaps, cuts=cuts, spacings=spacings, span=span)
+def _ordered_bins(values: np.ndarray, max_cuts: Callable[[bool], int]) -> ColumnBins:
+    ordered = np.sort(values)  # gaps come last
+    has_gaps = math.isnan(ordered[-1])
+    n_bins, cuts, spacings, span = _find_cuts(ordered, max_cuts(has_gaps))
+    return ColumnBins(n_bins, has_gaps, cuts, spacings, span=span)
 
 
-def _quantile_positions(after: np.ndarray, n_values: int, max_cuts: int) -> np.ndarray:
-    targets = np.arange(1, max_cuts + 1) * n_values // (max_cuts + 1) - 1
-    chosen, hits = np.unique(np.searchsorted(after, targets), return_counts=True)
-    # A value that fills several quantiles, often zero, is fenced in from both sides.
-    chosen = np.union1d(chosen, chosen[hits > 1] - 1)
-    return after[np.unique(chosen.clip(0, len(after) - 1))]
+@kernel
+def _find_cuts(
+    ordered: np.ndarray, max_cuts: int
+) -> tuple[int, np.ndarray, np.ndarray, tuple[float, float]]:
+    after = np.empty(len(ordered), np.int64)  # a cut can follow these positions
+    n_values = n_cuts = 0
+    least, greatest = np.inf, -np.inf
+    for value in ordered:
+        if np.isnan(value):
+            break
+        if n_values and value != ordered[n_values - 1]:
+            after[n_cuts] = n_values - 1
+            n_cuts += 1
+        if np.isfinite(value):
+            least, greatest = min(least, value), value
+        n_values += 1
+    if n_cuts > max_cuts:
+        n_cuts = _keep_quantiles(after[:n_cuts], n_values, max_cuts)
+    cuts, spacings = np.empty(n_cuts), np.empty(n_cuts)
+    for i in range(n_cuts):
+        below, above = ordered[after[i]], ordered[after[i] + 1]
+        cut = below * (1 - _CUT_POSITION) + above * _CUT_POSITION
+        # An infinite neighbour gets its own bin, and adjacent floats have nothing between them.
+        cut = _LARGEST if above == np.inf else cut
+        cuts[i], spacings[i] = cut if below <= cut < above else below, above - below
+    span = (least, greatest) if least <= greatest else (0.0, 0.0)
+    return n_cuts + (n_values > 0), cuts, spacings, span
+
+
+@inlined
+def _keep_quantiles(after: np.ndarray, n_values: int, max_cuts: int) -> int:
+    """Move the positions that follow the quantiles to the front, and count them."""
+    n_kept, quantile, last_kept = 0, 1, -1
+    for i in range(len(after)):
+        hits = 0
+        while quantile <= max_cuts and (
+            i == len(after) - 1 or quantile * n_values // (max_cuts + 1) - 1 <= after[i]
+        ):
+            hits += quantile * n_values // (max_cuts + 1) - 1 <= after[i] or hits == 0
+            quantile += 1
+        # A value that fills several quantiles, often zero, is fenced in from both sides.
+        for kept in range(max(i + 1 - min(hits, 2), last_kept + 1), i + 1):
+            after[n_kept], last_kept = after[kept], kept
+            n_kept += 1
+    return n_kept
 
 
 @lean_kernel

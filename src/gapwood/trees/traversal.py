@@ -1,6 +1,7 @@
 """Sending rows down flat trees."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from gapwood.compiled import inlined, kernel
 from gapwood.parallel import map_threads
@@ -8,6 +9,8 @@ from gapwood.table.binning import UNKNOWN
 from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, has_bin
 
 _TASK_ROWS = 1024  # small enough for the first-level cache and for a prompt Ctrl-C
+_MOST_SWEPT_NODES = 255
+_WALKERS = 64
 
 
 def weighted_sum(
@@ -61,10 +64,45 @@ def _add_leaves(values: np.ndarray, reached: np.ndarray, weight: float, total: n
 
 @inlined
 def _descend(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) -> None:
-    # Each split looks at every row. That is more comparisons than walking each row down, but they
-    # run dozens at a time and never mispredict a branch.
     for row in range(len(at)):
         at[row] = 0
+    if trees.starts[tree + 1] - trees.starts[tree] <= min(_MOST_SWEPT_NODES, 2 * len(at)):
+        _sweep(trees, tree, binned, at)
+    else:
+        for first in range(0, len(at), _WALKERS):
+            _walk(trees, tree, binned, at, first)
+
+
+@inlined
+def _walk(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray, first: int) -> None:
+    # Rows take their steps in turn, so that the processor overlaps their waits for memory.
+    root, one = np.uint64(trees.starts[tree]), np.uint64(1)
+    walking = ~np.uint64(0) >> np.uint64(_WALKERS - min(len(at) - first, _WALKERS))
+    if trees.column[root] == LEAF:
+        return
+    while walking:
+        waiting = walking
+        while waiting:
+            place = trailing_zeros(waiting)
+            waiting &= waiting - one
+            row = np.uint64(first) + place
+            node = root + np.uint64(at[row])
+            value = binned[np.uint32(trees.column[node]), row]
+            if value == UNKNOWN:
+                goes_left = trees.unknown_left[node]
+            elif trees.level_set[node] == NO_SET:
+                goes_left = (trees.low[node] <= value) & (value <= trees.high[node])
+            else:
+                goes_left = has_bin(trees.level_sets[trees.level_set[node]], value)
+            child = np.uint64(trees.left[node]) + np.uint64(not goes_left)
+            at[row] = child
+            walking ^= np.uint64(trees.column[root + child] == LEAF) << place
+
+
+@inlined
+def _sweep(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) -> None:
+    # Each split looks at every row. That is more comparisons than walking each row down, but they
+    # run dozens at a time and never mispredict a branch.
     root = trees.starts[tree]
     for node in range(root, trees.starts[tree + 1]):
         if trees.column[node] == LEAF:

@@ -1,0 +1,1 @@
+"""The Bayesian random forest of paper 2, and its random forest baseline."""

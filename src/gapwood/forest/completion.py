@@ -1,0 +1,240 @@
+"""Filling the gaps of a binned table by MICE: training rows with y, and new rows without it.
+
+MICE sees each ordered column as the normal scores of its bins. Fills therefore follow the column's
+own distribution whatever its unit or skew, and the default imputer keeps only coefficients.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from gapwood.missing.mice import MICE
+from gapwood.parallel import Progress
+from gapwood.table.binning import MISSING, UNKNOWN
+from gapwood.trees.growth import Problem
+from gapwood.trees.posterior import Posterior
+from gapwood.trees.traversal import row_blocks
+
+MOST_COLUMNS = 32
+_MOST_LEVELS = 64
+_MOST_ROWS = 5000  # enough for a few dozen coefficients a column
+_CHUNK_CELLS = 2**23
+_TARGET = "y"
+
+
+class Imputing(NamedTuple):
+    n_imputations: int
+    n_sweeps: int
+    method: str
+    n_jobs: int | None = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The columns that MICE sees. A category has no scores."""
+
+    columns: np.ndarray
+    by_bin: tuple[np.ndarray | None, ...]
+
+    @classmethod
+    def learn(cls, problem: Problem, columns: np.ndarray, rows: np.ndarray) -> "Scores":
+        kept, by_bin = [], []
+        for j in columns:
+            counts = np.bincount(problem.binned[j, rows], minlength=problem.n_bins[j] + 1)[1:]
+            n_seen = np.count_nonzero(counts)
+            if n_seen > 1 and not (problem.unordered[j] and n_seen > _MOST_LEVELS):
+                kept.append(j)
+                by_bin.append(None if problem.unordered[j] else _normal_scores(counts + 1e-3))
+        return cls(np.array(kept, np.intp), tuple(by_bin))
+
+    def frame(self, binned: np.ndarray) -> pd.DataFrame:
+        """`binned` holds just `columns`."""
+        cells = {}
+        for i, (bins, scores) in enumerate(zip(binned, self.by_bin, strict=True)):
+            gaps = _is_gap(bins)
+            known = bins if scores is None else scores[np.where(gaps, 1, bins) - 1]
+            values = np.where(gaps, np.nan, known)
+            cells[i] = pd.Categorical(values) if scores is None else values
+        return pd.DataFrame(cells)
+
+    def bins(self, i: int, values: np.ndarray) -> np.ndarray:
+        scores = self.by_bin[i]
+        return (
+            values if scores is None else 1 + np.searchsorted(scores[1:] + scores[:-1], 2 * values)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Completion:
+    """The imputer of new rows. Each of its imputations draws `repeats` completions."""
+
+    scores: Scores
+    imputer: MICE
+    repeats: int
+
+    @property
+    def n_draws(self) -> int:
+        return self.repeats * self.imputer.n_imputations
+
+    def extend(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """`binned`, and below it each completion of the modelled columns."""
+        own = binned[self.scores.columns]
+        out = np.concatenate([binned, *[own] * self.n_draws])
+        gaps = _is_gap(own)
+        if gaps.any():
+            completer, schema = self.imputer.completer_, self.imputer.schema_
+            completer = replace(completer, models=completer.models * self.repeats)
+            table = schema.encode(self.scores.frame(own)).T
+            filled = out[len(binned) :].reshape(self.n_draws, *own.shape)
+            for copy, fills in zip(filled, completer.draw(table, n_jobs, Progress()), strict=True):
+                for i, values in fills.items():
+                    if levels := schema.columns[i].levels:
+                        values = np.array(levels, np.intp)[values.astype(np.intp)]
+                    copy[i, gaps[i]] = self.scores.bins(i, values)
+        return out
+
+
+@dataclass(frozen=True, eq=False)
+class Completing(Posterior):
+    """A posterior whose trees read columns in `order`, followed by their completions."""
+
+    leaves: Posterior
+    order: np.ndarray
+    completion: Completion | None
+
+    @property
+    def draw_shape(self) -> tuple[int, int]:
+        return self.leaves.draw_shape
+
+    def block_draws(self, binned: np.ndarray) -> np.ndarray:
+        return self.leaves.block_draws(self._extend(binned, 1))
+
+    def draws(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        return self._chunked(lambda part: self.leaves.draws(part, n_jobs), binned, axis=1)
+
+    def mean(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        return self._chunked(lambda part: self.leaves.mean(part, n_jobs), binned)
+
+    def quantiles(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> np.ndarray:
+        return self._chunked(lambda part: self.leaves.quantiles(part, levels, n_jobs), binned, 1)
+
+    def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        return self._chunked(lambda part: self.leaves.uncertainty(part, n_jobs), binned)
+
+    def summarise(
+        self, of_draws: Callable[[np.ndarray], np.ndarray], binned: np.ndarray, n_jobs: int | None
+    ) -> np.ndarray:
+        """(rows, 2): `of_draws` of each block of rows' draws."""
+
+        def of_chunk(part: np.ndarray) -> np.ndarray:
+            out = np.empty((part.shape[1], 2))
+            return self._fill(out, lambda b: of_draws(self.leaves.block_draws(b)), part, n_jobs)
+
+        return self._chunked(of_chunk, binned)
+
+    def _extend(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        binned = binned[self.order]
+        return binned if self.completion is None else self.completion.extend(binned, n_jobs)
+
+    def _chunked(
+        self, of_chunk: Callable[[np.ndarray], np.ndarray], binned: np.ndarray, axis: int = 0
+    ) -> np.ndarray:
+        width = len(binned)
+        if self.completion is not None:
+            width += self.completion.n_draws * len(self.completion.scores.columns)
+        chunks = row_blocks(binned.shape[1], max(_CHUNK_CELLS // width, 1024))
+        parts = [of_chunk(self._extend(binned[:, rows], 1)) for rows in chunks]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
+
+
+def modelled_columns(
+    problem: Problem, rows: np.ndarray, weights: np.ndarray, every_gap: bool
+) -> np.ndarray:
+    """All columns of a narrow table; of a wide one, the weightiest and their close correlates."""
+    if len(weights) <= MOST_COLUMNS:
+        return np.arange(len(weights))
+    leading = np.argsort(-weights, kind="stable")[: MOST_COLUMNS // 2]
+    if every_gap:
+        leading = np.union1d(leading, np.flatnonzero((problem.binned == MISSING).any(axis=1)))
+    ranks = problem.binned[:, rows[:: len(rows) // 1000 + 1]].astype(np.float32)
+    seen = ranks != MISSING
+    ranks -= ranks.sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)
+    ranks *= seen
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-6)
+    evidence = np.square(ranks[leading] @ ranks.T).max(axis=0) * ranks.shape[1]
+    evidence[leading] = 0
+    closest = np.argsort(-evidence, kind="stable")[: MOST_COLUMNS // 2]
+    chance = 2 * np.log(len(leading) * len(weights))
+    return np.union1d(leading, closest[evidence[closest] > chance])
+
+
+def fit_completion(
+    problem: Problem,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    imputing: Imputing,
+    repeats: int,
+    rng: np.random.Generator,
+) -> Completion | None:
+    """None if no column can be modelled."""
+    if len(rows) > _MOST_ROWS:
+        rows = np.sort(rng.choice(rows, _MOST_ROWS, replace=False))
+    scores = Scores.learn(problem, columns, rows)
+    if not len(scores.columns):
+        return None
+    frame = scores.frame(problem.binned[np.ix_(scores.columns, rows)])
+    return Completion(scores, _mice(imputing, rng).fit(frame), repeats)
+
+
+def impute_with_target(
+    problem: Problem,
+    scores: Scores,
+    rows: np.ndarray,
+    target: np.ndarray | pd.Categorical,
+    imputing: Imputing,
+    rng: np.random.Generator,
+) -> tuple[list[np.ndarray], MICE]:
+    """Copies of the modelled columns in which the gaps of `rows` are filled."""
+    own = problem.binned[scores.columns]
+    frame = scores.frame(own[:, rows])
+    frame[_TARGET] = target[rows]
+    imputer = _mice(imputing, rng).set_params(for_new_rows=False, always_use=[_TARGET])
+    copies = []
+    for table in imputer.fit_draw(frame):
+        copies.append(own.copy())
+        for i, gaps in enumerate(own[:, rows] == MISSING):
+            if gaps.any():
+                copies[-1][i, rows[gaps]] = scores.bins(i, np.asarray(table[i], float)[gaps])
+    return copies, imputer
+
+
+def target_scores(y: np.ndarray, n_classes: int) -> np.ndarray | pd.Categorical:
+    if n_classes:
+        return pd.Categorical(y)
+    _, places, counts = np.unique(y, return_inverse=True, return_counts=True)
+    return _normal_scores(counts)[places]
+
+
+def _mice(imputing: Imputing, rng: np.random.Generator) -> MICE:
+    return MICE(
+        imputing.n_imputations,
+        imputing.n_sweeps,
+        imputing.method,
+        restrict=False,
+        random_state=int(rng.integers(2**63)),
+        n_jobs=imputing.n_jobs,
+        progress=False,
+    )
+
+
+def _normal_scores(counts: np.ndarray) -> np.ndarray:
+    total = counts.sum()
+    return ndtri((counts.cumsum() - counts / 2 + 0.1) / (total + 0.2))
+
+
+def _is_gap(bins: np.ndarray) -> np.ndarray:
+    return (bins == MISSING) | (bins == UNKNOWN)

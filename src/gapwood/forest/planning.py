@@ -1,0 +1,76 @@
+"""From the estimator's settings and the table's shape to a plan."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from gapwood.forest.completion import Imputing
+from gapwood.forest.planting import Kind, Plan
+from gapwood.forest.weights import X
+from gapwood.missing.conditionals import METHODS
+from gapwood.settings import check_choice, check_count, check_number, is_auto
+
+MAX_CUTS = 255
+_TREES = 500
+_STRENGTHS = (0.25, 1.0, 3.0, 10.0, 30.0, 100.0)
+_TREE_ROWS, _MOST_TREE_ROWS = 12_000, 100_000
+# With more than eight classes, trees get fewer leaves, as each leaf holds a number for every class.
+_MOST_LEAVES, _MOST_LEAF_NUMBERS = 3000, 24_000
+
+
+def make_plan(
+    settings: Mapping[str, Any], n_rows: int, n_columns: int, n_classes: int, has_gaps: bool
+) -> Plan:
+    def count(name: str, auto: int, most: float = math.inf) -> int:
+        value = settings[name]
+        return auto if is_auto(value) else check_count(name, value, 1, most)
+
+    weights = check_choice(
+        "variable_weights", settings["variable_weights"], ("adaptive", "published", "uniform")
+    )
+    missing = check_choice("missing", settings["missing"], ("auto", "indicators", "impute", "mia"))
+    n_folds = check_count("n_folds", settings["n_folds"], 0, 100)
+    if n_folds == 1:
+        raise ValueError("n_folds must be 0, for no validation, or at least 2, not 1.")
+    if n_folds and weights == "published":
+        raise ValueError("variable_weights='published' goes with n_folds=0, as in as_published().")
+    from_parent = (
+        check_choice("leaf_prior", settings["leaf_prior"], ("parent", "table")) == "parent"
+    )
+    imputing = Imputing(
+        check_count("n_imputations", settings["n_imputations"], 1, 1000),
+        check_count("n_sweeps", settings["n_sweeps"], 1, 100_000),
+        check_choice("imputation_method", settings["imputation_method"], ["auto", *METHODS]),
+        settings["n_jobs"],
+    )
+
+    gaps = {"auto": ("mia", "imputed"), "mia": ("mia",)}.get(missing, ("imputed",))
+    searches = ("focused", "spread") if is_auto(settings["max_features"]) else ("focused",)
+    kinds = [Kind(s, g) for g in (gaps if has_gaps else ("mia",)) for s in searches]  # type: ignore[arg-type]
+    strengths = _STRENGTHS if n_folds and from_parent else (1.0,)
+    if not is_auto(settings["prior_strength"]):
+        strengths = (check_number("prior_strength", settings["prior_strength"], above=0),)
+
+    tree_rows = min(n_rows, _TREE_ROWS + n_rows // 10, _MOST_TREE_ROWS)
+    most_leaves = min(_MOST_LEAVES, _MOST_LEAF_NUMBERS // max(n_classes, 1))
+    n_tables = imputing.n_imputations if has_gaps else 1
+    return Plan(
+        n_trees=count("n_trees", -(-_TREES // n_tables), 1_000_000),
+        kinds=tuple(kinds if n_folds else kinds[:1]),
+        variable_weights=weights,
+        max_features=columns_to_try(settings["max_features"], n_columns),
+        min_leaf=count("min_leaf", max(X["ml"], -(-tree_rows // max(most_leaves, 2 * n_classes)))),
+        tree_rows=tree_rows,
+        strengths=strengths,
+        from_parent=from_parent,
+        indicators=missing != "impute",
+        n_folds=n_folds,
+        imputing=imputing,
+    )
+
+
+def columns_to_try(value: Any, n_columns: int) -> int | None:
+    if isinstance(value, str):
+        named = {"auto": None, "sqrt": math.isqrt(n_columns), "third": max(n_columns // 3, 1)}
+        return named[check_choice("max_features", value, named)]
+    return check_count("max_features", value, 1, 1_000_000)

@@ -1,0 +1,151 @@
+"""Small forests on inner folds: they choose the mix of trees and the leaf prior, and show the errors.
+
+Variable weights and both imputers are learned again inside each fold.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gapwood.forest.leaves import normal_leaves, posterior_means
+from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of
+from gapwood.forest.weights import X, adapt
+from gapwood.parallel import Progress, map_threads
+from gapwood.stats.folds import stratified_folds
+from gapwood.trees.greedy import Grown
+from gapwood.trees.growth import Problem
+from gapwood.trees.traversal import weighted_sum
+
+FOLD_TREES = 16
+_FOLD_DRAWS = 8
+_ENOUGH_ROWS, _MOST_ROWS = 3000, 10_000
+_SHARE_STEPS = 10
+_KEPT_ERRORS = 2000
+
+
+class Choice(NamedTuple):
+    weights: np.ndarray  # the folds' mean
+    shares: np.ndarray  # of each kind of tree
+    strength: float
+    losses: np.ndarray  # held-out squared error of each kind alone
+    errors: np.ndarray | None = None
+    inflation: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    held_out: np.ndarray
+    binned: np.ndarray  # of the held-out rows, with their completions
+    weights: np.ndarray
+    forests: list[Grown]  # one for each kind
+    products: np.ndarray  # (strengths, kinds, kinds): sums of products of held-out errors
+
+
+def inner_folds(
+    training: Training, n_folds: int, groups: np.ndarray | None, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The held-out rows of as many folds as it takes to have enough."""
+    y = training.y
+    strata = y if training.n_classes else np.zeros(len(y), int)
+    folds = stratified_folds(strata, n_folds, groups, rng)
+    if folds.max() == 0:
+        raise ValueError(
+            f"Validation needs two or more rows or groups, not 1 {'group' if len(y) > 1 else 'sample'}"
+            ". Pass n_folds=0 to fit without it."
+        )
+    n_used = np.searchsorted(np.bincount(folds).cumsum(), _ENOUGH_ROWS) + 1
+    return [np.flatnonzero(folds == fold) for fold in range(min(n_used, folds.max() + 1))]
+
+
+def validate(
+    training: Training,
+    coarse: Problem,
+    plan: Plan,
+    folds: list[np.ndarray],
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    progress: Progress,
+) -> Choice:
+    inner_jobs = n_jobs if len(folds) == 1 else 1
+
+    def task(job: tuple[np.ndarray, np.random.Generator]) -> _Fold:
+        return _run_fold(training, coarse, plan, *job, inner_jobs, progress)
+
+    runs = map_threads(task, zip(folds, rng.spawn(len(folds)), strict=True), n_jobs, progress)
+    products = np.sum([run.products for run in runs], axis=0) / sum(len(r.held_out) for r in runs)
+    mixes = [_best_mix(matrix) for matrix in products]
+    best = int(np.argmin([mix @ matrix @ mix for mix, matrix in zip(mixes, products, strict=True)]))
+    weights = np.mean([run.weights for run in runs], axis=0)
+    losses = np.diagonal(products, axis1=1, axis2=2).min(axis=0)
+    choice = Choice(weights, mixes[best], plan.strengths[best], losses)
+    return choice if training.n_classes else _calibrated(choice, runs, training.y, plan)
+
+
+def _run_fold(
+    training: Training,
+    coarse: Problem,
+    plan: Plan,
+    held_out: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    progress: Progress,
+) -> _Fold:
+    problem = training.problem
+    rows = np.setdiff1d(np.arange(len(training.y)), held_out, assume_unique=True)
+    held_out = held_out[:: len(held_out) // _MOST_ROWS + 1]
+    weights = np.full(len(problem.binned), 1 / len(problem.binned))
+    if plan.variable_weights == "adaptive":
+        weights = adapt(coarse, rows, weights, X["rounds"], rng, progress)
+    ground, binned = Ground(problem, rows), problem.binned[:, held_out]
+    if any(kind.gaps == "imputed" for kind in plan.kinds):
+        once = replace(plan, imputing=plan.imputing._replace(n_imputations=1, n_jobs=1))
+        ground = prepare(training, rows, weights, once, _FOLD_DRAWS, True, rng)
+    if ground.completion is not None:
+        binned = ground.completion.extend(binned, 1)
+    draws = np.arange(FOLD_TREES) % _FOLD_DRAWS
+    forests = [
+        plant(ground, 0, kind, search_of(kind, weights, plan), draws, plan, rng, n_jobs, progress)
+        for kind in plan.kinds
+    ]
+    products = [_error_products(forests, s, binned, problem, held_out) for s in plan.strengths]
+    return _Fold(held_out, binned, weights, forests, np.array(products))
+
+
+def _error_products(
+    forests: list[Grown], strength: float, binned: np.ndarray, problem: Problem, rows: np.ndarray
+) -> np.ndarray:
+    errors, jitter = [], []
+    for grown in forests:
+        means = posterior_means(grown, strength)
+        values = np.vstack([means, np.square(means).sum(axis=0)])
+        both = weighted_sum(grown.trees, np.full(FOLD_TREES, 1 / FOLD_TREES), values, binned, 1)
+        jitter.append((both[:, -1].sum() - np.square(both[:, :-1]).sum()) / (FOLD_TREES - 1))
+        both[np.arange(len(rows)), problem.output[rows]] -= problem.value[rows]
+        errors.append(both[:, :-1].ravel())
+    # Less the error that comes only from having so few trees, which would favour timid ones.
+    return np.einsum("an,bn->ab", errors, errors) - np.diag(jitter)
+
+
+def _best_mix(products: np.ndarray) -> np.ndarray:
+    """The shares, in tenths, with the least squared error."""
+    tenths = np.indices([_SHARE_STEPS + 1] * len(products)).reshape(len(products), -1).T
+    mixes = tenths[tenths.sum(axis=1) == _SHARE_STEPS] / _SHARE_STEPS
+    return mixes[np.einsum("ma,ab,mb->m", mixes, products, mixes).argmin()]
+
+
+def _calibrated(choice: Choice, runs: list[_Fold], y: np.ndarray, plan: Plan) -> Choice:
+    errors, variances = [], []
+    for run in runs:
+        mean = squares = np.zeros(len(run.held_out))
+        for share, grown in zip(choice.shares, run.forests, strict=True):
+            leaves = normal_leaves(grown, choice.strength, plan.from_parent)
+            own, variance, _ = leaves.moments(run.binned, 1)
+            mean, squares = mean + share * own, squares + share * (variance + own**2)
+        errors.append(y[run.held_out] - mean)
+        variances.append(np.maximum(squares - mean**2, 1e-12))
+    error, variance = np.concatenate(errors), np.concatenate(variances)
+    scaled = np.sort(error / np.sqrt(variance))
+    if len(scaled) > _KEPT_ERRORS:
+        scaled = np.quantile(scaled, np.arange(1, _KEPT_ERRORS + 1) / (_KEPT_ERRORS + 1))
+    return choice._replace(errors=scaled, inflation=float(np.square(error).sum() / variance.sum()))

@@ -1,0 +1,144 @@
+"""Variable weights: learned from split gains, or by the paper's equations (18) and (24)."""
+
+import numpy as np
+from scipy import special
+
+from gapwood.parallel import Progress
+from gapwood.table.binning import MISSING
+from gapwood.trees.greedy import Sampling, grow, weighted_search
+from gapwood.trees.growth import Problem
+
+X = dict(
+    bins=16,
+    trees=10,
+    leaf=5,
+    memory=0.5,
+    floor=0.1,
+    power=1.0,
+    draws=1.0,
+    rounds=8,
+    last=3,
+    cap=3,
+    fd=1.0,
+    sp=0.5,
+    sd=1.0,
+    ffloor=0.0,
+    ml=1,
+)
+_ROUND_ROWS = 2000
+_REPLICATES = 200
+
+
+def coarsened(problem: Problem) -> Problem:
+    """With few cuts, a useless column has fewer chances to look useful, and costs less to try."""
+    n_bins = np.where(problem.unordered, problem.n_bins, np.minimum(problem.n_bins, X["bins"]))
+    binned = np.empty_like(problem.binned)
+    step = max(2**20 // binned.shape[1], 1)
+    for start in range(0, len(binned), step):
+        part = slice(start, start + step)
+        fine = np.maximum(problem.n_bins[part, None], 1)
+        binned[part] = (problem.binned[part] * n_bins[part, None] + fine - 1) // fine
+    return problem._replace(binned=binned, n_bins=n_bins)
+
+
+def adapt(
+    coarse: Problem,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    n_rounds: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> np.ndarray:
+    """Each round grows a few trees under the weights, and moves these toward the trees' gains."""
+    sampling = Sampling(rows, _ROUND_ROWS)
+    min_leaf = int(np.clip(len(rows) // 8, 1, max(X["leaf"], min(len(rows), _ROUND_ROWS) // 100)))
+    for _ in range(n_rounds):
+        # Some draws stay uniform, so that a column that matters only beside another is found.
+        chances = (1 - X["floor"]) * weights + X["floor"] / len(weights)
+        n_draws = int(min(X["draws"] * effective_number(chances), len(weights) / X["cap"])) + 1
+        gains = grow(
+            coarse, weighted_search(chances, n_draws, min_leaf), sampling, X["trees"], rng
+        ).gains
+        if gains.sum() > 0:
+            gains = gains ** X["power"]
+            weights = X["memory"] * weights + (1 - X["memory"]) * gains / gains.sum()
+        progress.advance()
+    return weights
+
+
+def effective_number(weights: np.ndarray) -> float:
+    """How many equal weights have the same entropy."""
+    return float(np.exp(special.entr(weights / weights.sum()).sum()))
+
+
+def order_statistic_weights(cdf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """w = P(Binomial(p, F) >= p - rank), and 1 - w. Equal statistics share their highest rank."""
+    p = len(cdf)
+    needed = p - np.searchsorted(np.sort(cdf), cdf, side="right")
+    # Each tail is computed itself: 1 - w would round to zero for most columns.
+    short = np.maximum(needed - 1, 0)
+    certain = needed == 0
+    return (
+        np.where(certain, 1.0, special.bdtrc(short, p, cdf)),
+        np.where(certain, 0.0, special.bdtr(short, p, cdf)),
+    )
+
+
+def statistic_cdf(
+    values: np.ndarray, problem: Problem, y: np.ndarray, n_classes: int, rng: np.random.Generator
+) -> np.ndarray:
+    """F of each column's |t| against an amount (19), or of its F statistic against classes (25).
+
+    `values` is (columns, rows). The paper has no statistic for categories: they get the F of y
+    over their levels or, against classes, the chi-square of independence.
+    """
+    known = np.isfinite(values)
+    scale = np.abs(values).max(axis=1, keepdims=True, where=known, initial=1e-300)
+    x = np.where(known, values / scale, 0)
+    x = (x - x.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)) * known
+    x[problem.n_bins < 2] = 0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        cdf = _anova_cdf(x, y) if n_classes else _slope_cdf(x, y, rng)
+        for j in np.flatnonzero(problem.unordered & (problem.n_bins > 1)):
+            levels = problem.binned[j]
+            cdf[j] = _table_cdf(levels, y) if n_classes else _anova_cdf(y[None], levels)[0]
+    return np.nan_to_num(cdf)
+
+
+def bin_values(values: np.ndarray, binned: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """One column's values, with the mean of its filled bin in each gap."""
+    known = np.isfinite(values)
+    size = int(max(binned.max(), filled.max())) + 1
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(binned[known], values[known], size) / np.bincount(
+            binned[known], minlength=size
+        )
+    return np.where(binned == MISSING, means[filled], values)
+
+
+def _slope_cdf(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    slopes = []
+    for _ in range(_REPLICATES // 20):  # in parts, to bound memory on long tables
+        draws = rng.dirichlet(np.ones(len(y)), 20).T
+        mean = x @ draws
+        slopes.append((x @ (draws * y[:, None]) - mean * (y @ draws)) / (x**2 @ draws - mean**2))
+    drawn = np.hstack(slopes)
+    return special.stdtr(max(len(y) - 2, 1), np.abs(drawn.mean(axis=1)) / drawn.std(axis=1))
+
+
+def _anova_cdf(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    order = np.argsort(groups, kind="stable")
+    _, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
+    x = x - x.mean(axis=1, keepdims=True)
+    between = (np.add.reduceat(x[:, order], starts, axis=1) ** 2 / counts).sum(axis=1)
+    within = np.maximum((x**2).sum(axis=1) - between, 0)
+    df = len(counts) - 1, len(groups) - len(counts)
+    return special.fdtr(*df, between / df[0] / (within / df[1]))
+
+
+def _table_cdf(levels: np.ndarray, labels: np.ndarray) -> float:
+    from scipy.stats import contingency
+
+    return (
+        1 - contingency.chi2_contingency(contingency.crosstab(levels, labels).count, False).pvalue
+    )

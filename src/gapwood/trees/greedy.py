@@ -1,0 +1,148 @@
+"""Forests of greedy trees: the problem, the draw of columns and rows, and the grown result."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gapwood.parallel import Progress, map_threads
+from gapwood.table.binning import ColumnBins
+from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, join_trees
+from gapwood.trees.growth import NO_COLUMN, NODE, Problem, Search, grow_trees, workspace
+
+MOST_LEAVES = 2**15 - 1
+"""Nodes are numbered in 16 bits."""
+
+_TICKETS, _LEAST_TICKETS = 8, 2048
+_BATCH_TREES, _BATCH_ROWS = 32, 50_000
+
+
+class Grown(NamedTuple):
+    trees: FlatTrees
+    n_rows: np.ndarray  # (nodes,)
+    means: np.ndarray  # (outputs, nodes), weighted
+    variances: np.ndarray  # (nodes,), weighted
+    gains: np.ndarray  # (columns,): the error that splits removed, summed over the trees
+
+
+class Sampling(NamedTuple):
+    """Each tree weights `size` of the `rows`: by a Bayesian bootstrap, or by a plain one."""
+
+    rows: np.ndarray
+    size: int
+    bootstrap: Literal["bayesian", "plain"] = "bayesian"
+
+    def draw(self, n_trees: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        n, shape = len(self.rows), (n_trees, min(self.size, len(self.rows)))
+        rows = np.empty(shape, np.uint32)
+        for line in rows:
+            line[:] = (
+                self.rows
+                if n <= self.size
+                else self.rows[np.sort(rng.choice(n, self.size, replace=False, shuffle=False))]
+            )
+        if self.bootstrap == "bayesian":
+            return rows, rng.standard_exponential(shape) + 1e-6
+        picks = rng.integers(shape[1], size=shape) + shape[1] * np.arange(n_trees)[:, None]
+        return rows, np.bincount(picks.ravel(), minlength=rows.size).reshape(shape).astype(float)
+
+
+def pose(
+    binned: np.ndarray, n_bins: np.ndarray, unordered: np.ndarray, y: np.ndarray, n_classes: int
+) -> Problem:
+    """`y` holds amounts if `n_classes` is 0. Two classes are one output: the share of class 1."""
+    many = n_classes > 2
+    return Problem(
+        np.ascontiguousarray(binned),
+        n_bins.astype(np.int64),
+        unordered.astype(bool),
+        np.ones(len(y)) if many else y.astype(np.float64),
+        y.astype(np.uint16) if many else np.zeros(len(y), np.uint16),
+        n_classes if many else 1,
+    )
+
+
+def column_kinds(columns: Sequence[ColumnBins]) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's number of bins, and whether they have no order."""
+    n_bins = np.array([bins.n_bins for bins in columns])
+    return n_bins, np.array([bins.level_bins is not None for bins in columns])
+
+
+def weighted_search(weights: np.ndarray, n_draws: int, min_leaf: int) -> Search:
+    """Each node draws `n_draws` columns with replacement, in proportion to `weights`."""
+    size = max(_TICKETS * len(weights), _LEAST_TICKETS)
+    points = (np.arange(size) + 0.5) * (weights.sum() / size)
+    lottery = np.searchsorted(weights.cumsum(), points).astype(np.int32)
+    plain = np.full(len(weights), NO_COLUMN, np.int32), np.ones(len(weights))
+    return Search(lottery, n_draws, n_draws, min_leaf, *plain)
+
+
+def uniform_search(n_all: int, n_columns: int, min_leaf: int) -> Search:
+    """Each node tries `n_columns` different columns, as a random forest does."""
+    search = weighted_search(np.ones(n_all), 20 * n_columns, min_leaf)
+    return search._replace(lottery=np.arange(n_all, dtype=np.int32), n_columns=n_columns)
+
+
+def grow(
+    problem: Problem,
+    search: Search,
+    sampling: Sampling,
+    n_trees: int,
+    rng: np.random.Generator,
+    n_jobs: int | None = 1,
+    progress: Progress | None = None,
+) -> Grown:
+    """`search.min_leaf` is raised if a tree could otherwise pass MOST_LEAVES."""
+    n_rows = min(sampling.size, len(sampling.rows))
+    search = search._replace(min_leaf=max(search.min_leaf, -(-n_rows // MOST_LEAVES)))
+    batch = int(np.clip(_BATCH_ROWS // n_rows, 1, _BATCH_TREES))
+    sizes = [min(batch, n_trees - start) for start in range(0, n_trees, batch)]
+
+    def task(job: tuple[int, int]) -> Grown:
+        grown = _grow_batch(problem, search, sampling, job[0], np.random.default_rng(job[1]))
+        if progress is not None:
+            progress.advance(job[0])
+        return grown
+
+    seeds = rng.integers(2**63, size=len(sizes)).tolist()
+    return join_grown(map_threads(task, zip(sizes, seeds, strict=True), n_jobs, progress))
+
+
+def join_grown(parts: Sequence[Grown]) -> Grown:
+    if len(parts) == 1:
+        return parts[0]
+    trees, n_rows, means, variances, gains = zip(*parts, strict=True)
+    by_node = (np.concatenate(arrays, axis=-1) for arrays in (n_rows, means, variances))
+    return Grown(join_trees(trees), *by_node, np.sum(gains, axis=0))  # type: ignore[call-arg]
+
+
+def class_shares(grown: Grown) -> np.ndarray:
+    """(classes, nodes)"""
+    means = grown.means.clip(0, 1)
+    return np.vstack([1 - means, means]) if len(means) == 1 else means
+
+
+def _grow_batch(
+    problem: Problem, search: Search, sampling: Sampling, n_trees: int, rng: np.random.Generator
+) -> Grown:
+    rows, weights = sampling.draw(n_trees, rng)
+    room = n_trees * (2 * (rows.shape[1] // search.min_leaf) + 1)
+    words = int(problem.n_bins[problem.unordered].max(initial=0)) // 64 + 1
+    starts, nodes = np.zeros(n_trees + 1, np.int64), np.zeros(room, NODE)
+    means, levels = np.zeros((room, problem.n_outputs)), np.zeros((room, 2 * words), np.uint64)
+    space = workspace(problem, rows.shape[1])
+    grow_trees(problem, search, rows, weights, space, (starts, nodes, means, levels), rng)
+
+    nodes = nodes[: starts[-1]]
+    has_set = nodes["has_set"]
+    trees = FlatTrees(
+        starts,
+        *(nodes[name].copy() for name in ("column", "left", "low", "high", "unknown_left")),
+        np.where(has_set, has_set.cumsum() - 1, NO_SET).astype(np.int32),
+        levels[: len(nodes), :words][has_set],
+    )  # type: ignore[call-arg]
+    gains = np.bincount(trees.column - LEAF, nodes["gain"], len(problem.binned) + 1)[1:]
+    variances = nodes["error"] / nodes["weight"]
+    return Grown(
+        trees, nodes["stop"] - nodes["first"], means[: len(nodes)].T.copy(), variances, gains
+    )

@@ -1,0 +1,264 @@
+"""Greedy growth of trees on weighted rows, each split the best among randomly drawn columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from gapwood.compiled import inlined, lean_kernel
+from gapwood.table.binning import MISSING
+from gapwood.trees.best_split import (
+    SUMS,
+    Node,
+    Workspace,
+    best_run,
+    clear_histogram,
+    fill_histogram,
+    holds_gaps,
+    order_levels,
+)
+from gapwood.trees.flat import LEAF, has_bin
+from gapwood.trees.rule_draws import flip_bin, random_below
+
+NO_COLUMN = -1
+NODE = np.dtype(
+    [
+        ("weight", "f8"),
+        ("error", "f8"),  # the weighted sum of squares about the node's mean
+        ("gain", "f8"),
+        ("first", "i4"),
+        ("stop", "i4"),
+        ("column", "i4"),
+        ("left", "u2"),
+        ("low", "u2"),
+        ("high", "u2"),
+        ("unknown_left", "?"),
+        ("has_set", "?"),
+    ],
+    align=True,
+)
+_PURE = 1e-12  # a node's error, as a share of its sum of squares, below which only rounding is left
+_LEAST_GAIN = 1e-9  # as a share of the node's error
+_SPARE_DRAWS = 32
+
+
+class Problem(NamedTuple):
+    """Row i adds `value[i]` to the output `output[i]`, and 0 to the others."""
+
+    binned: np.ndarray  # (columns, rows)
+    n_bins: np.ndarray  # (columns,)
+    unordered: np.ndarray  # (columns,)
+    value: np.ndarray
+    output: np.ndarray
+    n_outputs: int
+
+
+class Search(NamedTuple):
+    """How a node finds its split."""
+
+    lottery: np.ndarray  # columns, each repeated in proportion to its chance of being drawn
+    n_draws: int  # a node draws this often,
+    n_columns: int  # or until it has this many different columns
+    min_leaf: int
+    companion: np.ndarray  # (columns,): the column whose gaps are tried with each, or NO_COLUMN
+    penalty: np.ndarray  # (columns,): a factor on the error that a split leaves
+
+
+@lean_kernel
+def grow_trees(
+    problem: Problem,
+    search: Search,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    space: Workspace,
+    out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+) -> None:
+    """A tree for each line of `rows` and `weights`, into (starts, nodes, means, level sets)."""
+    starts, nodes, means, levels = out
+    for tree in range(len(rows)):
+        n_rows = 0
+        for i in range(rows.shape[1]):
+            row, weight = rows[tree, i], weights[tree, i]
+            if weight > 0:
+                space.rows[n_rows], space.weight[n_rows] = row, weight
+                space.amount[n_rows] = weight * problem.value[row]
+                space.output[n_rows] = problem.output[row]
+                n_rows += 1
+        root = at = starts[tree]
+        nodes[root].first, nodes[root].stop, end = 0, n_rows, root + 1
+        while at < end:
+            record = nodes[at]
+            node = _describe(problem, search, space, record, means[at], rng)
+            if record.error > 0 and node.stop - node.first >= 2 * search.min_leaf:
+                _choose(problem, search, space, node, record, levels[at], at + 1, rng)
+            if record.column != LEAF:
+                middle = _partition(problem, space, record, levels[at])
+                _place_unseen(problem, record, levels[at], middle, rng)
+                record.left = end - root
+                nodes[end].first, nodes[end].stop = node.first, middle
+                nodes[end + 1].first, nodes[end + 1].stop = middle, node.stop
+                end += 2
+            at += 1
+        starts[tree + 1] = end
+
+
+@inlined
+def _describe(
+    problem: Problem,
+    search: Search,
+    space: Workspace,
+    record: np.record,
+    mean: np.ndarray,
+    rng: np.random.Generator,
+) -> Node:
+    first, stop = np.int64(record.first), np.int64(record.stop)
+    weight = squares = 0.0
+    for i in range(uint64(first), uint64(stop)):
+        weight += space.weight[i]
+        squares += space.amount[i] * problem.value[space.rows[i]]
+        mean[space.output[i]] += space.amount[i]
+    error = squares
+    for output in range(len(mean)):
+        space.mean[output] = mean[output] = mean[output] / weight
+        error -= weight * mean[output] ** 2
+    record.weight, record.column = weight, LEAF
+    record.error = error if error > _PURE * squares else 0.0
+    ranking = space.output[first + random_below(rng, stop - first)] if len(mean) > 1 else 0
+    return Node(first, stop, weight, search.min_leaf, np.int64(ranking))
+
+
+@inlined
+def _choose(
+    problem: Problem,
+    search: Search,
+    space: Workspace,
+    node: Node,
+    record: np.record,
+    levels: np.ndarray,
+    stamp: int,
+    rng: np.random.Generator,
+) -> None:
+    cost, n_tried = np.inf, 0
+    # A node whose columns all proved useless draws on, lest it become a leaf by bad luck.
+    for draw in range(search.n_draws + _SPARE_DRAWS):
+        if record.column != LEAF and (draw >= search.n_draws or n_tried >= search.n_columns):
+            break
+        drawn = np.int64(search.lottery[uint64(random_below(rng, len(search.lottery)))])
+        if space.tried[drawn] == stamp:
+            continue
+        space.tried[drawn] = stamp
+        n_tried += 1
+        penalty = search.penalty[drawn]
+        for gaps_only in range(1 + (search.companion[drawn] != NO_COLUMN)):
+            column = np.int64(search.companion[drawn]) if gaps_only else drawn
+            to_beat = max(record.error - cost / penalty, 0.0) + _LEAST_GAIN * record.error
+            # The constant lets the compiler drop the loops over outputs.
+            if problem.n_outputs == 1:
+                won = _try(problem, space, node, record, levels, column, gaps_only, to_beat, 1)
+            else:
+                k = problem.n_outputs
+                won = _try(problem, space, node, record, levels, column, gaps_only, to_beat, k)
+            if won:
+                cost = penalty * max(record.error - record.gain, 0.0)
+
+
+@inlined
+def _try(
+    problem: Problem,
+    space: Workspace,
+    node: Node,
+    record: np.record,
+    levels: np.ndarray,
+    column: int,
+    gaps_only: int,
+    to_beat: float,
+    k: int,
+) -> bool:
+    """Write the column's best split into the record, if it gains more than `to_beat`."""
+    n_seen = fill_histogram(space, node, problem.binned[column], problem.n_bins[column], k)
+    by_set = problem.unordered[column] and not gaps_only
+    gaps = not by_set and holds_gaps(space)
+    if by_set:
+        order_levels(space, node, n_seen, k)
+    stop = min(n_seen - 1, np.int64(gaps)) if gaps_only else n_seen - 1
+    won = False
+    # Gaps have the first bin, so they go left; a second pass without them sends them right.
+    for start in range(1 + (gaps and not gaps_only)):
+        gain, end = best_run(space, node, start, stop, to_beat, k)
+        if end < 0:
+            continue
+        won, to_beat = True, gain
+        record.column, record.gain, record.has_set = column, gain, by_set
+        last, following = np.int64(space.seen[end]), np.int64(space.seen[end + 1])
+        record.low = 1 if start or not gaps else MISSING
+        record.high = MISSING if last == MISSING else (last + following - 1) >> 1
+        half = len(levels) >> 1
+        for word in range(len(levels)):
+            levels[word] = 0
+        # The second half of `levels` notes the bins that the node holds.
+        for i in range(n_seen if by_set else np.int64(gaps)):
+            flip_bin(levels, np.int64(space.seen[i]) + 64 * half)
+            if i <= end:
+                flip_bin(levels, np.int64(space.seen[i]))
+    clear_histogram(space, n_seen, k)
+    return won
+
+
+@inlined
+def _partition(problem: Problem, space: Workspace, record: np.record, levels: np.ndarray) -> int:
+    """Put the rows that go left first, and return where the others start."""
+    bins, spare = problem.binned[record.column], space.spare
+    low, high, has_set = record.low, record.high, record.has_set
+    first, stop = uint64(record.first), uint64(record.stop)
+    middle, back = first, stop
+    for i in range(first, stop):  # list the rows that go left from the front, the rest from behind
+        value = bins[space.rows[i]]
+        goes_left = has_bin(levels, value) if has_set else (low <= value) & (value <= high)
+        spare[middle] = spare[back - uint64(1)] = i
+        middle += uint64(goes_left)
+        back -= uint64(not goes_left)
+    # The first listed rows of the right side lie too early, and the last of the left too late.
+    early, late = stop - uint64(1), middle - uint64(1)
+    while early >= middle and spare[early] < middle:
+        a, b = spare[early], spare[late]
+        space.rows[a], space.rows[b] = space.rows[b], space.rows[a]
+        space.weight[a], space.weight[b] = space.weight[b], space.weight[a]
+        space.amount[a], space.amount[b] = space.amount[b], space.amount[a]
+        space.output[a], space.output[b] = space.output[b], space.output[a]
+        early -= uint64(1)
+        late -= uint64(1)
+    return np.int64(middle)
+
+
+@inlined
+def _place_unseen(
+    problem: Problem, record: np.record, levels: np.ndarray, middle: int, rng: np.random.Generator
+) -> None:
+    """What the node never saw takes a side at random, as often as its rows do."""
+    share, held = (middle - record.first) / (record.stop - record.first), 32 * len(levels)
+    record.unknown_left = rng.random() < share
+    if record.has_set:
+        for value in range(problem.n_bins[record.column] + 1):
+            if not has_bin(levels, held + value) and rng.random() < share:
+                flip_bin(levels, value)
+    elif record.unknown_left and not has_bin(levels, held + MISSING):
+        record.low = MISSING
+
+
+def workspace(problem: Problem, n_rows: int) -> Workspace:
+    n_bins, k = int(problem.n_bins.max(initial=0)) + 2, problem.n_outputs
+    return Workspace(
+        rows=np.empty(n_rows, np.uint32),
+        weight=np.empty(n_rows),
+        amount=np.empty(n_rows),
+        output=np.empty(n_rows, np.uint16),
+        spare=np.empty(n_rows, np.uint32),
+        histogram=np.zeros(n_bins * (SUMS + k)),
+        marks=np.zeros(n_bins // 64 + 1, np.uint64),
+        seen=np.zeros(n_bins, np.uint16),
+        keys=np.empty(n_bins),
+        mean=np.empty(k),
+        excess=np.empty(k),
+        tried=np.zeros(len(problem.binned), np.int64),
+    )
