@@ -24,8 +24,8 @@ from gapwood.table.estimator import TableEstimator
 from gapwood.table.frames import as_frame
 from gapwood.table.restore import fill_gaps, level_values
 
-# On a smaller table a visit is mostly Python, and threads would only wait for each other.
-_LEAST_THREADED_CELLS = 50_000
+# On fewer rows a visit is mostly Python, and threads would only wait for each other.
+_LEAST_THREADED_ROWS = 2_000
 
 
 class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
@@ -57,6 +57,8 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         Departures from missing at random, as dicts by column: a shift of the fills in the column's
         units (log odds for classes); the slope of the log odds of a gap on the missing value; and
         a factor on the residual variance, which may also be one number for all columns.
+    n_jobs
+        Threads, which never change a result. None: every core, or one below 2,000 rows.
     for_new_rows
         False saves fitting and keeping the models that only `draw` and `transform` need.
 
@@ -213,7 +215,7 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def _threads(self, table: np.ndarray) -> int:
         if self.n_jobs is not None:
             return thread_count(self.n_jobs)
-        return 1 if table.size < _LEAST_THREADED_CELLS else thread_count(None)
+        return 1 if table.shape[1] < _LEAST_THREADED_ROWS else thread_count(None)
 
     def _restore(
         self, X: Any, frame: pd.DataFrame, gaps: np.ndarray, fills: Iterable[dict[int, np.ndarray]]
@@ -221,4 +223,6 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         tables = fill_gaps(frame, self.schema_, self.levels_, gaps, fills)
         if isinstance(X, pd.DataFrame | dict) or hasattr(X, "to_pandas"):
             return list(tables)
+        if isinstance(X, list | tuple):
+            tables = (table.infer_objects() for table in tables)
         return [table.to_numpy(copy=True) for table in tables]

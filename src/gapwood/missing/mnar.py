@@ -1,5 +1,6 @@
 """Departures from missing at random: how a column's gaps differ from its observed cells."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,29 +48,31 @@ class Departure:
         return replace(model, offsets=offsets)
 
     def _tilted(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
-        values = model.draw(rows, noise)
-        if self.slope == 0:
-            return values
-        if isinstance(model, Normal):
-            return values + self.slope * model.sd**2
+        exact = model if self.slope == 0 else model.tilted(self.slope)
+        if exact is not None:
+            return exact.draw(rows, noise)
         # Keep one of many candidates, each with a chance in proportion to its weight.
-        total = self.slope * values
-        for _ in range(_CANDIDATES - 1):
-            candidate = model.draw(rows, noise)
-            total = np.logaddexp(total, self.slope * candidate)
-            taken = noise.random(len(rows)) < np.exp(self.slope * candidate - total)
-            values = np.where(taken, candidate, values)
+        values = np.zeros(len(rows))
+        for candidate, share in self._candidates(model, rows, noise):
+            values = np.where(noise.random(len(rows)) < share, candidate, values)
         return values
 
     def _centre(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
         if self.slope == 0:
             return model.expect(rows)
         if isinstance(model, Normal):
-            return model.expect(rows) + self.slope * model.sd**2
-        mean = model.draw(rows, noise)
-        total = self.slope * mean
-        for _ in range(_CANDIDATES - 1):
+            return model.tilted(self.slope).expect(rows)
+        mean = np.zeros(len(rows))
+        for candidate, share in self._candidates(model, rows, noise):
+            mean += share * (candidate - mean)
+        return mean
+
+    def _candidates(
+        self, model: Conditional, rows: Design, noise: Noise
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Draws from the untilted model, each with its share of the weight so far."""
+        total = np.full(len(rows), -np.inf)
+        for _ in range(_CANDIDATES):
             candidate = model.draw(rows, noise)
             total = np.logaddexp(total, self.slope * candidate)
-            mean = mean + np.exp(self.slope * candidate - total) * (candidate - mean)
-        return mean
+            yield candidate, np.exp(self.slope * candidate - total)

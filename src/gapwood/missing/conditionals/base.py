@@ -26,6 +26,10 @@ class Conditional:
         """The best single guess for each row."""
         raise NotImplementedError
 
+    def tilted(self, slope: float) -> "Conditional | None":
+        """The model whose density is this one's times exp(slope * value), if that is known."""
+        return None
+
     def compact(self) -> "Conditional":
         """What is kept for new rows; its size must not grow with the training table."""
         return self

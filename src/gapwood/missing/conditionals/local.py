@@ -5,7 +5,7 @@ donors run out, which is where gaps lie when they depend on the outcome. Donors 
 bootstrap weights, so that imputations differ by as much as a neighbourhood is uncertain.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,12 @@ class LocalResiduals(Linear):
         donors = (self.predictions, self.values, self.cumulative)
         uniforms = noise.random(len(rows))
         return _borrow(donors, self.spikes, self.sd, targets, targets.argsort(), uniforms)
+
+    def tilted(self, slope: float) -> "LocalResiduals":
+        logs = slope * (self.values - self.predictions)
+        # A wider spread of weights would be lost to rounding in their running sum.
+        factors = np.exp(np.clip(logs - np.median(logs), -12, 12))
+        return replace(self, cumulative=(np.diff(self.cumulative, prepend=0) * factors).cumsum())
 
     def compact(self) -> "LocalResiduals":
         if len(self.values) <= MOST_KEPT:

@@ -38,11 +38,11 @@ def multinomial(
     """`chosen` is (classes but the reference, rows); `chunks` gives (terms, rows) in pieces."""
     n_classes = len(chosen)
 
-    def curvature(flat: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def curvature(flat: np.ndarray, second: bool) -> tuple[float, np.ndarray, np.ndarray]:
         coefficients = flat.reshape(n_classes, -1)
         size = coefficients.shape[1]
         value, gradient = 0.0, np.zeros_like(coefficients)
-        hessian = np.zeros((len(flat), len(flat)))
+        hessian = np.zeros((len(flat), len(flat)) if second else 0)
         for part, matrix in chunks():
             scores = coefficients @ matrix
             top = np.maximum(scores.max(axis=0), 0.0)
@@ -51,6 +51,8 @@ def multinomial(
             shares /= total
             value += (scores * chosen[:, part]).sum() - (top + np.log(total)).sum()
             gradient += (chosen[:, part] - shares) @ matrix.T
+            if not second:
+                continue
             if n_classes > 1:
                 spread = (shares[:, None, :] * matrix).reshape(len(flat), -1)
                 between = spread @ spread.T

@@ -17,6 +17,11 @@ class Normal(Linear):
     def draw(self, rows: Design, noise: Noise) -> np.ndarray:
         return self.expect(rows) + self.sd * noise.standard_normal(len(rows))
 
+    def tilted(self, slope: float) -> "Normal":
+        coefficients = self.coefficients.copy()
+        coefficients[0] += slope * self.sd**2
+        return Normal(coefficients, self.sd)
+
 
 def fit(problem: Problem, rng: np.random.Generator) -> Normal:
     _, coefficients, sd = draw_regression(problem, rng)

@@ -29,15 +29,16 @@ def fit(problem: Problem, rng: np.random.Generator) -> Poisson:
     counts, size = problem.values, len(problem.rows.terms)
     highest = float(np.log(10 * counts.max() + 1))
 
-    def curvature(coefficients: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def curvature(coefficients: np.ndarray, second: bool) -> tuple[float, np.ndarray, np.ndarray]:
         value, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
         for part, matrix in problem.rows.chunks():
             scores = coefficients @ matrix
             rates = np.exp(np.minimum(scores, highest + 20))
             value += counts[part] @ scores - rates.sum()
             gradient += matrix @ (counts[part] - rates)
-            matrix *= np.sqrt(rates)
-            hessian += matrix @ matrix.T
+            if second:
+                matrix *= np.sqrt(rates)
+                hessian += matrix @ matrix.T
         return value, gradient, hessian
 
     start = np.zeros(size)

@@ -1,0 +1,136 @@
+"""Checks of an imputation: its chains, its fills and its residuals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtri
+
+from gapwood.missing.diagnosis import normality_tests
+from gapwood.missing.mice import MICE
+from gapwood.missing.options import ColumnNames
+from gapwood.plots.style import BLUE, GREY, ORANGE, WIDTH, plain, styled
+from gapwood.table.columns import Column
+from gapwood.table.frames import as_frame
+from gapwood.table.schema import Schema
+
+_MOST_PANELS, _MOST_LEVELS, _MOST_POINTS = 12, 12, 500
+
+
+@styled()
+def plot_traces(imputer: MICE, columns: Any = None) -> Figure:
+    """Each chain's mean and sd of the fills, by sweep; by default for the six worst R-hats."""
+    rhats = imputer.convergence().set_index(["column", "statistic"])["rhat"]
+    names = list(imputer.traces_)
+    rhat = rhats.to_numpy().reshape(-1, 2)
+    worst = np.argsort(-rhat.max(axis=1, initial=0), kind="stable")[:6]
+    places = _chosen(names, columns, sorted(worst))
+    figure, panels = _panels(2 * len(places), across=min(4, 2 * len(places)))
+    for slot, place in enumerate(places):
+        for s, statistic in enumerate(("mean", "sd")):
+            axes, trace = panels[2 * slot + s], imputer.traces_[names[place]][:, :, s]
+            axes.plot(np.arange(1, trace.shape[1] + 1), trace.T, linewidth=0.9)
+            note = "" if np.isnan(rhat[place, s]) else f", R-hat {rhat[place, s]:.2f}"
+            axes.set(title=f"{_short(names[place])}: {statistic}{note}", xlabel="sweep")
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.suptitle("The fills of each chain: the lines should mingle, without a trend")
+    return figure
+
+
+@styled()
+def plot_imputations(X: Any, completed: Sequence[Any], columns: Any = None) -> Figure:
+    """Observed cells against each imputation's fills; by default where the gaps are most."""
+    frame = as_frame(X)
+    schema = Schema.learn(frame)
+    counts = frame.isna().to_numpy().sum(axis=0)
+    filled = [j for j in range(len(counts)) if 0 < counts[j] < len(frame)]
+    most = sorted(np.argsort(-counts[filled], kind="stable")[:_MOST_PANELS])
+    places = [filled[i] for i in _chosen([schema.names[j] for j in filled], columns, most)]
+    tables = [as_frame(table) for table in completed]
+    figure, panels = _panels(len(places))
+    for axes, j in zip(panels, places, strict=True):
+        column = schema.columns[j]
+        cells = column.encode(frame.iloc[:, j])
+        gaps = np.isnan(cells)
+        fills = [column.encode(t.iloc[:, schema.positions(t)[j]])[gaps] for t in tables]
+        few = column.kind == "category" or len(np.unique(np.append(cells[~gaps], fills))) <= 8
+        (_shares if few else _distributions)(axes, column, cells[~gaps], fills)
+        axes.set_title(f"{_short(column.name)} ({counts[j]:,} missing)")
+    handles = [Line2D([], [], color=BLUE), Line2D([], [], color=ORANGE)]
+    figure.legend(handles, ["observed", "each imputation"], loc="outside lower center", ncols=2)
+    figure.suptitle(
+        "Observed and imputed values: they may differ unless gaps fall wholly at random"
+    )
+    return figure
+
+
+@styled()
+def plot_residuals(residuals: pd.DataFrame) -> Figure:
+    """Normal Q-Q plots of up to twelve columns of `MICE.residuals`, with Shapiro-Wilk's test."""
+    residuals = residuals.iloc[:, _chosen(list(residuals), None, range(residuals.shape[1]))]
+    tests = normality_tests(residuals)
+    figure, panels = _panels(residuals.shape[1])
+    for axes, (name, cells), p in zip(panels, residuals.items(), tests["p_value"], strict=True):
+        values = np.sort(cells.dropna().to_numpy())
+        expected = ndtri((np.arange(len(values)) + 0.5) / len(values))
+        # Evenly spaced normal quantiles keep every point of the tails.
+        kept = np.unique(
+            expected.searchsorted(np.linspace(expected[0], expected[-1], _MOST_POINTS))
+        )
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+        axes.plot(expected[kept], values[kept] / (values.std() or 1), ".", markersize=3)
+        test = "" if np.isnan(p) else ": p < 0.001" if p < 0.001 else f": p = {p:.3f}"
+        axes.set(title=_short(name) + test, xlabel="normal quantile", ylabel="residual / sd")
+    figure.suptitle("Residuals against the normal, with Shapiro-Wilk's test")
+    return figure
+
+
+def _chosen(names: list[Any], columns: Any, default: Sequence[int]) -> list[int]:
+    if columns is not None:
+        return ColumnNames(names, "a column with imputed cells").positions("columns", columns)
+    if not len(default):
+        raise ValueError("There is nothing to plot: no such column was imputed.")
+    return list(default)[:_MOST_PANELS]
+
+
+def _panels(count: int, across: int = 3) -> tuple[Figure, list[Axes]]:
+    across = 2 if count == 4 and across == 3 else min(across, count)
+    down = -(-count // across)
+    figure = Figure(figsize=(WIDTH if across > 1 else 0.7 * WIDTH, 0.7 + 2.2 * down))
+    return figure, [figure.add_subplot(down, across, i + 1) for i in range(count)]
+
+
+def _short(name: Any) -> str:
+    return plain(name if len(str(name)) <= 24 else f"{str(name)[:23]}…")
+
+
+def _shares(axes: Axes, column: Column, observed: np.ndarray, fills: list[np.ndarray]) -> None:
+    values, counts = np.unique(np.append(observed, fills), return_counts=True)
+    values = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
+    spots = np.arange(len(values))
+    axes.bar(spots, [np.mean(observed == value) for value in values], color=BLUE)
+    for fill in fills:
+        shares = [np.mean(fill == value) for value in values]
+        axes.plot(spots, shares, "o", color=ORANGE, markersize=4, alpha=0.8)
+    names = [column.levels[int(v)] if column.levels else column.describe(v) for v in values]
+    axes.set_xticks(spots, map(_short, names), rotation=30, ha="right", rotation_mode="anchor")
+    axes.set_ylabel("share")
+
+
+def _distributions(
+    axes: Axes, column: Column, observed: np.ndarray, fills: list[np.ndarray]
+) -> None:
+    shares = np.linspace(0.005, 0.995, 199)
+    for values in (*fills, observed):
+        quantiles = np.quantile(values, shares, method="inverted_cdf")
+        if column.kind == "date":
+            quantiles = quantiles.astype(np.int64).astype("datetime64[s]")
+            axes.tick_params("x", labelrotation=30)
+        colour, width = (BLUE, 1.8) if values is observed else (ORANGE, 0.8)
+        axes.plot(quantiles, shares, color=colour, linewidth=width, drawstyle="steps-post")
+    axes.set(ylabel="share at or below", xlabel="seconds" if column.kind == "duration" else "")

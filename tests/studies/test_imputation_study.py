@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+from gapwood import MICE
+from gapwood.plots.imputation_study import plot_simulation
+from gapwood.studies.benchmarks.imputation import (
+    benchmark_imputation,
+    benchmark_scaling,
+    correlated,
+)
+from gapwood.studies.imputation.findings import findings, worst_cases
+from gapwood.studies.imputation.scenarios import SCENARIOS
+from gapwood.studies.imputation.settings import FAMILIES, ImputationSettings
+from gapwood.studies.imputation.simulation import analyse, simulate, summarise
+
+
+@pytest.mark.parametrize(
+    "scenario", [s for s in SCENARIOS if s.family != "wide"], ids=lambda s: s.name
+)
+def test_scenarios_have_their_truth_and_rate(scenario):
+    whole, gappy = scenario.draw(ImputationSettings(n_rows=40_000), np.random.default_rng(0))
+    fit = (sm.Logit if scenario.binary else sm.OLS)(
+        whole[:, 0], sm.add_constant(whole[:, 1:])
+    ).fit()
+    assert fit.params == pytest.approx(scenario.truth(0.3), abs=0.04)
+    expected = np.vstack([fit.params, fit.conf_int().T])
+    assert analyse([whole], scenario.binary) == pytest.approx(expected, abs=1e-5)
+    assert np.isnan(gappy).mean(axis=0).max() == pytest.approx(0.3, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "count"),
+    [
+        ("Linear, MAR with slope 2", "auto", 300),
+        ("Linear, MAR with slope 2", "norm", 300),
+        ("Logistic, MAR with slope 2", "auto", 300),
+        ("Wide with one factor, MCAR", "auto", 100),
+    ],
+)
+def test_intervals_cover(name, method, count):
+    (scenario,) = (s for s in SCENARIOS if s.name == name)
+    rng, settings, results = np.random.default_rng(0), ImputationSettings(wide_columns=250), []
+    for _ in range(count):
+        imputer = MICE(5, 5, method, for_new_rows=False, random_state=rng, n_jobs=1)
+        results.append(analyse(imputer.fit_draw(scenario.draw(settings, rng)[1]), scenario.binary))
+    (estimate, lower, upper), truth = np.moveaxis(results, 1, 0), scenario.truth(0.3)
+    assert 0.92 < ((lower < truth) & (truth < upper)).mean() < 0.98
+    assert estimate.mean(axis=0) == pytest.approx(truth, abs=0.07)
+
+
+def test_the_study_summarises_its_replications():
+    settings = ImputationSettings(
+        replications=3, peer_replications=2, wide_replications=2, wide_columns=120, n_sweeps=2
+    )
+    replications = pd.concat(simulate(family, settings, 0) for family in FAMILIES)
+    summary = summarise(replications)
+    first, row = (
+        replications.query("data == 'Linear, MCAR' and method == 'no gaps' and term == 'x1'"),
+        summary.iloc[1],
+    )
+    assert row["bias_percent"] == pytest.approx(100 * (first["estimate"].mean() - 1))
+    assert row["width"] == pytest.approx((first["upper"] - first["lower"]).mean())
+    assert set(summary.query("method == 'IterativeImputer'")["replications"]) == {2}
+    assert "3 replications" in findings(worst_cases(summary))[0]
+    assert len(plot_simulation(summary, "x1").axes[0].get_yticks()) == len(SCENARIOS)
+
+
+def test_benchmarks_score_the_hidden_cells():
+    real = correlated(300, 3, np.random.default_rng(0))
+    real["sign"] = np.where(real["x0"] > 0, "up", "down")
+    table = benchmark_imputation(real, "signs", long=(600, 4), wide=(60, 80))
+    # One draw has twice the conditional variance, which is about a half here.
+    assert table["rmse"].between(0.8, 1.3).all()
+    assert table["wrong_level"].iloc[-1] < 0.3
+    assert benchmark_scaling([50, 100], 3)["rows"].tolist() == [50] * 3 + [100] * 3

@@ -1,0 +1,14 @@
+import pandas as pd
+
+from gapwood.plots.imputation_study import plot_simulation
+from gapwood.plots.style import save_figure
+from gapwood.studies.imputation.findings import worst_cases
+from gapwood.studies.imputation.simulation import summarise
+from gapwood.studies.jobs import logged
+from gapwood.studies.tables import write_table
+
+with logged(snakemake) as job:
+    summary = summarise(pd.concat(map(pd.read_parquet, job.input.replications)))
+    write_table(summary, job.output.summary)
+    write_table(worst_cases(summary), job.output.worst_cases)
+    save_figure(plot_simulation(summary, "x1"), job.output.simulation)
