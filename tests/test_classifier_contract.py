@@ -1,48 +1,19 @@
-"""What every classifier owes its users, including each way in which other tools fail them."""
-
-import pickle
-import subprocess
-import sys
+"""What every classifier owes its users, beyond test_model_contract.py."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from contract import loans
 from quick_models import CLASSIFIERS
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 every_classifier = pytest.mark.parametrize("make", CLASSIFIERS.values(), ids=CLASSIFIERS)
-
-
-def loans(n_rows=400, seed=0):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(
-        {
-            "monthly income": rng.lognormal(size=n_rows),
-            "job": rng.choice(["clerk", "cook", "nurse", "pilot"], n_rows),
-            "children": pd.array(rng.integers(0, 4, n_rows), "Int64"),
-            "owner": pd.array(rng.random(n_rows) < 0.5, "boolean"),
-            "opened": pd.Timestamp("2020-01-01")
-            + pd.to_timedelta(rng.integers(0, 900, n_rows), "D"),
-            "region": pd.Categorical(rng.choice(["north", "south", "west"], n_rows)),
-        }
-    )
-    y = np.where(X["job"].isin(["clerk", "nurse"]) & (X["monthly income"] < 2), "bad", "good")
-    for name in ("children", "owner", "opened", "region"):
-        X.loc[rng.random(n_rows) < 0.2, name] = None
-    return X, y
 
 
 @pytest.fixture(scope="module", params=CLASSIFIERS)
 def fitted(request):
     X, y = loans()
     return CLASSIFIERS[request.param]().fit(X, y), X, y
-
-
-@parametrize_with_checks([make() for make in CLASSIFIERS.values()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 def test_mixed_columns_and_text_labels_are_learned(fitted):
@@ -72,31 +43,6 @@ def test_no_row_is_dropped(fitted):
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
-def test_columns_and_categories_are_matched_by_name(fitted):
-    model, X, _ = fitted
-    other = X.iloc[:, ::-1].assign(
-        region=X["region"].cat.reorder_categories(["west", "north", "south"]),
-        job=pd.Categorical(X["job"], ["pilot", "spare", "nurse", "cook", "clerk"]),
-        extra=1,
-    )
-    np.testing.assert_array_equal(model.predict_proba(other), model.predict_proba(X))
-
-
-def test_a_missing_column_is_named(fitted):
-    model, X, _ = fitted
-    with pytest.raises(ValueError, match="monthly income"):
-        model.predict(X.drop(columns="monthly income"))
-
-
-def test_a_prediction_depends_on_its_row_alone(fitted):
-    model, X, _ = fitted
-    cooks = np.flatnonzero(X["job"] == "cook")[::-1]
-    for rows in (cooks, cooks[:1]):
-        part = X.iloc[rows]
-        np.testing.assert_array_equal(model.predict_proba(part), model.predict_proba(X)[rows])
-        np.testing.assert_array_equal(model.predict_draws(part), model.predict_draws(X)[:, rows])
-
-
 @pytest.mark.parametrize("unknown", ["astronaut", None], ids=["unseen category", "first gap"])
 def test_what_training_never_showed_is_averaged_over(fitted, unknown):
     model, X, _ = fitted
@@ -122,47 +68,6 @@ def test_draws_intervals_and_uncertainty_agree(fitted):
     assert parts.index.equals(X.index)
     assert (parts >= 0).all(axis=None)
     np.testing.assert_allclose(parts["aleatoric"] + parts["epistemic"], parts["total"])
-
-
-@pytest.mark.parametrize("level", [0, 1, 90, "0.9"])
-def test_a_level_outside_zero_to_one_is_refused(fitted, level):
-    with pytest.raises(ValueError, match="level"):
-        fitted[0].predict_interval(fitted[1], level)
-
-
-@every_classifier
-def test_one_seed_gives_one_result_on_any_number_of_threads(make):
-    X, y = loans(1500)
-    one, three = (make(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
-    np.testing.assert_array_equal(one.predict_proba(X), three.predict_proba(X))
-    np.testing.assert_array_equal(one.predict_draws(X), three.predict_draws(X))
-    assert (make(random_state=1).fit(X, y).predict_proba(X) != one.predict_proba(X)).any()
-
-
-@every_classifier
-@pytest.mark.parametrize(("scale", "shift"), [(0.1, 0), (1e9, 0), (1e-12, 0), (1.8, 32)])
-def test_rescaling_a_column_changes_nothing(make, scale, shift):
-    rng = np.random.default_rng(0)
-    X = np.column_stack([2.0 * rng.integers(0, 30, 300), rng.normal(size=300)])
-    y = X[:, 0] / 20 + X[:, 1] + rng.normal(size=300) > 1.5
-    X[::9, 0] = np.nan
-    new = np.column_stack([np.arange(60.0), np.zeros(60)])  # the odd ones lie on the cuts
-    plain = make().fit(X, y).predict_proba(new)
-    scaled = make().fit(X * [scale, 1] + [shift, 0], y).predict_proba(new * [scale, 1] + [shift, 0])
-    np.testing.assert_allclose(scaled, plain, atol=1e-9)
-
-
-def test_a_pickled_model_predicts_the_same_in_a_new_process(fitted, tmp_path):
-    model, X, _ = fitted
-    (tmp_path / "in").write_bytes(pickle.dumps((model, X)))
-    code = (
-        "import pickle, numpy; model, X = pickle.load(open('in', 'rb'));"
-        "numpy.savez('out', model.predict_proba(X), model.predict_draws(X))"
-    )
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    mean, draws = np.load(tmp_path / "out.npz").values()
-    np.testing.assert_array_equal(mean, model.predict_proba(X))
-    np.testing.assert_array_equal(draws, model.predict_draws(X))
 
 
 @every_classifier
@@ -212,12 +117,3 @@ def test_bad_labels_are_refused(make, y, message):
         model.fit([[1], [2], [3]], y)
     with pytest.raises(NotFittedError):
         model.predict([[1]])
-
-
-@every_classifier
-def test_it_works_in_cross_validation_and_leaves_its_input_alone(make):
-    X, y = loans()
-    before = X.copy()
-    assert cross_val_score(make(), X, y, cv=2).min() > 0.93
-    make().fit(X, y, groups=np.arange(len(X)) // 4)
-    pd.testing.assert_frame_equal(X, before)

@@ -48,14 +48,14 @@ class _Forest(TreeModel):
         A split's candidates are drawn by weights that come from split gains, or from the paper's
         linear statistics. The latter also enter the criterion, as in its equation (17).
     max_features : int, "sqrt", "third" or "auto"
-        Columns drawn, with replacement, for each split. "auto" mixes trees with many and few.
+        Columns drawn, with replacement, for each split. "auto" mixes three kinds of tree.
     min_leaf : int or "auto"
         The fewest rows in a leaf. "auto" is 1, or more to keep a tree within 3,000 leaves.
     leaf_prior : {"parent", "table"}
         Where a leaf's prior is centred.
     prior_strength : float or "auto"
         How many rows that prior is worth.
-    n_folds : int
+    n_folds : int or "auto"
         Inner folds, which settle each "auto" and calibrate a regressor's intervals. 0 skips them.
     random_state : int, NumPy generator or None
     n_jobs : int or None
@@ -88,7 +88,7 @@ class _Forest(TreeModel):
         min_leaf: int | Auto = "auto",
         leaf_prior: str = "parent",
         prior_strength: float | Auto = "auto",
-        n_folds: int = 5,
+        n_folds: int | Auto = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool | None = None,

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.forest.leaves import dirichlet_leaves, normal_leaves
+from gapwood.forest.leaves import dirichlet_leaves, normal_leaves, stretched
 from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of
 from gapwood.forest.validation import FOLD_TREES, Choice, inner_folds, validate
 from gapwood.forest.weights import (
-    X,
+    ALL_ROUNDS,
+    LAST_ROUND,
     adapt,
     bin_values,
     coarsened,
@@ -101,8 +102,8 @@ def _choose(
         choice = validate(training, coarse, plan, folds, rng, n_jobs, progress)
     if not adaptive:
         return choice
-    rows, n_rounds = np.arange(len(training.y)), X["last"] + X["rounds"] * (not plan.n_folds)
-    return choice._replace(weights=adapt(coarse, rows, choice.weights, n_rounds, rng, progress))
+    rows, rounds = np.arange(len(training.y)), LAST_ROUND if plan.n_folds else ALL_ROUNDS
+    return choice._replace(weights=adapt(coarse, rows, choice.weights, rounds, rng, progress))
 
 
 def _published_weights(
@@ -130,4 +131,5 @@ def _leaves(grown: Grown, training: Training, plan: Plan, choice: Choice, seed: 
         counts = np.bincount(training.y)
         return dirichlet_leaves(grown, choice.strength, plan.from_parent, counts, seed)
     leaves = normal_leaves(grown, choice.strength, plan.from_parent, seed)
+    leaves = stretched(leaves, choice.stretch, training.y)
     return replace(leaves, errors=choice.errors, inflation=choice.inflation)

@@ -4,7 +4,7 @@ A leaf's prior is worth `strength` rows. It is centred on its parent's posterior
 tree falls back on its coarser splits, or, as in the paper, on the whole table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -86,6 +86,11 @@ def normal_leaves(grown: Grown, strength: float, from_parent: bool, seed: int = 
     means, noise = _update(grown, grown.means, strength, from_parent)
     small = means[0].astype(np.float32), np.maximum(noise, _LEAST_VARIANCE).astype(np.float32)
     return NormalLeaves(grown.trees, grown.n_rows, *small, strength, seed)
+
+
+def stretched(leaves: NormalLeaves, factor: float, y: np.ndarray) -> NormalLeaves:
+    """With leaves moved away from the mean of the standardised `y`, but kept within its range."""
+    return replace(leaves, means=(leaves.means * factor).clip(y.min(), y.max()).astype(np.float32))
 
 
 def dirichlet_leaves(

@@ -6,12 +6,12 @@ from typing import Any
 
 from gapwood.forest.completion import Imputing
 from gapwood.forest.planting import Kind, Plan
-from gapwood.forest.weights import X
 from gapwood.missing.conditionals import METHODS
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 
 MAX_CUTS = 255
 _TREES = 500
+_SHORT_TABLE = 1500
 _STRENGTHS = (0.25, 1.0, 3.0, 10.0, 30.0, 100.0)
 _TREE_ROWS, _MOST_TREE_ROWS = 12_000, 100_000
 # With more than eight classes, trees get fewer leaves, as each leaf holds a number for every class.
@@ -29,7 +29,10 @@ def make_plan(
         "variable_weights", settings["variable_weights"], ("adaptive", "published", "uniform")
     )
     missing = check_choice("missing", settings["missing"], ("auto", "indicators", "impute", "mia"))
-    n_folds = check_count("n_folds", settings["n_folds"], 0, 100)
+    # On a short table, models that lack a fifth of the rows would overstate the errors.
+    n_folds = 8 if n_rows < _SHORT_TABLE else 5
+    if not is_auto(settings["n_folds"]):
+        n_folds = check_count("n_folds", settings["n_folds"], 0, 100)
     if n_folds == 1:
         raise ValueError("n_folds must be 0, for no validation, or at least 2, not 1.")
     if n_folds and weights == "published":
@@ -45,7 +48,9 @@ def make_plan(
     )
 
     gaps = {"auto": ("mia", "imputed"), "mia": ("mia",)}.get(missing, ("imputed",))
-    searches = ("focused", "spread") if is_auto(settings["max_features"]) else ("focused",)
+    searches = (
+        ("focused", "smooth", "spread") if is_auto(settings["max_features"]) else ("focused",)
+    )
     kinds = [Kind(s, g) for g in (gaps if has_gaps else ("mia",)) for s in searches]  # type: ignore[arg-type]
     strengths = _STRENGTHS if n_folds and from_parent else (1.0,)
     if not is_auto(settings["prior_strength"]):
@@ -59,7 +64,7 @@ def make_plan(
         kinds=tuple(kinds if n_folds else kinds[:1]),
         variable_weights=weights,
         max_features=columns_to_try(settings["max_features"], n_columns),
-        min_leaf=count("min_leaf", max(X["ml"], -(-tree_rows // max(most_leaves, 2 * n_classes)))),
+        min_leaf=count("min_leaf", -(-tree_rows // max(most_leaves, 2 * n_classes))),
         tree_rows=tree_rows,
         strengths=strengths,
         from_parent=from_parent,

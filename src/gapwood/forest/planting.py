@@ -13,18 +13,23 @@ from gapwood.forest.completion import (
     impute_with_target,
     modelled_columns,
 )
-from gapwood.forest.weights import X, effective_number
+from gapwood.forest.weights import effective_number
 from gapwood.missing.mice import MICE
 from gapwood.parallel import Progress
 from gapwood.table.binning import MISSING
 from gapwood.trees.greedy import Grown, Sampling, grow, weighted_search
 from gapwood.trees.growth import NO_COLUMN, Problem, Search
 
+_SHARPNESS, _LEAST_CHANCE, _FEW_DRAWS = 1.4, 0.01, 8
+
 
 class Kind(NamedTuple):
-    """Focused trees follow the weights and try many columns; spread ones are more random."""
+    """Focused trees follow the weights and try many columns; spread ones try few, more evenly.
 
-    search: Literal["focused", "spread"]
+    Smooth trees are focused, but cut at random, so that their average has no steep steps.
+    """
+
+    search: Literal["focused", "smooth", "spread"]
     gaps: Literal["imputed", "mia"]
 
 
@@ -101,15 +106,17 @@ def prepare(
 
 
 def search_of(kind: Kind, weights: np.ndarray, plan: Plan) -> Search:
+    if plan.variable_weights == "published":
+        return weighted_search(weights, plan.max_features or 1, plan.min_leaf)
     if kind.search == "spread":
-        weights = weights ** X["sp"]
-        n_draws = X["sd"] * np.sqrt(effective_number(weights))
+        chances = np.sqrt(weights) / np.sqrt(weights).sum() + 1 / len(weights)
+        n_draws = np.sqrt(effective_number(chances))
     else:
-        n_draws = X["fd"] * effective_number(weights)
-        n_draws = min(n_draws, max(len(weights) / 3, 8))
-    return weighted_search(
-        weights, plan.max_features or int(np.ceil(n_draws - 1e-6)), plan.min_leaf
-    )
+        # On a narrow table, a column that the short trees of the last round missed stays in reach.
+        chances = weights**_SHARPNESS + _LEAST_CHANCE * weights.max() / len(weights)
+        n_draws = min(4 * effective_number(chances), max(len(weights) / 3, _FEW_DRAWS))
+    search = weighted_search(chances, plan.max_features or round(n_draws + 0.4), plan.min_leaf)
+    return search._replace(random_cuts=kind.search == "smooth")
 
 
 def plant(

@@ -24,8 +24,8 @@ class _ProximityForest(TableEstimator):
     """
     Gaps start at their column's median or commonest level. Each round then grows a forest and
     refills them from the observed cells, weighted by how often two rows share a leaf. A new row
-    is refilled in the same way from the training rows, in the final forest, so it needs no label.
-    The fitted model therefore holds its training table.
+    goes down the final forest, taking random sides at its gaps, and is filled from the training
+    rows that it meets, so it needs no label. The model therefore holds its training table.
 
     Parameters
     ----------
@@ -93,7 +93,7 @@ class _ProximityForest(TableEstimator):
                 problem = pose(self.filled_, n_bins, unordered, y, n_classes)
                 grown = grow(problem, search, sampling, size, rng, self.n_jobs, progress)
                 if turn < len(rounds):
-                    self.filled_ = self._refill(grown.trees, self.filled_, gaps, 1)
+                    self.filled_ = self._refill(grown.trees, self.filled_, gaps)
         self.values_ = class_shares(grown) if n_classes else grown.means
         self.feature_importances_ = grown.gains / (grown.gains.sum() or 1)
         self.trees_ = grown.trees
@@ -103,27 +103,25 @@ class _ProximityForest(TableEstimator):
         binned = self.binning_.transform(as_frame(X), type(self).__name__)
         gaps = ((binned == MISSING) | (binned == UNKNOWN)) & (self.starts_ != MISSING)[:, None]
         if gaps.any():
-            started = np.where(gaps, self.starts_[:, None], binned)
-            binned = self._refill(self.trees_, started, gaps, self.n_rounds)
+            # A gap that started at the median would find only neighbours near the median.
+            binned = np.where(gaps, UNKNOWN if self.n_rounds else self.starts_[:, None], binned)
+            binned = self._refill(self.trees_, binned, gaps) if self.n_rounds else binned
         n_trees = len(self.trees_.starts) - 1
         weights = np.full(n_trees, 1 / n_trees)
         return weighted_sum(self.trees_, weights, self.values_, binned, self.n_jobs)
 
-    def _refill(
-        self, trees: FlatTrees, binned: np.ndarray, gaps: np.ndarray, n_rounds: int
-    ) -> np.ndarray:
+    def _refill(self, trees: FlatTrees, binned: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """A gap whose row shares no leaf with an observed cell keeps its fill."""
         members, binned = _membership(trees, self.filled_).T.tocsr(), binned.copy()
         incomplete = np.flatnonzero(gaps.any(axis=0))
         for block in row_blocks(len(incomplete), 256):
             rows = incomplete[block]
-            for _ in range(n_rounds):
-                proximity = _membership(trees, binned.take(rows, axis=1)) @ members
-                proximity.sort_indices()  # sums then run in one order, whatever the other rows
-                for j in np.flatnonzero(gaps[:, rows].any(axis=1)):
-                    own = np.flatnonzero(gaps[j, rows])
-                    fills, found = self._fills(j, proximity[own])
-                    binned[j, rows[own[found]]] = fills[found]
+            proximity = _membership(trees, binned.take(rows, axis=1)) @ members
+            proximity.sort_indices()  # sums then run in one order, whatever the other rows
+            for j in np.flatnonzero(gaps[:, rows].any(axis=1)):
+                own = np.flatnonzero(gaps[j, rows])
+                fills, found = self._fills(j, proximity[own])
+                binned[j, rows[own[found]]] = fills[found]
         return binned
 
     def _fills(self, j: int, proximity: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:

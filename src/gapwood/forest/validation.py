@@ -1,16 +1,17 @@
-"""Small forests on inner folds: they choose the mix of trees and the leaf prior, and show the errors.
+"""Small forests on inner folds choose the mix of trees and the leaf prior, and show the errors.
 
 Variable weights and both imputers are learned again inside each fold.
 """
 
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.forest.leaves import normal_leaves, posterior_means
+from gapwood.forest.leaves import normal_leaves, posterior_means, stretched
 from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of
-from gapwood.forest.weights import X, adapt
+from gapwood.forest.weights import ALL_ROUNDS, adapt
 from gapwood.parallel import Progress, map_threads
 from gapwood.stats.folds import stratified_folds
 from gapwood.trees.greedy import Grown
@@ -22,6 +23,7 @@ _FOLD_DRAWS = 8
 _ENOUGH_ROWS, _MOST_ROWS = 3000, 10_000
 _SHARE_STEPS = 10
 _KEPT_ERRORS = 2000
+_MOST_STRETCH = 1.5
 
 
 class Choice(NamedTuple):
@@ -31,6 +33,7 @@ class Choice(NamedTuple):
     losses: np.ndarray  # held-out squared error of each kind alone
     errors: np.ndarray | None = None
     inflation: float = 1.0
+    stretch: float = 1.0  # undoes the pull of averaging toward the mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +53,8 @@ def inner_folds(
     strata = y if training.n_classes else np.zeros(len(y), int)
     folds = stratified_folds(strata, n_folds, groups, rng)
     if folds.max() == 0:
-        raise ValueError(
-            f"Validation needs two or more rows or groups, not 1 {'group' if len(y) > 1 else 'sample'}"
-            ". Pass n_folds=0 to fit without it."
-        )
+        unit = "group" if len(y) > 1 else "sample"
+        raise ValueError(f"Inner folds cannot be made from 1 {unit}. Pass n_folds=0 to skip them.")
     n_used = np.searchsorted(np.bincount(folds).cumsum(), _ENOUGH_ROWS) + 1
     return [np.flatnonzero(folds == fold) for fold in range(min(n_used, folds.max() + 1))]
 
@@ -74,12 +75,15 @@ def validate(
 
     runs = map_threads(task, zip(folds, rng.spawn(len(folds)), strict=True), n_jobs, progress)
     products = np.sum([run.products for run in runs], axis=0) / sum(len(r.held_out) for r in runs)
-    mixes = [_best_mix(matrix) for matrix in products]
-    best = int(np.argmin([mix @ matrix @ mix for mix, matrix in zip(mixes, products, strict=True)]))
+    mixes = _best_mixes(products)
+    mixed = [mix @ matrix @ mix for mix, matrix in zip(mixes, products, strict=True)]
+    best = int(np.argmin(mixed))
     weights = np.mean([run.weights for run in runs], axis=0)
     losses = np.diagonal(products, axis1=1, axis2=2).min(axis=0)
     choice = Choice(weights, mixes[best], plan.strengths[best], losses)
-    return choice if training.n_classes else _calibrated(choice, runs, training.y, plan)
+    return (
+        choice if training.n_classes else _calibrated(choice, mixed[best], runs, training.y, plan)
+    )
 
 
 def _run_fold(
@@ -96,7 +100,7 @@ def _run_fold(
     held_out = held_out[:: len(held_out) // _MOST_ROWS + 1]
     weights = np.full(len(problem.binned), 1 / len(problem.binned))
     if plan.variable_weights == "adaptive":
-        weights = adapt(coarse, rows, weights, X["rounds"], rng, progress)
+        weights = adapt(coarse, rows, weights, ALL_ROUNDS, rng, progress)
     ground, binned = Ground(problem, rows), problem.binned[:, held_out]
     if any(kind.gaps == "imputed" for kind in plan.kinds):
         once = replace(plan, imputing=plan.imputing._replace(n_imputations=1, n_jobs=1))
@@ -127,25 +131,39 @@ def _error_products(
     return np.einsum("an,bn->ab", errors, errors) - np.diag(jitter)
 
 
-def _best_mix(products: np.ndarray) -> np.ndarray:
-    """The shares, in tenths, with the least squared error."""
-    tenths = np.indices([_SHARE_STEPS + 1] * len(products)).reshape(len(products), -1).T
-    mixes = tenths[tenths.sum(axis=1) == _SHARE_STEPS] / _SHARE_STEPS
-    return mixes[np.einsum("ma,ab,mb->m", mixes, products, mixes).argmin()]
+def _best_mixes(products: np.ndarray) -> np.ndarray:
+    """For each strength, the shares, in tenths, with the least squared error."""
+    picks = np.array(list(combinations_with_replacement(range(products.shape[1]), _SHARE_STEPS)))
+    mixes = np.eye(products.shape[1])[picks].mean(axis=1)
+    return mixes[(mixes @ products * mixes).sum(axis=2).argmin(axis=1)]
 
 
-def _calibrated(choice: Choice, runs: list[_Fold], y: np.ndarray, plan: Plan) -> Choice:
-    errors, variances = [], []
-    for run in runs:
-        mean = squares = np.zeros(len(run.held_out))
-        for share, grown in zip(choice.shares, run.forests, strict=True):
-            leaves = normal_leaves(grown, choice.strength, plan.from_parent)
-            own, variance, _ = leaves.moments(run.binned, 1)
-            mean, squares = mean + share * own, squares + share * (variance + own**2)
-        errors.append(y[run.held_out] - mean)
-        variances.append(np.maximum(squares - mean**2, 1e-12))
-    error, variance = np.concatenate(errors), np.concatenate(variances)
+def _calibrated(
+    choice: Choice, loss: float, runs: list[_Fold], y: np.ndarray, plan: Plan
+) -> Choice:
+    """`loss` is the mix's squared error without the part that more trees remove."""
+    truth = np.concatenate([y[run.held_out] for run in runs])
+    mean, variance = np.hstack([_mixed_moments(choice, run, y, plan) for run in runs])
+    jitter = np.square(truth - mean).mean() - loss
+    if plan.from_parent and (size := np.square(mean).sum()) > 0:
+        # The slope of y on the predictions, less one standard error, so that chance adds none.
+        slope = ((truth * mean).sum() - np.linalg.norm((truth - mean) * mean)) / size
+        choice = choice._replace(stretch=float(np.clip(slope, 1, _MOST_STRETCH)))
+        mean, variance = np.hstack([_mixed_moments(choice, run, y, plan) for run in runs])
+    error = truth - mean
+    error *= np.sqrt(np.clip(1 - jitter * choice.stretch**2 / (np.mean(error**2) or 1), 0.5, 1))
     scaled = np.sort(error / np.sqrt(variance))
     if len(scaled) > _KEPT_ERRORS:
         scaled = np.quantile(scaled, np.arange(1, _KEPT_ERRORS + 1) / (_KEPT_ERRORS + 1))
     return choice._replace(errors=scaled, inflation=float(np.square(error).sum() / variance.sum()))
+
+
+def _mixed_moments(choice: Choice, run: _Fold, y: np.ndarray, plan: Plan) -> np.ndarray:
+    """(2, held-out rows): the mean and variance of y under the chosen mix."""
+    mean = squares = np.zeros(len(run.held_out))
+    for share, grown in zip(choice.shares, run.forests, strict=True):
+        if share:
+            leaves = normal_leaves(grown, choice.strength, plan.from_parent)
+            own, variance, _ = stretched(leaves, choice.stretch, y).moments(run.binned, 1)
+            mean, squares = mean + share * own, squares + share * (variance + own**2)
+    return np.array([mean, np.maximum(squares - mean**2, 1e-12)])

@@ -1,5 +1,7 @@
 """Variable weights: learned from split gains, or by the paper's equations (18) and (24)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -8,30 +10,26 @@ from gapwood.table.binning import MISSING
 from gapwood.trees.greedy import Sampling, grow, weighted_search
 from gapwood.trees.growth import Problem
 
-X = dict(
-    bins=16,
-    trees=10,
-    leaf=5,
-    memory=0.5,
-    floor=0.1,
-    power=1.0,
-    draws=1.0,
-    rounds=8,
-    last=3,
-    cap=3,
-    fd=1.0,
-    sp=0.5,
-    sd=1.0,
-    ffloor=0.0,
-    ml=1,
-)
-_ROUND_ROWS = 2000
+_ROUND_TREES, _ROUND_ROWS, _ROUND_BINS = 16, 2000, 16
+_UNIFORM_SHARE = 0.01  # so that a column that was missed can still come in
+_FEW_COLUMNS = 30
 _REPLICATES = 200
+
+
+class Round(NamedTuple):
+    power: float  # of the weights
+    draws: float  # at each node, as a share of the effective number of columns
+
+
+# Gains grow with the chance of being drawn, so strong columns would soon crowd out weak ones.
+# Exploring holds them back; settling then lets the survivors compete, which thins out noise.
+_EXPLORE, _SETTLE = Round(0.8, 0.25), Round(1.0, 2.0)
+ALL_ROUNDS, LAST_ROUND = (_EXPLORE,) * 9 + (_SETTLE,) * 2, (_SETTLE,)
 
 
 def coarsened(problem: Problem) -> Problem:
     """With few cuts, a useless column has fewer chances to look useful, and costs less to try."""
-    n_bins = np.where(problem.unordered, problem.n_bins, np.minimum(problem.n_bins, X["bins"]))
+    n_bins = np.where(problem.unordered, problem.n_bins, np.minimum(problem.n_bins, _ROUND_BINS))
     binned = np.empty_like(problem.binned)
     step = max(2**20 // binned.shape[1], 1)
     for start in range(0, len(binned), step):
@@ -45,23 +43,24 @@ def adapt(
     coarse: Problem,
     rows: np.ndarray,
     weights: np.ndarray,
-    n_rounds: int,
+    rounds: tuple[Round, ...],
     rng: np.random.Generator,
     progress: Progress,
 ) -> np.ndarray:
-    """Each round grows a few trees under the weights, and moves these toward the trees' gains."""
+    """Each round grows a few trees under the weights, and their gains are the next weights."""
     sampling = Sampling(rows, _ROUND_ROWS)
-    min_leaf = int(np.clip(len(rows) // 8, 1, max(X["leaf"], min(len(rows), _ROUND_ROWS) // 100)))
-    for _ in range(n_rounds):
-        # Some draws stay uniform, so that a column that matters only beside another is found.
-        chances = (1 - X["floor"]) * weights + X["floor"] / len(weights)
-        n_draws = int(min(X["draws"] * effective_number(chances), len(weights) / X["cap"])) + 1
-        gains = grow(
-            coarse, weighted_search(chances, n_draws, min_leaf), sampling, X["trees"], rng
-        ).gains
+    n_rows = min(len(rows), _ROUND_ROWS)
+    min_leaf = int(np.clip(n_rows // 8, 1, max(5, n_rows // 100)))
+    if len(weights) <= _FEW_COLUMNS:  # the weights settle at once
+        rounds = rounds[-3:]
+    for power, draws in rounds:
+        chances = weights**power
+        chances = chances / chances.sum() + _UNIFORM_SHARE / len(weights)
+        n_draws = int(min(draws * effective_number(chances), len(weights) / 3)) + 1
+        search = weighted_search(chances, n_draws, min_leaf)
+        gains = grow(coarse, search, sampling, _ROUND_TREES, rng).gains
         if gains.sum() > 0:
-            gains = gains ** X["power"]
-            weights = X["memory"] * weights + (1 - X["memory"]) * gains / gains.sum()
+            weights = gains / gains.sum()
         progress.advance()
     return weights
 

@@ -40,6 +40,7 @@ class Node(NamedTuple):
     stop: int
     weight: float
     min_leaf: int
+    random_cuts: bool
     ranking_output: int  # whose mean puts the levels of a category in order
 
 
@@ -102,9 +103,9 @@ def order_levels(space: Workspace, node: Node, n_seen: int, k: int) -> None:
 
 @inlined
 def best_run(
-    space: Workspace, node: Node, start: int, stop: int, to_beat: float, k: int
+    space: Workspace, node: Node, start: int, ends: tuple[int, int], to_beat: float, k: int
 ) -> tuple[float, int]:
-    """The gain and the end of the best run seen[start:end + 1] to send left, for end < stop.
+    """The gain and the end of the best run seen[start:end + 1] to send left, in range(*ends).
 
     The end is -1 if no run gains more than `to_beat`.
     """
@@ -114,7 +115,7 @@ def best_run(
     first_mean = space.mean[0]
     for output in range(1, k):
         space.excess[output] = 0.0
-    for i in range(uint64(start), uint64(stop)):
+    for i in range(uint64(start), uint64(ends[1])):
         line = uint64(space.seen[i]) * uint64(SUMS + k)
         added = histogram[line + uint64(WEIGHT)]
         rows += histogram[line]
@@ -127,7 +128,8 @@ def best_run(
             )
             squares += space.excess[output] * space.excess[output]
         balance = weight * (node.weight - weight)
-        if (squares > best * balance) & (least <= rows) & (rows <= most) & (balance > 0):
+        allowed = (np.int64(i) >= ends[0]) & (least <= rows) & (rows <= most) & (balance > 0)
+        if allowed & (squares > best * balance):
             best, end = squares / balance, np.int64(i)
     return best * node.weight, end
 

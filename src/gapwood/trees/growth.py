@@ -62,6 +62,7 @@ class Search(NamedTuple):
     min_leaf: int
     companion: np.ndarray  # (columns,): the column whose gaps are tried with each, or NO_COLUMN
     penalty: np.ndarray  # (columns,): a factor on the error that a split leaves
+    random_cuts: bool = False  # whether a column offers one random cut, not its best
 
 
 @lean_kernel
@@ -125,7 +126,7 @@ def _describe(
     record.weight, record.column = weight, LEAF
     record.error = error if error > _PURE * squares else 0.0
     ranking = space.output[first + random_below(rng, stop - first)] if len(mean) > 1 else 0
-    return Node(first, stop, weight, search.min_leaf, np.int64(ranking))
+    return Node(first, stop, weight, search.min_leaf, search.random_cuts, np.int64(ranking))
 
 
 @inlined
@@ -153,12 +154,11 @@ def _choose(
         for gaps_only in range(1 + (search.companion[drawn] != NO_COLUMN)):
             column = np.int64(search.companion[drawn]) if gaps_only else drawn
             to_beat = max(record.error - cost / penalty, 0.0) + _LEAST_GAIN * record.error
-            # The constant lets the compiler drop the loops over outputs.
-            if problem.n_outputs == 1:
-                won = _try(problem, space, node, record, levels, column, gaps_only, to_beat, 1)
+            k, trial = problem.n_outputs, (column, gaps_only, to_beat)
+            if k == 1:  # the constant lets the compiler drop the loops over outputs
+                won = _try(problem, space, node, record, levels, trial, rng, 1)
             else:
-                k = problem.n_outputs
-                won = _try(problem, space, node, record, levels, column, gaps_only, to_beat, k)
+                won = _try(problem, space, node, record, levels, trial, rng, k)
             if won:
                 cost = penalty * max(record.error - record.gain, 0.0)
 
@@ -170,22 +170,25 @@ def _try(
     node: Node,
     record: np.record,
     levels: np.ndarray,
-    column: int,
-    gaps_only: int,
-    to_beat: float,
+    trial: tuple[int, int, float],
+    rng: np.random.Generator,
     k: int,
 ) -> bool:
     """Write the column's best split into the record, if it gains more than `to_beat`."""
+    column, gaps_only, to_beat = trial
     n_seen = fill_histogram(space, node, problem.binned[column], problem.n_bins[column], k)
     by_set = problem.unordered[column] and not gaps_only
     gaps = not by_set and holds_gaps(space)
     if by_set:
         order_levels(space, node, n_seen, k)
-    stop = min(n_seen - 1, np.int64(gaps)) if gaps_only else n_seen - 1
+    ends = 0, min(n_seen - 1, np.int64(gaps)) if gaps_only else n_seen - 1
+    if node.random_cuts and ends[1] > 1:
+        cut = random_below(rng, ends[1])
+        ends = cut, cut + 1
     won = False
     # Gaps have the first bin, so they go left; a second pass without them sends them right.
     for start in range(1 + (gaps and not gaps_only)):
-        gain, end = best_run(space, node, start, stop, to_beat, k)
+        gain, end = best_run(space, node, start, ends, to_beat, k)
         if end < 0:
             continue
         won, to_beat = True, gain

@@ -1,0 +1,178 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from gapwood import BayesianForestClassifier, BayesianForestRegressor, ampute
+from gapwood.datasets.sparse import sparse_binary, sparse_multiclass, sparse_regression
+from gapwood.forest.weights import order_statistic_weights, statistic_cdf
+from gapwood.trees.greedy import pose
+
+
+def regressor(**settings):
+    return BayesianForestRegressor(**{"random_state": 0, "n_jobs": 1} | settings)
+
+
+def rmse(model, X, y):
+    return np.sqrt(np.mean((model.predict(X) - y) ** 2))
+
+
+def correlated(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n_rows, 4)) + rng.normal(size=(n_rows, 1))).add_prefix("x")
+    return X, (X["x0"] + X["x1"]).to_numpy() + rng.normal(size=n_rows)
+
+
+def test_the_generators_have_the_stated_scales_and_balanced_classes():
+    spreads = [sparse_regression(50_000, 5, scaled, 0)[1].std() for scaled in (False, True)]
+    np.testing.assert_allclose(spreads, [3.08, 31.9], rtol=0.01)
+    for generate, share in ((sparse_binary, 1 / 2), (sparse_multiclass, 1 / 3)):
+        np.testing.assert_allclose(
+            np.bincount(generate(20_000, 5, 0)[1]) / 20_000, share, atol=0.02
+        )
+
+
+def test_adaptive_weights_find_the_columns_that_linear_statistics_miss():
+    errors = []
+    for seed in range(3):
+        X, y = sparse_regression(700, random_state=seed)
+        model = regressor().fit(X[:200], y[:200])
+        errors.append(rmse(model, X[200:], y[200:]))
+        assert set(model.variable_weights_.nlargest(4).index) == {"x1", "x2", "x3", "x4"}
+        assert model.feature_importances_[:4].sum() > 0.8
+    assert np.mean(errors) < 1.8
+
+
+@pytest.mark.parametrize("make", [BayesianForestRegressor, BayesianForestRegressor.as_published])
+def test_column_order_changes_nothing(make):
+    X, y = sparse_regression(100, 60, random_state=0)
+    X = ampute(X, columns=["x1", "x2"], random_state=0)
+    one, other = (make(n_trees=20, random_state=0).fit(t, y) for t in (X, X.iloc[:, ::-1]))
+    pd.testing.assert_series_equal(one.variable_weights_, other.variable_weights_[::-1])
+    np.testing.assert_array_equal(one.predict(X), other.predict(X))
+
+
+def test_published_weights_are_the_binomial_tails_of_their_ranks():
+    cdf = np.random.default_rng(0).random(50)
+    weights, complements = order_statistic_weights(cdf)
+    needed = 50 - stats.rankdata(cdf)
+    np.testing.assert_allclose(weights, stats.binom.sf(needed - 1, 50, cdf))
+    np.testing.assert_allclose(complements, stats.binom.cdf(needed - 1, 50, cdf))
+
+
+def test_published_statistics_agree_with_scipy():
+    rng = np.random.default_rng(0)
+    x, labels, y = rng.normal(size=(30, 500)), rng.integers(3, size=500), rng.normal(size=500)
+    problem = pose(np.ones(x.shape, np.uint16), np.full(30, 9), np.zeros(30), y, 0)
+    anova = stats.f_oneway(*(x[:, labels == c] for c in range(3)), axis=1)
+    np.testing.assert_allclose(statistic_cdf(x, problem, labels, 3, rng), 1 - anova.pvalue)
+    slopes = [1 - stats.linregress(column, y).pvalue / 2 for column in x]
+    np.testing.assert_allclose(statistic_cdf(x, problem, y, 0, rng), slopes, atol=0.06)
+
+
+def test_published_leaves_are_the_conjugate_posteriors():
+    x = np.repeat([0.0, 1.0], [30, 10])[:, None]
+    classifier = BayesianForestClassifier.as_published(n_trees=5).fit(x, x[:, 0])
+    # The prior is 1/2 + (3/4, 1/4).
+    np.testing.assert_allclose(classifier.predict_proba([[1]]), [[1.25 / 12, 10.75 / 12]])
+    model = BayesianForestRegressor.as_published(n_trees=4000, prior_strength=10, random_state=0)
+    model.fit(x, 4 * x[:, 0])
+    assert model.predict([[1]]) == pytest.approx((10 * 1 + 10 * 4) / 20, abs=0.02)
+    # b = 2 * 3 + 10 * 10 * 3² / (2 * 20) and a = 3 + 10 / 2; the table's variance is 3.
+    assert model.predict_uncertainty([[1]])["aleatoric"][0] == pytest.approx(28.5 / 7, rel=0.03)
+    parts = model.predict_uncertainty([[1]])
+    assert model.predict_draws([[1]]).var() == pytest.approx(parts["epistemic"][0], rel=0.1)
+
+
+def test_under_mcar_the_default_is_no_worse_than_mia_or_deletion_and_covers():
+    errors, covered = [], []
+    for seed in range(3):
+        X, y = correlated(2400, seed)
+        X = ampute(X, rate=0.3, random_state=seed)
+        whole, new = np.flatnonzero(X[:400].notna().all(axis=1)), (X[400:], y[400:])
+        models = [regressor(missing=m).fit(X[:400], y[:400]) for m in ("auto", "mia")]
+        models.append(regressor().fit(X.iloc[whole], y[whole]))
+        errors.append([rmse(model, *new) for model in models])
+        lower, upper = models[0].predict_interval(new[0])
+        covered.append(((lower <= new[1]) & (new[1] <= upper)).mean())
+    assert np.mean(errors, axis=0).argmin() == 0
+    assert 0.87 < np.mean(covered) < 0.93
+
+
+def test_imputing_keeps_the_slope():
+    X, y = correlated(2000, 0)
+    model = regressor(missing="impute").fit(ampute(X, rate=0.5, columns=["x0"], random_state=0), y)
+    new = correlated(500, 1)[0]
+    rise = model.predict(new.assign(x0=new["x0"] + 0.5)) - model.predict(
+        new.assign(x0=new["x0"] - 0.5)
+    )
+    assert rise.mean() > 0.8  # fills drawn without y would halve it
+
+
+def test_a_first_gap_is_filled_from_the_column_that_determines_it():
+    x = np.random.default_rng(0).normal(size=500)
+    X = pd.DataFrame({"x": x, "twin": np.exp(x) + 0.01 * np.cos(99 * x)})
+    assert rmse(regressor().fit(X, x), X.assign(x=np.nan), x) < 0.15
+
+
+def test_only_rows_with_gaps_vary_between_imputations():
+    X, y = correlated(600, 0)
+    X = ampute(X, rate=0.2, columns=["x0"], random_state=0)
+    model = regressor(missing="impute").fit(X, y)
+    split, gaps = model.predict_variance_split(X), X["x0"].isna()
+    np.testing.assert_allclose(split["total"], model.predict_draws(X).var(axis=0), rtol=0.07)
+    assert split["between"][gaps].mean() > 10 * split["between"][~gaps].mean()
+
+
+def test_traces_and_diagnostics_cover_trees_and_imputations():
+    X, y = sparse_multiclass(120, 40, random_state=0)
+    X = ampute(X, columns=["x2", "x9"], random_state=0)
+    model = BayesianForestClassifier.as_published(n_trees=50, n_imputations=3, random_state=0)
+    traces = model.fit(X, y).traces(X)
+    np.testing.assert_allclose(traces.iloc[:, 2:], model.predict_draws(X).mean(axis=1))
+    assert traces["imputation"].value_counts().tolist() == [50] * 3
+    assert {k: v.shape for k, v in model.imputation_traces_.items()} == dict.fromkeys(
+        ["x2", "x9"], (3, 5, 2)
+    )
+    table = model.convergence(X)
+    assert table["sampler"].tolist() == ["trees"] * 3 + ["mice"] * 4
+    assert table["rhat"][:3].max() < 1.1
+
+
+def test_groups_keep_repeated_rows_from_narrowing_the_intervals():
+    X, y = correlated(1200, 0)
+    rows = np.arange(800) // 4
+    lower, upper = regressor().fit(X.iloc[rows], y[rows], groups=rows).predict_interval(X[200:])
+    assert ((lower <= y[200:]) & (y[200:] <= upper)).mean() == pytest.approx(0.9, abs=0.05)
+    with pytest.raises(ValueError, match="1 group"):
+        regressor().fit(X, y, groups=np.zeros(1200))
+
+
+def test_a_model_stops_growing_with_its_table():
+    sizes = []
+    for n_rows in (20_000, 80_000):
+        X, y = correlated(n_rows, 0)
+        sizes.append(len(pickle.dumps(regressor(n_trees=5, n_folds=0).fit(X, y))))
+    assert sizes[1] < 1.2 * sizes[0]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"n_trees": 0},
+        {"n_imputations": 1.5},
+        {"missing": "drop"},
+        {"variable_weights": "published"},
+        {"max_features": "half"},
+        {"min_leaf": 0},
+        {"prior_strength": 0},
+        {"n_folds": 1},
+        {"imputation_method": "mean"},
+    ],
+    ids=str,
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        regressor(**setting).fit(*correlated(20, 0))

@@ -1,0 +1,106 @@
+"""What every model owes its users, including each way in which other tools fail them."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from contract import expected, table_for
+from quick_models import CLASSIFIERS, REGRESSORS
+from sklearn.base import is_classifier
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+MODELS = {f"{name} classifier": make for name, make in CLASSIFIERS.items()}
+MODELS |= {f"{name} regressor": make for name, make in REGRESSORS.items()}
+every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def fitted(request):
+    model = MODELS[request.param]()
+    X, y = table_for(model)
+    return model.fit(X, y), X, y
+
+
+@parametrize_with_checks([make() for make in MODELS.values()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_columns_and_categories_are_matched_by_name(fitted):
+    model, X, _ = fitted
+    other = X.iloc[:, ::-1].assign(
+        region=X["region"].cat.reorder_categories(["west", "north", "south"]),
+        job=pd.Categorical(X["job"], ["pilot", "spare", "nurse", "cook", "clerk"]),
+        extra=1,
+    )
+    np.testing.assert_array_equal(expected(model, other), expected(model, X))
+
+
+def test_a_missing_column_is_named(fitted):
+    model, X, _ = fitted
+    with pytest.raises(ValueError, match="monthly income"):
+        model.predict(X.drop(columns="monthly income"))
+
+
+def test_a_prediction_depends_on_its_row_alone(fitted):
+    model, X, _ = fitted
+    cooks = np.flatnonzero(X["job"] == "cook")[::-1]
+    for rows in (cooks, cooks[:1]):
+        part = X.iloc[rows]
+        np.testing.assert_array_equal(expected(model, part), expected(model, X)[rows])
+        np.testing.assert_array_equal(model.predict_draws(part), model.predict_draws(X)[:, rows])
+
+
+@pytest.mark.parametrize("level", [0, 1, 90, "0.9"])
+def test_a_level_outside_zero_to_one_is_refused(fitted, level):
+    with pytest.raises(ValueError, match="level"):
+        fitted[0].predict_interval(fitted[1], level)
+
+
+@every_model
+def test_one_seed_gives_one_result_on_any_number_of_threads(make):
+    X, y = table_for(make(), 1500)
+    one, three = (make(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
+    np.testing.assert_array_equal(expected(one, X), expected(three, X))
+    np.testing.assert_array_equal(one.predict_draws(X), three.predict_draws(X))
+    assert (expected(make(random_state=1).fit(X, y), X) != expected(one, X)).any()
+
+
+@every_model
+@pytest.mark.parametrize(("scale", "shift"), [(0.1, 0), (1e9, 0), (1e-12, 0), (1.8, 32)])
+def test_rescaling_a_column_changes_nothing(make, scale, shift):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([2.0 * rng.integers(0, 30, 300), rng.normal(size=300)])
+    y = X[:, 0] / 20 + X[:, 1] + rng.normal(size=300) > 1.5
+    X[::9, 0] = np.nan
+    new = np.column_stack([np.arange(60.0), np.zeros(60)])  # the odd ones lie on the cuts
+    plain = expected(make().fit(X, y), new)
+    scaled = expected(make().fit(X * [scale, 1] + [shift, 0], y), new * [scale, 1] + [shift, 0])
+    np.testing.assert_allclose(scaled, plain, atol=1e-9)
+
+
+def test_a_pickled_model_predicts_the_same_in_a_new_process(fitted, tmp_path):
+    model, X, _ = fitted
+    (tmp_path / "in").write_bytes(pickle.dumps((model, X)))
+    code = (
+        "import pickle, numpy; model, X = pickle.load(open('in', 'rb'));"
+        "mean = getattr(model, 'predict_proba', model.predict)(X);"
+        "numpy.savez('out', mean, model.predict_draws(X))"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    mean, draws = np.load(tmp_path / "out.npz").values()
+    np.testing.assert_array_equal(mean, expected(model, X))
+    np.testing.assert_array_equal(draws, model.predict_draws(X))
+
+
+@every_model
+def test_it_works_in_cross_validation_and_leaves_its_input_alone(make):
+    X, y = table_for(make())
+    before = X.copy()
+    assert cross_val_score(make(), X, y, cv=2).min() > (0.93 if is_classifier(make()) else 0.85)
+    make().fit(X, y, groups=np.arange(len(X)) // 4)
+    pd.testing.assert_frame_equal(X, before)
