@@ -2,7 +2,7 @@ configfile: f"{workflow.basedir}/config.yaml"
 
 
 # The report's sections, in order. Each study writes results/STUDY/section.json.
-STUDIES = ["scoreboard", "trees"]
+STUDIES = ["scoreboard", "trees", "imputation"]
 # The studies that also write results/STUDY/scoreboard.csv.
 PAPERS = {"trees": "Paper 1"}
 
@@ -13,6 +13,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/trees_paths.smk"
 include: "workflow/rules/trees_fits.smk"
 include: "workflow/rules/trees.smk"
+include: "workflow/rules/imputation.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -27,3 +28,9 @@ rule trees:
         TREE_TABLES,
         TREE_FIGURES,
         rules.trees_scoreboard.output,
+
+
+rule imputation:
+    input:
+        rules.imputation_summary.output,
+        rules.imputation_example.output,

@@ -42,7 +42,7 @@ trees:
     credit: {min_leaf: 20, n_burn: 100000, n_draws: 2000, thin: 7, forest_min_leaf: 20}
     liquidity: {min_leaf: 20, n_burn: 100000, n_draws: 2000, thin: 7, forest_min_leaf: 20}
   controlled:
-    roles: [heart, heart_no_time, credit]
+    roles: {quick: [heart, credit], full: [heart, heart_no_time, credit]}
     tuning:
       rows: {quick: 600, full: 3000}
       trials: {quick: 5, full: 18}
@@ -62,3 +62,14 @@ trees:
     max_entropy: 0.5
     actions: {low: approve, moderate: collect more data, high: intervene}
     costs: {miss: 5, false_alarm: 1, caught: 0, review_resolves: 0.5, review: null}
+
+imputation:
+  replications: {quick: 40, full: 1000}
+  peer_replications: {quick: 5, full: 100}
+  wide_replications: {quick: 6, full: 100}
+  n_rows: 300
+  wide_rows: 200
+  wide_columns: 1000
+  rate: 0.3
+  n_imputations: 5
+  n_sweeps: 10

@@ -15,6 +15,7 @@ trees:
         where: "3.1"
         claim: Share of proposals accepted
         printed: "0.12"
+        note: The paper gives its step no unit; we read its variance of 2 on a column of range 1.
       - measure: xor splits
         where: "3.1"
         claim: Mean number of splits

@@ -88,3 +88,9 @@ def test_a_data_dir_without_the_file_stops_before_any_work(snakemake, mirror, tm
     output = snakemake(tmp_path, HEART, "--config", "data_dir=.", overlays=overlays, succeeds=False)
     assert f"save it as {name}" in output
     assert not (tmp_path / "results").exists()
+
+
+def test_only_paper_1_calls_the_loans_a_stand_in(built):
+    assert set(pd.read_csv(built / "results/imputation/little.csv")["data"]) == {
+        "modeldata::credit_data"
+    }

@@ -18,3 +18,10 @@ trees:
   search:
     stages:
       - min_leaf: [5, 200]
+imputation:
+  replications: 2
+  peer_replications: 2
+  wide_replications: 2
+  wide_columns: 20
+  n_imputations: 2
+  n_sweeps: 2

@@ -7,7 +7,7 @@ rule download:
         "../../envs/main.yaml"
     params:
         source=lambda wildcards: ARCHIVES[wildcards.archive].model_dump(),
-        copies=COPIES,
+        copies=lambda wildcards, output: str(Path(output[0]).parents[1]),
     script:
         "../scripts/data_download.py"
 
@@ -27,7 +27,6 @@ rule prepare_data:
     params:
         recipe=recipe,
         seed=seed("data", "{data}"),
-        stands_in=lambda wildcards: wildcards.data == SETTINGS.trees.data.firms,
     script:
         "../scripts/data_prepare.py"
 

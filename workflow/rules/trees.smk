@@ -7,7 +7,7 @@ rule trees_comparison_tables:
         importance=gathered("treatments", "importance", COMPARED),
         summary=gathered("treatments", "summary", COMPARED),
         convergence=gathered("treatments", "convergence", COMPARED),
-        firms=[dataset(name) for name in FIRMS],
+        firms=[labelled(name) for name in FIRMS],
         code=code("trees_comparison_tables"),
     output:
         **table_files("trees", "scores", "table1", "table2", "sweep", "sampler"),
@@ -168,7 +168,7 @@ PLAYED = {role: ROLES[role] for role in ("firms", *BENCHMARKS, *TREES.controlled
 rule trees_scoreboard:
     input:
         tables=TREE_TABLES,
-        data=[dataset(name) for name in PLAYED.values()],
+        data=[labelled(name) for name in PLAYED.values()],
         printed=ROOT / "data" / "printed.yaml",
         code=code("trees_scoreboard"),
     output:

@@ -2,6 +2,20 @@
 # but for the timings. The peers have rules of their own, so that an edit to the sampler spares them.
 
 
+rule trees_firms:
+    input:
+        data=dataset(ROLES["firms"]),
+        code=code("trees_firms"),
+    output:
+        labelled(ROLES["firms"]),
+    log:
+        f"{LOGS}/trees/firms.log",
+    conda:
+        "../../envs/main.yaml"
+    script:
+        "../scripts/trees_firms.py"
+
+
 rule trees_xor:
     input:
         code("trees_xor"),
@@ -22,7 +36,7 @@ rule trees_xor:
 
 rule trees_treatments:
     input:
-        data=dataset("{data}"),
+        data=lambda wildcards: labelled(wildcards.data),
         code=code("trees_treatments"),
     output:
         **records("treatments/{data}", "predictions", "summary", "importance", "sizes"),
@@ -44,7 +58,7 @@ rule trees_treatments:
 
 rule trees_peers:
     input:
-        data=dataset("{data}"),
+        data=lambda wildcards: labelled(wildcards.data),
         code=code("trees_peers"),
     output:
         **records("peers/{data}", "predictions"),
@@ -62,7 +76,7 @@ rule trees_peers:
 
 rule trees_search:
     input:
-        data=dataset("{data}"),
+        data=lambda wildcards: labelled(wildcards.data),
         code=code("trees_search"),
     output:
         **records("search/{data}", "predictions", "trials", "summary"),
@@ -124,7 +138,7 @@ rule trees_controlled_peers:
         "../scripts/trees_controlled_peers.py"
 
 
-# It takes every core, so that no other job runs beside it.
+# It takes every core, so that no other job runs beside it. Asking late lets --unlock omit --cores.
 rule trees_timing:
     input:
         data=[dataset(ROLES[role]) for role in BENCHMARKS],
@@ -135,7 +149,7 @@ rule trees_timing:
         f"{LOGS}/trees/timing.log",
     conda:
         "../../envs/main.yaml"
-    threads: workflow.cores
+    threads: lambda wildcards: workflow.cores
     params:
         benchmarks=list(BENCHMARKS.values()),
         n_folds=TREES.folds,

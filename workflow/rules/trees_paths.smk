@@ -7,6 +7,11 @@ BENCHMARKS = TREES.benchmarks.model_dump()
 RUNS = f"{RESULTS}/trees/runs"
 
 
+def labelled(name):
+    """A data set's file. The one that plays the firms says so in its label."""
+    return f"{RUNS}/firms/{name}.parquet" if name == ROLES["firms"] else dataset(name)
+
+
 def records(run, *names):
     return {name: f"{RUNS}/{run}/{name}.parquet" for name in names}
 

@@ -11,6 +11,4 @@ with logged(snakemake) as job:
         data = load_copy(job.wildcards.data, job.input.file, Source(**recipe))
     else:
         data = load_dataset(job.wildcards.data)
-    if job.params.stands_in:
-        data = data._replace(label=f"{data.label} (stand-in for the liquidity data)")
     data.write(job.output[0])

@@ -46,6 +46,6 @@ def _size_density(ax: Axes, sizes: pd.DataFrame, colour: str) -> None:
         own = sizes[sizes["phase"] == phase]
         options = {"color": shade, "histtype": kind, "label": phase, "density": True}
         ax.hist(own["n_splits"], list(edges), weights=own["trees"], **options)  # type: ignore[arg-type]
-    ax.set(xlabel="splits", ylabel="share of trees", xlim=(edges[0] - 0.5, largest + 1))
+    ax.set(xlabel="splits", ylabel="share of trees", xlim=(edges[0], largest + 0.5))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     ax.legend(handlelength=1)

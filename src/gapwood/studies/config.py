@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from gapwood.datasets.loaders import BUNDLED, CATALOGUED
+from gapwood.studies.imputation.settings import ImputationSettings
 from gapwood.studies.section import Section, Share
 from gapwood.studies.trees.settings import TreesSettings
 
@@ -52,6 +53,7 @@ class Config(Section):
     ]
     masks: Masks
     trees: TreesSettings
+    imputation: ImputationSettings
 
     @field_validator("data_dir", mode="before")
     @classmethod
