@@ -2,7 +2,7 @@ configfile: f"{workflow.basedir}/config.yaml"
 
 
 # The report's sections, in order. Each study writes results/STUDY/section.json.
-STUDIES = ["scoreboard", "trees", "imputation"]
+STUDIES = ["scoreboard", "trees", "sampler", "imputation"]
 # The studies that also write results/STUDY/scoreboard.csv.
 PAPERS = {"trees": "Paper 1"}
 
@@ -13,7 +13,9 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/trees_paths.smk"
 include: "workflow/rules/trees_fits.smk"
 include: "workflow/rules/trees.smk"
+include: "workflow/rules/sampler.smk"
 include: "workflow/rules/imputation.smk"
+include: "workflow/rules/benchmarks.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -28,9 +30,16 @@ rule trees:
         TREE_TABLES,
         TREE_FIGURES,
         rules.trees_scoreboard.output,
+        rules.sampler_checks.output,
+        rules.sampler_mixing.output,
 
 
 rule imputation:
     input:
         rules.imputation_summary.output,
         rules.imputation_example.output,
+
+
+rule benchmarks:
+    input:
+        expand(rules.benchmark_run.output, table=BENCHMARK_DATA),

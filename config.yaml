@@ -63,6 +63,19 @@ trees:
     actions: {low: approve, moderate: collect more data, high: intervene}
     costs: {miss: 5, false_alarm: 1, caught: 0, review_resolves: 0.5, review: null}
 
+sampler:
+  enumeration_draws: {quick: 50000, full: 300000}
+  repeats: {quick: 3, full: 10}
+  lengths: {quick: [0.4, 1], full: [0.5, 1, 2]}
+  chains: {quick: 8, full: 16}
+  parity_seeds: {quick: 3, full: 10}
+
+benchmarks:
+  rscript: Rscript  # with the packages of envs/r.yaml; without it, R's rows stay empty
+  folds: {quick: 2, full: 5}
+  seeds: {quick: 2, full: 5}
+  long_rows: {quick: 100000, full: 1000000}
+
 imputation:
   replications: {quick: 40, full: 1000}
   peer_replications: {quick: 5, full: 100}

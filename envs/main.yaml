@@ -1,4 +1,4 @@
-# The same pins as ./run installs. Snakemake resolves the path from this file's copy.
+# For `--sdm conda`. main.post-deploy.sh adds the same pinned packages that ./run installs.
 channels: [conda-forge]
 dependencies:
   - python=3.11

@@ -11,6 +11,12 @@ _IMPORT = re.compile(
 )
 
 
+def project_root() -> Path:
+    """The folder with the Snakefile: inside an installed wheel, and otherwise the checkout."""
+    packaged = _PACKAGE / "project"
+    return packaged if packaged.is_dir() else _PACKAGE.parents[1]
+
+
 def source_files(*modules: str) -> list[Path]:
     """The files of these gapwood modules and of every gapwood module that they import."""
     pending = []

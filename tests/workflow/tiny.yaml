@@ -18,6 +18,7 @@ trees:
   search:
     stages:
       - min_leaf: [5, 200]
+sampler: {enumeration_draws: 20000, repeats: 2, lengths: [0.02, 0.04], chains: 2, parity_seeds: 1}
 imputation:
   replications: 2
   peer_replications: 2

@@ -7,8 +7,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict
 
 from gapwood.datasets.files import ENDINGS, Contents, read_copy
+from gapwood.sources import project_root
 
-CATALOGUE = Path(__file__).parents[3] / "data" / "catalogue.yaml"
+CATALOGUE = project_root() / "data" / "catalogue.yaml"
 
 
 class Source(BaseModel):

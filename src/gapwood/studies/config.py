@@ -15,7 +15,9 @@ from pydantic import (
 )
 
 from gapwood.datasets.loaders import BUNDLED, CATALOGUED
+from gapwood.studies.benchmarks.settings import BenchmarkSettings
 from gapwood.studies.imputation.settings import ImputationSettings
+from gapwood.studies.sampler.settings import SamplerSettings
 from gapwood.studies.section import Section, Share
 from gapwood.studies.trees.settings import TreesSettings
 
@@ -53,6 +55,8 @@ class Config(Section):
     ]
     masks: Masks
     trees: TreesSettings
+    sampler: SamplerSettings
+    benchmarks: BenchmarkSettings
     imputation: ImputationSettings
 
     @field_validator("data_dir", mode="before")

@@ -1,0 +1,44 @@
+"""CPU time and memory of a piece of work."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import psutil
+from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
+
+
+def cpu_seconds(work: Callable[[], Result]) -> tuple[float, Result]:
+    """With BLAS and OpenMP held to one thread."""
+    with threadpool_limits(1):
+        start = time.process_time()
+        result = work()
+        return time.process_time() - start, result
+
+
+def wall_seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def peak_megabytes(work: Callable[[], Result]) -> tuple[float, Result]:
+    """The most resident memory that the work added, looked at every 10 ms."""
+    process, finished = psutil.Process(), threading.Event()
+    seen = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not finished.wait(0.01):
+            seen.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        result = work()
+    finally:
+        finished.set()
+        watcher.join()
+    return (max(seen) - seen[0]) / 1e6, result

@@ -1,0 +1,39 @@
+# Speed and quality beside the peers. Every job takes all cores, so that nothing runs beside it.
+
+MEASURED = SETTINGS.benchmarks
+R_SCRIPTS = ROOT / "workflow" / "scripts"
+PEER_TABLES = list(dict.fromkeys([ROLES["credit"], ROLES["firms"], "credit_data"]))
+# Each table's data sets, in the order that workflow/scripts/benchmark_run.py takes them.
+BENCHMARK_DATA = {
+    "proposals": [ROLES["credit"]],
+    "cores": [ROLES["credit"]],
+    "classifiers": PEER_TABLES,
+    "long_tables": [],
+    "wide_regression": [],
+    "coverage": [],
+    "imputation": ["credit_data"],
+    "imputation_rows": [],
+}
+
+
+rule benchmark_run:
+    input:
+        data=lambda wildcards: [dataset(name) for name in BENCHMARK_DATA[wildcards.table]],
+        r_peers=R_SCRIPTS / "benchmark_peers.R",
+        r_mice=R_SCRIPTS / "imputation_mice.R",
+        code=code("benchmark_run"),
+    output:
+        csv=f"{RESULTS}/benchmarks/{{table}}.csv",
+        tex=f"{RESULTS}/benchmarks/{{table}}.tex",
+    log:
+        f"{LOGS}/benchmarks/{{table}}.log",
+    wildcard_constraints:
+        table="|".join(BENCHMARK_DATA),
+    conda:
+        "../../envs/main.yaml"
+    threads: workflow.cores
+    params:
+        **MEASURED.model_dump(),
+        seed=seed("benchmarks", "{table}"),
+    script:
+        "../scripts/benchmark_run.py"

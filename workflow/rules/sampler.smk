@@ -1,0 +1,57 @@
+# The tree sampler itself: the sweeping strategy's bias, and which moves earn their time.
+
+SAMPLER = SETTINGS.sampler
+SAMPLER_TABLES = table_files("trees", "sweeping_bias", "sweeping", "parity")
+
+
+rule sampler_checks:
+    input:
+        data=[labelled(name) for name in (ROLES["xor"], *FIRMS)],
+        code=code("sampler_checks"),
+    output:
+        **SAMPLER_TABLES,
+    log:
+        f"{LOGS}/sampler/checks.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        n_draws=SAMPLER.enumeration_draws,
+        parity_seeds=SAMPLER.parity_seeds,
+        seed=seed("sampler", "checks"),
+    script:
+        "../scripts/sampler_checks.py"
+
+
+rule sampler_mixing:
+    input:
+        data=[labelled(name) for name in FIRMS],
+        code=code("sampler_mixing"),
+    output:
+        **table_files("trees", "mixing", "mixing_runs"),
+    log:
+        f"{LOGS}/sampler/mixing.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        **SAMPLER.model_dump(include={"lengths", "chains", "repeats"}),
+        seed=seed("sampler", "mixing"),
+    script:
+        "../scripts/sampler_mixing.py"
+
+
+rule sampler_section:
+    input:
+        tables=[*rules.sampler_checks.output, *rules.sampler_mixing.output],
+        template=template("sampler"),
+        parts=template("parts"),
+        code=code("sampler_section"),
+    output:
+        f"{RESULTS}/sampler/section.json",
+    log:
+        f"{LOGS}/sampler/section.log",
+    conda:
+        "../../envs/main.yaml"
+    params:
+        settings=SAMPLER.model_dump(),
+    script:
+        "../scripts/sampler_section.py"

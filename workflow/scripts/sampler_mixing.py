@@ -1,0 +1,13 @@
+import pandas as pd
+
+from gapwood.datasets.dataset import Dataset
+from gapwood.studies.jobs import logged
+from gapwood.studies.sampler.mixing import PARITY_ROWS, at_equal_time, parity_data, race
+from gapwood.studies.tables import write_tables
+
+with logged(snakemake) as job:
+    # A third of the rows are held out.
+    parity = parity_data(PARITY_ROWS * 3 // 2, job.params.seed)
+    datasets = [*map(Dataset.read, job.input.data), parity]
+    runs = pd.concat(race(data, **job.params) for data in datasets)
+    write_tables({"mixing": at_equal_time(runs), "mixing_runs": runs}, job.output)
