@@ -10,15 +10,14 @@ AMOUNTS = st.floats(0.1, 1000)
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(AMOUNTS, AMOUNTS, AMOUNTS, st.floats(0, 1))
-def test_threshold_is_cheapest_and_a_default_review_at_best_breaks_even(
-    extra, alarm, caught, share
-):
+def test_threshold_is_cheapest_and_a_default_review_pays_near_it(extra, alarm, caught, share):
     costs = Costs(caught + extra, alarm, caught, share)
     p = np.append(np.linspace(0, 1, 101), costs.threshold)
     best = np.minimum(p * costs.miss, p * caught + (1 - p) * alarm)
     np.testing.assert_allclose(costs.loss(p, p > costs.threshold), best)
     gain = best - costs.loss(p, p > costs.threshold, True)
-    assert gain.max() == pytest.approx(0, abs=1e-8)
+    assert gain.max() == pytest.approx(gain[-1], abs=1e-8)
+    assert gain[-1] == pytest.approx(costs.review_cost / 3, abs=1e-8)
 
 
 @pytest.mark.parametrize(

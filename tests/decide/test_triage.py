@@ -6,7 +6,7 @@ from gapwood.decide.costs import Costs
 from gapwood.decide.triage import loss_saved, realised_loss, triage, triage_as_published
 
 pytestmark = pytest.mark.filterwarnings("error")
-COSTS = Costs(miss=10, false_alarm=2, caught=2, review_resolves=0.25, review=0.5)
+COSTS = Costs(miss=10, false_alarm=2, caught=2, review_resolves=0.25, review=0.25)
 MEAN = np.array([0.05, 0.15, 0.3, 0.6])
 LOWER, UPPER = MEAN - [0.04, 0.1, 0.2, 0.2], MEAN + 0.1
 
@@ -16,8 +16,14 @@ def test_moderate_means_that_the_interval_crosses_the_cost_threshold():
     assert COSTS.threshold == 0.2
     assert table.risk.tolist() == ["low", "moderate", "moderate", "high"]
     assert table.action.tolist() == ["approve", "review", "review", "audit"]
-    np.testing.assert_allclose(table.expected_loss, [0.5, 1.7, 2.15, 2])
+    np.testing.assert_allclose(table.expected_loss, [0.5, 1.45, 1.9, 2])
     assert triage([0.21], [0.01], [0.19], COSTS).risk.tolist() == ["moderate"]
+
+
+def test_a_review_that_costs_more_than_it_can_save_is_not_made():
+    # At 0.05 a review saves 0.1 and at 0.8 it saves 0.1, against its cost of 0.25.
+    table = triage([0.05, 0.2, 0.8], [0] * 3, [1] * 3, COSTS)
+    assert table.risk.tolist() == ["low", "moderate", "high"]
 
 
 def test_takes_the_two_columns_of_a_classifier():
@@ -38,15 +44,15 @@ def test_the_published_mean_thresholds_act_only_with_a_looser_entropy():
 def test_losses_worked_by_hand():
     table = triage(MEAN, LOWER, UPPER, COSTS)
     assert realised_loss([0, 1, 0, 1], table, COSTS).to_dict("list") == {
-        "triage": [0, 8.5, 2, 2],
+        "triage": [0, 8.25, 1.75, 2],
         "approve all": [0, 10, 0, 10],
         "intervene on all": [2, 2, 2, 2],
         "threshold 0.5": [0, 10, 0, 2],
         "cost threshold": [0, 10, 2, 2],
     }
     saved = loss_saved([0, 1, 0, 1], table, COSTS)
-    np.testing.assert_allclose(saved.saved * 4, [7.5, -4.5, -0.5, 1.5])
-    np.testing.assert_allclose(saved.share_saved, [7.5 / 20, -4.5 / 8, -0.5 / 12, 1.5 / 14])
+    np.testing.assert_allclose(saved.saved * 4, [8, -4, 0, 2], atol=1e-12)
+    np.testing.assert_allclose(saved.share_saved, [8 / 20, -4 / 8, 0, 2 / 14], atol=1e-12)
 
 
 def test_intervals_cover_the_true_saving(monkeypatch):

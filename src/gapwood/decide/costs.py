@@ -22,8 +22,8 @@ class Costs:
         The share of reviews that reveal the outcome. The other reviewed cases are decided by
         `threshold`, as they would have been without a review.
     review : float, optional
-        The cost of one review. By default it is what a review saves on a case right at
-        `threshold`, where it saves most. So no expected saving comes from an assumed reviewer.
+        The cost of one review. By default it is three quarters of what a review saves on a case
+        right at `threshold`, where it saves most, so that only close cases are worth one.
     """
 
     miss: float = 5.0
@@ -49,7 +49,7 @@ class Costs:
     @property
     def review_cost(self) -> float:
         if self.review is None:
-            return self.review_resolves * self.false_alarm * (1 - self.threshold)
+            return 0.75 * self.review_resolves * self.false_alarm * (1 - self.threshold)
         return self.review
 
     def loss(

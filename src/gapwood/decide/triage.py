@@ -28,9 +28,10 @@ def triage(
 ) -> pd.DataFrame:
     """Triage by expected cost, from each case's probability and its credible interval.
 
-    A case is of moderate risk if its interval crosses `costs.threshold`: the model cannot tell
-    which action is cheaper. Otherwise it is of high risk above the threshold and of low risk at
-    or below it. The inputs are vectors for the positive class, or matrices for the two classes.
+    A case is of moderate risk if its interval crosses `costs.threshold`, so that the model cannot
+    tell which action is cheaper, and a review is expected to save at least what it costs. Otherwise
+    it is of high risk above the threshold and of low risk at or below it. The inputs are vectors
+    for the positive class, or matrices for the two classes.
 
     Columns: probability, lower, upper, entropy, risk, action, expected_loss.
     """
@@ -40,7 +41,10 @@ def triage(
         raise ValueError("lower must not exceed upper.")
     # A skewed posterior can have its mean outside its interval, so all three must agree.
     above = cases[list(inputs)].to_numpy() > costs.threshold
-    return _decided(cases, ~above.any(axis=1), above.all(axis=1), costs, actions)
+    mean, high = cases["probability"].to_numpy(), above[:, 0]
+    pays = costs.loss(mean, high, reviewed=True) <= costs.loss(mean, high)
+    moderate = above.any(axis=1) & ~above.all(axis=1) & pays
+    return _decided(cases, ~high & ~moderate, high & ~moderate, costs, actions)
 
 
 def triage_as_published(

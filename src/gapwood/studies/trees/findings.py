@@ -103,7 +103,7 @@ def _triage(savings: pd.DataFrame) -> str:
         f"{change(PAPER, 'threshold 0.5')} than acting above a probability of 0.5, and ours "
         f"{change(DEFAULT, 'threshold 0.5')}. Against acting wherever that is expected to be "
         f"cheaper, with no reviews, they lose {change(PAPER, 'cost threshold')} and "
-        f"{change(DEFAULT, 'cost threshold')}."
+        f"{change(DEFAULT, 'cost threshold')}, given what is assumed of a review."
     )
 
 
