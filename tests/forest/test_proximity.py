@@ -51,13 +51,12 @@ def test_proximity_fills_beat_the_median():
         {"x": z, "near": z + 0.3 * rng.normal(size=900), "sign": np.where(z > 0, "+", "-")}
     )
     X = ampute(X, rate=0.3, columns=["x", "sign"], random_state=0)
-    median, proximity = (
-        ProximityForestRegressor(n_trees=100, n_rounds=n, random_state=0)
-        .fit(X[:400], z[:400])
-        .score(X[400:], z[400:])
-        for n in (0, 5)
-    )
-    assert 1 - proximity < 0.8 * (1 - median)
+    model = ProximityForestRegressor(n_trees=100, random_state=0).fit(X[:400], z[:400])
+    x_gaps, sign_gaps = (X[name][:400].isna().to_numpy() for name in ("x", "sign"))
+    assert np.corrcoef(model.filled_[0, x_gaps], z[:400][x_gaps])[0, 1] > 0.85
+    assert ((model.filled_[2] == 1) == (z[:400] > 0))[sign_gaps].mean() > 0.85
+    new = X[400:].assign(x=np.nan)
+    assert model.score(new, z[400:]) > model.set_params(n_rounds=0).score(new, z[400:]) + 0.1
 
 
 def test_a_prediction_depends_on_its_row_alone_on_any_number_of_threads():

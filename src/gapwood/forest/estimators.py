@@ -29,6 +29,7 @@ _PUBLISHED: dict[str, Any] = {
     "max_features": "sqrt",
     "leaf_prior": "table",
     "missing": "impute",
+    "prior_strength": 1.0,
     "n_folds": 0,
 }
 
@@ -143,7 +144,7 @@ class _Forest(TreeModel):
             groups = pd.factorize(per_row("groups", groups, len(frame)), use_na_sentinel=False)[0]
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: MAX_CUTS)
         has_gaps = any(bins.has_gaps and bins.n_bins for bins in self.binning_.columns)
-        self.plan_ = make_plan(self.get_params(), *frame.shape, n_classes, has_gaps)
+        self.plan_ = make_plan(self.get_params(), len(frame), len(binned), n_classes, has_gaps)
         order = _content_order(binned, self.binning_)
         n_bins, unordered = column_kinds(self.binning_.columns)
         problem = pose(binned[order], n_bins[order], unordered[order], y, n_classes)
@@ -188,7 +189,8 @@ class BayesianForestRegressor(TreeRegressor, _Forest):
     @classmethod
     def as_published(cls, **settings: Any) -> Self:
         """The paper's Algorithm 1. Its intervals rest on in-sample variances."""
-        return cls(**_PUBLISHED | {"min_leaf": 5, "prior_strength": 0.01} | settings)
+        own: dict[str, Any] = {"min_leaf": 5, "prior_strength": 0.01}
+        return cls(**_PUBLISHED | own | settings)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
@@ -209,7 +211,7 @@ class BayesianForestClassifier(TreeClassifier, _Forest):
     @classmethod
     def as_published(cls, **settings: Any) -> Self:
         """The paper's Algorithm 2."""
-        return cls(**_PUBLISHED | {"prior_strength": 1.0} | settings)
+        return cls(**_PUBLISHED | settings)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""

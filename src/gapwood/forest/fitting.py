@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.forest.leaves import dirichlet_leaves, normal_leaves, stretched
-from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of
+from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of, tree_counts
 from gapwood.forest.validation import FOLD_TREES, Choice, inner_folds, validate
 from gapwood.forest.weights import (
     ALL_ROUNDS,
@@ -55,8 +55,7 @@ def fit_forest(
     ranking = choice.weights
     if published:
         ranking = statistic_cdf(raw, problem, training.y, training.n_classes, rng)
-    counts = np.diff(np.rint(np.append(0, choice.shares.cumsum()) * plan.n_trees).astype(int))
-    used = [(kind, count) for kind, count in zip(plan.kinds, counts, strict=True) if count]
+    used = tree_counts(plan, choice.shares, plan.n_trees)
     repeats = -(-_COMPLETIONS // plan.imputing.n_imputations)
     imputes = any(kind.gaps == "imputed" for kind in plan.kinds)
     ground = prepare(training, rows, ranking, plan, repeats, imputes, rng)

@@ -119,6 +119,12 @@ def search_of(kind: Kind, weights: np.ndarray, plan: Plan) -> Search:
     return search._replace(random_cuts=kind.search == "smooth")
 
 
+def tree_counts(plan: Plan, shares: np.ndarray, n_trees: int) -> list[tuple[Kind, int]]:
+    """The kinds that get any of the trees."""
+    counts = np.diff(np.rint(np.append(0, shares.cumsum()) * n_trees).astype(int))
+    return [(kind, int(count)) for kind, count in zip(plan.kinds, counts, strict=True) if count]
+
+
 def plant(
     ground: Ground,
     imputation: int,

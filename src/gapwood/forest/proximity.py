@@ -118,7 +118,7 @@ class _ProximityForest(TableEstimator):
             rows = incomplete[block]
             proximity = _membership(trees, binned.take(rows, axis=1)) @ members
             proximity.sort_indices()  # sums then run in one order, whatever the other rows
-            for j in np.flatnonzero(gaps[:, rows].any(axis=1)):
+            for j in np.flatnonzero(gaps[:, rows].any(axis=1)).tolist():
                 own = np.flatnonzero(gaps[j, rows])
                 fills, found = self._fills(j, proximity[own])
                 binned[j, rows[own[found]]] = fills[found]

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.forest.leaves import normal_leaves, posterior_means, stretched
-from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of
+from gapwood.forest.leaves import NormalLeaves, normal_leaves, posterior_means, stretched
+from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of, tree_counts
 from gapwood.forest.weights import ALL_ROUNDS, adapt
 from gapwood.parallel import Progress, map_threads
 from gapwood.stats.folds import stratified_folds
-from gapwood.trees.greedy import Grown
+from gapwood.trees.greedy import Grown, join_grown
 from gapwood.trees.growth import Problem
 from gapwood.trees.traversal import weighted_sum
 
-FOLD_TREES = 16
+FOLD_TREES, _CALIBRATION_TREES = 16, 60
 _FOLD_DRAWS = 8
 _ENOUGH_ROWS, _MOST_ROWS = 3000, 10_000
 _SHARE_STEPS = 10
@@ -41,7 +41,8 @@ class _Fold:
     held_out: np.ndarray
     binned: np.ndarray  # of the held-out rows, with their completions
     weights: np.ndarray
-    forests: list[Grown]  # one for each kind
+    ground: Ground
+    rng: np.random.Generator
     products: np.ndarray  # (strengths, kinds, kinds): sums of products of held-out errors
 
 
@@ -81,9 +82,13 @@ def validate(
     weights = np.mean([run.weights for run in runs], axis=0)
     losses = np.diagonal(products, axis1=1, axis2=2).min(axis=0)
     choice = Choice(weights, mixes[best], plan.strengths[best], losses)
-    return (
-        choice if training.n_classes else _calibrated(choice, mixed[best], runs, training.y, plan)
+    if training.n_classes:
+        return choice
+    progress.extend(len(runs) * _CALIBRATION_TREES)
+    forests = map_threads(
+        lambda run: _mixed_forest(run, choice, plan, inner_jobs, progress), runs, n_jobs, progress
     )
+    return _calibrated(choice, runs, forests, training.y)
 
 
 def _run_fold(
@@ -113,7 +118,7 @@ def _run_fold(
         for kind in plan.kinds
     ]
     products = [_error_products(forests, s, binned, problem, held_out) for s in plan.strengths]
-    return _Fold(held_out, binned, weights, forests, np.array(products))
+    return _Fold(held_out, binned, weights, ground, rng, np.array(products))
 
 
 def _error_products(
@@ -138,32 +143,31 @@ def _best_mixes(products: np.ndarray) -> np.ndarray:
     return mixes[(mixes @ products * mixes).sum(axis=2).argmin(axis=1)]
 
 
+def _mixed_forest(
+    run: _Fold, choice: Choice, plan: Plan, n_jobs: int | None, progress: Progress
+) -> NormalLeaves:
+    """Fresh trees of the chosen mix: among few, the variance is noisy and intervals too wide."""
+    parts = []
+    for kind, count in tree_counts(plan, choice.shares, _CALIBRATION_TREES):
+        search, draws = search_of(kind, run.weights, plan), np.arange(count) % _FOLD_DRAWS
+        parts.append(plant(run.ground, 0, kind, search, draws, plan, run.rng, n_jobs, progress))
+    return normal_leaves(join_grown(parts), choice.strength, plan.from_parent)
+
+
 def _calibrated(
-    choice: Choice, loss: float, runs: list[_Fold], y: np.ndarray, plan: Plan
+    choice: Choice, runs: list[_Fold], forests: list[NormalLeaves], y: np.ndarray
 ) -> Choice:
-    """`loss` is the mix's squared error without the part that more trees remove."""
-    truth = np.concatenate([y[run.held_out] for run in runs])
-    mean, variance = np.hstack([_mixed_moments(choice, run, y, plan) for run in runs])
-    jitter = np.square(truth - mean).mean() - loss
-    if plan.from_parent and (size := np.square(mean).sum()) > 0:
-        # The slope of y on the predictions, less one standard error, so that chance adds none.
-        slope = ((truth * mean).sum() - np.linalg.norm((truth - mean) * mean)) / size
-        choice = choice._replace(stretch=float(np.clip(slope, 1, _MOST_STRETCH)))
-        mean, variance = np.hstack([_mixed_moments(choice, run, y, plan) for run in runs])
-    error = truth - mean
-    error *= np.sqrt(np.clip(1 - jitter * choice.stretch**2 / (np.mean(error**2) or 1), 0.5, 1))
-    scaled = np.sort(error / np.sqrt(variance))
+    def moments(stretch: float) -> np.ndarray:
+        pairs = zip(runs, forests, strict=True)
+        return np.hstack([stretched(f, stretch, y).moments(run.binned, 1) for run, f in pairs])
+
+    truth, mean = np.concatenate([y[run.held_out] for run in runs]), moments(1)[0]
+    # The slope of y on the predictions, less one standard error, so that chance adds none.
+    slope = (truth * mean).sum() - np.sqrt(np.square((truth - mean) * mean).sum())
+    stretch = float(np.clip(slope / (np.square(mean).sum() or 1), 1, _MOST_STRETCH))
+    mean, variance, _ = moments(stretch)
+    scaled = np.sort((truth - mean) / np.sqrt(variance))
     if len(scaled) > _KEPT_ERRORS:
         scaled = np.quantile(scaled, np.arange(1, _KEPT_ERRORS + 1) / (_KEPT_ERRORS + 1))
-    return choice._replace(errors=scaled, inflation=float(np.square(error).sum() / variance.sum()))
-
-
-def _mixed_moments(choice: Choice, run: _Fold, y: np.ndarray, plan: Plan) -> np.ndarray:
-    """(2, held-out rows): the mean and variance of y under the chosen mix."""
-    mean = squares = np.zeros(len(run.held_out))
-    for share, grown in zip(choice.shares, run.forests, strict=True):
-        if share:
-            leaves = normal_leaves(grown, choice.strength, plan.from_parent)
-            own, variance, _ = stretched(leaves, choice.stretch, y).moments(run.binned, 1)
-            mean, squares = mean + share * own, squares + share * (variance + own**2)
-    return np.array([mean, np.maximum(squares - mean**2, 1e-12)])
+    inflation = float(np.square(truth - mean).sum() / variance.sum())
+    return choice._replace(errors=scaled, inflation=inflation, stretch=stretch)
