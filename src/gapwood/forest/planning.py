@@ -10,11 +10,11 @@ from gapwood.missing.conditionals import METHODS
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 
 MAX_CUTS = 255
-_TREES = 500
+_TREES, _LEAST_TREES = 500, 50
 _SHORT_TABLE = 1500
 _STRENGTHS = (0.25, 1.0, 3.0, 10.0, 30.0, 100.0)
 _TREE_ROWS, _MOST_TREE_ROWS = 12_000, 100_000
-# With more than eight classes, trees get fewer leaves, as each leaf holds a number for every class.
+# A leaf holds a number for every class, so many classes mean fewer leaves, and then fewer trees.
 _MOST_LEAVES, _MOST_LEAF_NUMBERS = 3000, 24_000
 
 
@@ -57,14 +57,16 @@ def make_plan(
         strengths = (check_number("prior_strength", settings["prior_strength"], above=0),)
 
     tree_rows = min(n_rows, _TREE_ROWS + n_rows // 10, _MOST_TREE_ROWS)
-    most_leaves = min(_MOST_LEAVES, _MOST_LEAF_NUMBERS // max(n_classes, 1))
+    width = max(n_classes, 1)
+    most_leaves = max(min(_MOST_LEAVES, _MOST_LEAF_NUMBERS // width), width)
+    n_trees = max(min(_TREES, _TREES * _MOST_LEAF_NUMBERS // width**2), _LEAST_TREES)
     n_tables = imputing.n_imputations if has_gaps else 1
     return Plan(
-        n_trees=count("n_trees", -(-_TREES // n_tables), 1_000_000),
+        n_trees=count("n_trees", -(-n_trees // n_tables), 1_000_000),
         kinds=tuple(kinds if n_folds else kinds[:1]),
         variable_weights=weights,
         max_features=columns_to_try(settings["max_features"], n_columns),
-        min_leaf=count("min_leaf", -(-tree_rows // max(most_leaves, 2 * n_classes))),
+        min_leaf=count("min_leaf", -(-tree_rows // most_leaves)),
         tree_rows=tree_rows,
         strengths=strengths,
         from_parent=from_parent,
