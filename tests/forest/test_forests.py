@@ -142,10 +142,13 @@ def test_traces_and_diagnostics_cover_trees_and_imputations():
 
 
 def test_groups_keep_repeated_rows_from_narrowing_the_intervals():
-    X, y = correlated(1200, 0)
-    rows = np.arange(800) // 4
-    lower, upper = regressor().fit(X.iloc[rows], y[rows], groups=rows).predict_interval(X[200:])
-    assert ((lower <= y[200:]) & (y[200:] <= upper)).mean() == pytest.approx(0.9, abs=0.05)
+    rows, covered = np.arange(800) // 4, []
+    for seed in range(6):  # with 200 groups, one table's coverage has an sd of over 2 points
+        X, y = correlated(1200, seed)
+        model = regressor(n_trees=200).fit(X.iloc[rows], y[rows], groups=rows)
+        lower, upper = model.predict_interval(X[200:])
+        covered.append(((lower <= y[200:]) & (y[200:] <= upper)).mean())
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.03)
     with pytest.raises(ValueError, match="1 group"):
         regressor().fit(X, y, groups=np.zeros(1200))
 
