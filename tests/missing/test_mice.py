@@ -212,6 +212,7 @@ def test_methods_and_predictors_by_column():
     imputer = MICE(method={"x0": "pmm"}, predictors={"x0": ["x2"], "x1": []}, random_state=0)
     table = imputer.fit_draw(gappy)[0]
     assert set(table["x0"]) == set(gappy["x0"].dropna())
+    assert imputer.transform(gappy.assign(x2=1e6))["x0"].max() == gappy["x0"].max()
     assert imputer.methods_ == {"x0": "pmm", "x1": "local", "x2": "local", "x3": "local"}
     assert [imputer.predictors_[name] for name in ("x0", "x1")] == [["x2"], []]
     assert imputer.left_out("x0")["predictor"].tolist() == ["x1", "x3"]

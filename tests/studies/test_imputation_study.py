@@ -61,7 +61,7 @@ def test_the_study_summarises_its_replications():
         summary.iloc[1],
     )
     assert row["bias_percent"] == pytest.approx(100 * (first["estimate"].mean() - 1))
-    assert row["width"] == pytest.approx((first["upper"] - first["lower"]).mean())
+    assert row["width"] == pytest.approx((first["upper"] - first["lower"]).median())
     assert set(summary.query("method == 'IterativeImputer'")["replications"]) == {2}
     assert "3 replications" in findings(worst_cases(summary))[0]
     assert len(plot_simulation(summary, "x1").axes[0].get_yticks()) == len(SCENARIOS)

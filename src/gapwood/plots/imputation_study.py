@@ -35,7 +35,7 @@ def plot_simulation(summary: pd.DataFrame, term: str) -> Figure:
     labels = [plain(name).replace(", ", ",\n", 1) for name in scenarios]
     bias.set_yticks(range(len(scenarios)), labels)
     bias.set(ylim=(len(scenarios) - 0.5, -0.5), xlabel="bias, % of the truth (band: within 5)")
-    width.set(xlabel="mean width of the 95% interval", xlim=(0, None))
+    width.set(xlabel="median width of the 95% interval", xlim=(0, None))
     coverage.set(xlabel="coverage, % (band: 93 to 97)")
     figure.legend(loc="outside lower center", ncols=4)
     figure.suptitle(f"The coefficient of {plain(term)} on simulated data")

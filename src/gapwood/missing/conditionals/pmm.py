@@ -23,9 +23,12 @@ class Matching(Linear):
     values: np.ndarray
 
     def draw(self, rows: Design, noise: Noise) -> np.ndarray:
-        targets = self.expect(rows)
+        targets = rows.combine(self.coefficients)
         order = targets.argsort()
         return _match(self.predictions, self.values, targets, order, noise.random(len(rows)))
+
+    def expect(self, rows: Design) -> np.ndarray:
+        return rows.combine(self.coefficients).clip(self.values.min(), self.values.max())
 
     def compact(self) -> "Matching":
         kept = thinned(len(self.values))

@@ -17,7 +17,7 @@ def worst_cases(summary: pd.DataFrame) -> pd.DataFrame:
         largest_bias_percent=("bias", "max"),
         lowest_coverage_percent=("coverage_percent", "min"),
         highest_coverage_percent=("coverage_percent", "max"),
-        mean_width=("width", "mean"),
+        typical_width=("width", "mean"),
     )
     return table.reset_index()
 

@@ -49,13 +49,16 @@ def simulate(family: str, settings: ImputationSettings, seed: int) -> pd.DataFra
 
 
 def summarise(replications: pd.DataFrame) -> pd.DataFrame:
-    """Bias, width and coverage, with 95% intervals for the simulation's own error."""
+    """Bias, width and coverage, with 95% intervals for the simulation's own error.
+
+    The width is the median, because one separated logistic fit would swamp the mean.
+    """
     rows = []
     for keys, part in replications.groupby(["data", "method", "term"], sort=False):
         bias = mean_interval(100 * (part["estimate"] / part["truth"] - 1))
         covered = part["truth"].between(part["lower"], part["upper"])
         coverage = 100 * np.array([covered.mean(), *wilson(covered.sum(), len(part))])
-        rows.append((*keys, len(part), *bias, (part["upper"] - part["lower"]).mean(), *coverage))
+        rows.append((*keys, len(part), *bias, (part["upper"] - part["lower"]).median(), *coverage))
     bias_names, coverage_names = (
         [f"{name}_percent{end}" for end in ("", "_lower", "_upper")]
         for name in ("bias", "coverage")

@@ -1,0 +1,94 @@
+"""A forest: copy an observed cell from the leaf that a gap's row reaches in a random tree.
+
+It follows curves and interactions that the linear methods miss. Trees and donors carry Bayesian
+bootstrap weights, so that imputations differ by as much as a leaf is uncertain.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.design import Design
+from gapwood.missing.noise import Noise
+from gapwood.trees.flat import FlatTrees
+from gapwood.trees.greedy import Sampling, grow, pose, uniform_search
+from gapwood.trees.traversal import leaves_reached
+
+_N_TREES, _MIN_LEAF, _N_BINS = 10, 5, 64
+_MOST_ROWS = 3000
+_MOST_CLASSES = 32  # rarer levels share one class while the trees grow
+
+
+@dataclass(slots=True)
+class LeafDonors(Conditional):
+    cuts: np.ndarray  # (terms, cuts)
+    trees: FlatTrees
+    firsts: np.ndarray  # (nodes + 1,): where each node's donors start
+    donors: np.ndarray  # their values
+    cumulative: np.ndarray  # of their weights, from 0
+    categorical: bool
+
+    def draw(self, rows: Design, noise: Noise) -> np.ndarray:
+        trees = (noise.random(len(rows)) * _N_TREES).astype(np.intp)
+        leaves = _leaves(self.trees, _binned(self.cuts, rows))[trees, np.arange(len(rows))]
+        return self._donor(leaves, noise.random(len(rows)))
+
+    def expect(self, rows: Design) -> np.ndarray:
+        leaves = _leaves(self.trees, _binned(self.cuts, rows))
+        if self.categorical:
+            picks = np.concatenate([self._donor(leaves, level) for level in (1 / 6, 1 / 2, 5 / 6)])
+            votes = np.array([(picks == pick).sum(axis=0) for pick in picks])
+            return picks[votes.argmax(axis=0), np.arange(len(rows))]
+        origin, first, stop = self.donors[0], self.firsts[leaves], self.firsts[leaves + 1]
+        sums = np.append(0, (np.diff(self.cumulative) * (self.donors - origin)).cumsum())
+        means = (sums[stop] - sums[first]) / (self.cumulative[stop] - self.cumulative[first])
+        return origin + sum(means) / _N_TREES
+
+    def _donor(self, leaves: np.ndarray, uniforms: np.ndarray | float) -> np.ndarray:
+        first, stop = self.firsts[leaves], self.firsts[leaves + 1]
+        low, high = self.cumulative[first], self.cumulative[stop]
+        found = self.cumulative.searchsorted(low + uniforms * (high - low), side="right") - 1
+        return self.donors[found.clip(first, stop - 1)]
+
+
+def fit(problem: Problem, rng: np.random.Generator) -> LeafDonors:
+    design, n = problem.rows, len(problem.values)
+    kept = np.arange(n) if n <= _MOST_ROWS else rng.choice(n, _MOST_ROWS, replace=False)
+    kept = kept[problem.values[kept].argsort(kind="stable")]  # so each leaf's donors ascend
+    design = Design(design.table, design.rows[kept], design.terms)
+    values, categorical = problem.values[kept], problem.profile.categorical
+    ordered = np.sort(design.matrix(), axis=1)
+    cuts = ordered[:, np.arange(1, _N_BINS) * len(kept) // _N_BINS]
+    # A rare level's indicator has only zeros among its quantiles, and must still split.
+    cuts[:, 0] = ordered[:, 0]
+    binned = _binned(cuts, design)
+
+    target, n_classes = problem.standardised()[kept], 0
+    if categorical:
+        commonness = np.argsort(np.argsort(-np.bincount(values.astype(np.intp)), kind="stable"))
+        target = np.minimum(commonness[values.astype(np.intp)], _MOST_CLASSES - 1)
+        n_classes = int(target.max()) + 1
+    n_terms, weights = len(binned), rng.standard_exponential(len(kept)) + 1e-6
+    posed = pose(binned, np.full(n_terms, _N_BINS), np.zeros(n_terms), target, n_classes)
+    # Trying few columns would weaken the relations that an analysis is to find.
+    search = uniform_search(n_terms, max(2 * n_terms // 3, min(n_terms, 4)), _MIN_LEAF)
+    trees = grow(posed, search, Sampling(np.arange(len(kept)), len(kept)), _N_TREES, rng).trees
+
+    leaves = _leaves(trees, binned).ravel()
+    members = leaves.argsort(kind="stable") % len(kept)
+    firsts = np.append(0, np.bincount(leaves, minlength=trees.starts[-1]).cumsum())
+    cumulative = np.append(0, weights[members].cumsum())
+    return LeafDonors(cuts, trees, firsts, values[members], cumulative, categorical)
+
+
+def _binned(cuts: np.ndarray, rows: Design) -> np.ndarray:
+    binned = np.empty((len(cuts), len(rows)), np.uint16)
+    for part, matrix in rows.chunks():
+        for line, own, cells in zip(binned, cuts, matrix, strict=True):
+            line[part] = 1 + own.searchsorted(cells)
+    return binned
+
+
+def _leaves(trees: FlatTrees, binned: np.ndarray) -> np.ndarray:
+    return trees.starts[:-1, None] + leaves_reached(trees, binned)
