@@ -41,7 +41,8 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     method
         "auto", a method for every column that it suits, or a dict from columns to methods. For
         numbers: "local", "norm", "pmm", "student", "skew_normal", "empirical", "adaptive", "rank",
-        "poisson". For classes: "logistic", "polytomous", "discriminant". For any: "sample".
+        "poisson". For classes: "logistic", "polytomous", "discriminant". For any: "forest",
+        "sample".
     predictors
         A dict from a column to the columns that predict it. By default all others do.
     always_use

@@ -172,8 +172,8 @@ def _departure(
         raise ValueError(
             f"Column {column.name!r} holds classes, which have no variance to inflate."
         )
-    elif method == "sample" and (delta or slope):
-        raise ValueError(f"Column {column.name!r} is imputed by 'sample', which has no odds.")
+    elif method in ("sample", "forest") and (delta or slope):
+        raise ValueError(f"Column {column.name!r} is imputed by {method!r}, which has no odds.")
     elif profile.categorical or isinstance(slope, Mapping):
         departure = Departure(
             log_odds=_log_odds(column, profile, delta) + _log_odds(column, profile, slope)

@@ -9,6 +9,7 @@ from gapwood.missing.conditionals import (
     adaptive,
     discriminant,
     empirical,
+    forest,
     local,
     logistic,
     norm,
@@ -55,6 +56,7 @@ METHODS = {
     "logistic": _for_classes(logistic.fit, 2),
     "polytomous": _for_classes(logistic.fit, _MOST_POLYTOMOUS_LEVELS),
     "discriminant": _for_classes(discriminant.fit, MOST_LEVELS),
+    "forest": Method(forest.fit, lambda column: True, "any values"),
     "sample": Method(sample.fit, lambda column: True, "any values"),
 }
 
