@@ -57,3 +57,41 @@ polish:
       Attr46, Attr47, Attr48, Attr49, Attr50, Attr51, Attr52, Attr53, Attr54, Attr55, Attr56,
       Attr57, Attr58, Attr59, Attr60, Attr61, Attr62, Attr63, Attr64, class
     ]
+
+# The wide tables lie inside packages, so they are not downloaded: `by_hand` says how to make a copy.
+khan:
+  url: https://pypi.org/project/ISLP
+  by_hand: >-
+    In the Python package ISLP, stack data/Khan_xtrain.csv on Khan_xtest.csv, and add the labels of
+    Khan_ytrain.csv and Khan_ytest.csv as the column y.
+  archive_sha256: null
+  copy_name: khan_srbct
+  licence: From the package ISLP (BSD); no separate licence is known
+  credit: Khan et al. (2001), Nature Medicine 7:673-679
+  contents:
+    title: Khan tumour gene expression
+    member: khan_srbct.csv
+    rows: 83
+    gaps: 0
+    values_sha256: a358579c5acf9bddcd16dc950383b25467be417813383c432d27a089e0419cb2
+    columns: ["y"]
+    further_columns: 2308
+    ignored: [split]
+
+riboflavin:
+  url: https://cran.r-project.org/package=hdi
+  by_hand: >-
+    From the data set riboflavin of the R package hdi, put the vector y and the matrix x side by
+    side, with the genes' own names and every digit.
+  archive_sha256: null
+  copy_name: riboflavin
+  licence: From the package hdi (GPL); data from DSM
+  credit: Bühlmann, Kalisch and Meier (2014), Annu Rev Stat Appl 1:255-278
+  contents:
+    title: Riboflavin production
+    member: riboflavin.csv
+    rows: 71
+    gaps: 0
+    values_sha256: 5028c81c18283ce65e44f7a4b5a3af58c9ca31b4e0cdb8be8d470dbf25baa85e
+    columns: ["y"]
+    further_columns: 4088

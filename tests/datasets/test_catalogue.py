@@ -1,9 +1,11 @@
 import hashlib
 
+import pandas as pd
 import pytest
 from publisher import archive, serving, small_source
 
-from gapwood.datasets.catalogue import download, find_copy
+from gapwood.datasets.catalogue import download, find_copy, read_catalogue
+from gapwood.datasets.files import values_sha256
 from gapwood.datasets.loaders import load_copy, load_dataset
 
 
@@ -86,3 +88,22 @@ def test_bundled_data_have_their_documented_sizes(name, shape, events, gaps):
     data = load_dataset(name)
     assert (data.X.shape, data.y.sum(), data.X.isna().sum().sum()) == (shape, events, gaps)
     assert ("stand-in" in data.label) == (name != "credit_data")
+
+
+def test_a_wide_table_is_read_in_any_column_order_and_counted(tmp_path):
+    real = read_catalogue()["riboflavin"]
+    table = pd.DataFrame({"y": [-6.5, -7.25], "a_at": [1.0, 2.0], "B_at": [3.0, 4.0]})
+    changes = {"rows": 2, "further_columns": 2, "ignored": ["split"]}
+    changes["values_sha256"] = values_sha256(table)
+    source = real.model_copy(update={"contents": real.contents.model_copy(update=changes)})
+    with pytest.raises(FileNotFoundError, match=r"R package hdi.*riboflavin\.csv"):
+        find_copy(source, tmp_path)
+
+    path = tmp_path / "Riboflavin.csv"
+    table.assign(split="train").iloc[:, ::-1].to_csv(path, sep=";")
+    data = load_copy("riboflavin", find_copy(source, tmp_path), source)
+    assert data.y.tolist() == [-7.25, -6.5]
+    assert data.X.to_dict("list") == {"a_at": [2, 1], "B_at": [4, 3]}
+    table.drop(columns="a_at").to_csv(path)
+    with pytest.raises(ValueError, match="1 columns besides y, not 2"):
+        load_copy("riboflavin", path, source)

@@ -13,6 +13,8 @@ CATALOGUE = project_root() / "data" / "catalogue.yaml"
 
 
 class Source(BaseModel):
+    """With `by_hand`, which says how to make a copy, `url` is only the publisher's page."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     url: str
@@ -21,6 +23,7 @@ class Source(BaseModel):
     licence: str
     credit: str
     contents: Contents
+    by_hand: str = ""
 
     @property
     def archive(self) -> str:
@@ -35,10 +38,16 @@ def read_catalogue(path: str | Path | None = None) -> dict[str, Source]:
 def find_copy(source: Source, folder: str | Path) -> Path:
     """The source's file in `folder`: the publisher's archive, the file in it, or a named copy."""
     files = {path.name.lower(): path for path in sorted(Path(folder).iterdir()) if path.is_file()}
-    for stem in (Path(source.archive).stem, Path(source.contents.member).stem, source.copy_name):
+    published = [] if source.by_hand else [source.archive, source.contents.member]
+    for stem in (*(Path(name).stem for name in published), source.copy_name):
         for ending in ENDINGS:
             if (name := f"{stem}{ending}".lower()) in files:
                 return files[name]
+    if source.by_hand:
+        raise FileNotFoundError(
+            f"{folder} holds no copy of {source.contents.title}. {source.by_hand} ({source.url}) "
+            f"Save the table as {Path(folder, source.copy_name)}.csv."
+        )
     raise FileNotFoundError(
         f"{folder} holds no copy of {source.contents.title}. Download {source.url} and save it as "
         f"{Path(folder, source.archive)}, or put the table there as {source.copy_name}.csv."

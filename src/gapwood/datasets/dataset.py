@@ -8,17 +8,27 @@ import pandas as pd
 
 
 class Dataset(NamedTuple):
-    """`y` is 1 for the event and 0 otherwise. Identical rows share their number in `groups`."""
+    """`y` holds amounts as floats, or classes as integers; of two classes, 1 is the event.
+
+    Identical rows share their number in `groups`.
+    """
 
     X: pd.DataFrame
     y: np.ndarray
     groups: np.ndarray
     label: str
 
+    @property
+    def has_amounts(self) -> bool:
+        return self.y.dtype.kind == "f"
+
     @classmethod
-    def of(cls, X: pd.DataFrame, y: np.ndarray | pd.Series, label: str) -> Self:
+    def of(
+        cls, X: pd.DataFrame, y: np.ndarray | pd.Series, label: str, amounts: bool = False
+    ) -> Self:
         groups = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
-        return cls(X.reset_index(drop=True), np.asarray(y, dtype=np.int64), groups, label)
+        target = np.asarray(y, dtype=np.float64 if amounts else np.int64)
+        return cls(X.reset_index(drop=True), target, groups, label)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:

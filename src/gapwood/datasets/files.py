@@ -21,13 +21,19 @@ Grid = Sequence[Sequence[object]]
 
 
 class Contents(BaseModel):
-    """What a table must hold. `member` is its file in the publisher's archive."""
+    """What a table must hold. `member` is its file in the publisher's archive.
+
+    A wide table lists only some `columns`, and counts the `further_columns`. Those are all the
+    others that have a name, except the `ignored` ones.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     title: str
     member: str
     columns: list[str]
+    further_columns: int = 0
+    ignored: list[str] = []
     rows: int
     gaps: int
     values_sha256: str
@@ -40,7 +46,10 @@ def read_copy(path: str | Path, contents: Contents) -> pd.DataFrame:
     """
     try:
         grids = _grids(Path(path).name, Path(path).read_bytes(), contents.member)
-        table = _sorted(_numbers(*_under_header(grids, contents.columns), contents.columns))
+        grid, header, places = _under_header(grids, contents.columns)
+        further = _further(grid[header], contents) if contents.further_columns else {}
+        names = [*contents.columns, *further]
+        table = _sorted(_numbers(grid, header, [*places, *further.values()], names))
         if len(table) != contents.rows:
             raise ValueError(f"it has {len(table):,} rows, not {contents.rows:,}")
         if (gaps := table.isna().to_numpy().sum()) != contents.gaps:
@@ -133,6 +142,19 @@ def _under_header(grids: Iterator[Grid], columns: list[str]) -> tuple[Grid, int,
     if len(absent) == len(columns):
         raise ValueError(f"no row names its columns ({listed})")
     raise ValueError(f"it lacks the columns {listed}")
+
+
+def _further(header: Sequence[object], contents: Contents) -> dict[str, int]:
+    """The places of the unlisted columns, in an order that the file's own cannot change."""
+    skipped = {"", *map(_plain, [*contents.columns, *contents.ignored])}
+    found = sorted((_plain(cell), place) for place, cell in enumerate(header))
+    places = {str(header[place]).strip(): place for name, place in found if name not in skipped}
+    if len(places) != contents.further_columns:
+        raise ValueError(
+            f"it has {len(places):,} columns besides {', '.join(contents.columns)}, "
+            f"not {contents.further_columns:,}"
+        )
+    return places
 
 
 def _plain(name: object) -> str:

@@ -17,6 +17,7 @@ class View(NamedTuple):
     target: str
     dropped: tuple[str, ...] = ()
     note: str = ""
+    amounts: bool = False
 
 
 CATALOGUED = {
@@ -24,12 +25,20 @@ CATALOGUED = {
     "heart_no_time": View("heart", "DEATH_EVENT", ("time",), ", without time"),
     "credit": View("credit", "default payment next month", ("ID",)),
     "polish": View("polish", "class"),
+    "khan": View("khan", "y"),
+    "riboflavin": View("riboflavin", "y", amounts=True),
 }
-BUNDLED = ("credit_data", "credit_complete", "pbc", "pbc_no_time")
+BUNDLED = ("credit_data", "credit_complete", "pbc", "pbc_no_time", "permeability")
+WIDE = ("permeability", "khan", "riboflavin")
+"""The tables with more columns than rows. Every other table has two classes."""
 
 
 def load_dataset(name: str, data_dir: str | Path | None = None) -> Dataset:
     """A name in `BUNDLED`, or a name in `CATALOGUED` with the folder that holds its file."""
+    if name == "permeability":
+        table = bundled_table("modeldata", "permeability_qsar")
+        label = "modeldata::permeability_qsar"
+        return Dataset.of(table.drop(columns=name), table[name], label, amounts=True)
     if name in BUNDLED:
         return _loans(name == "credit_complete") if "credit" in name else _pbc(name == "pbc")
     if name not in CATALOGUED:
@@ -44,7 +53,7 @@ def load_copy(name: str, path: str | Path, source: Source) -> Dataset:
     view = CATALOGUED[name]
     table = read_copy(path, source.contents)
     X = table.drop(columns=[view.target, *view.dropped])
-    return Dataset.of(X, table[view.target], source.contents.title + view.note)
+    return Dataset.of(X, table[view.target], source.contents.title + view.note, view.amounts)
 
 
 def _loans(complete: bool) -> Dataset:

@@ -16,7 +16,7 @@ NEVER_SCORED = -1
 """The fold of rows that are always trained on."""
 
 Maker = Callable[..., Any]
-"""Makes an unfitted classifier from the keyword `random_state`."""
+"""Makes an unfitted model from the keyword `random_state`."""
 
 
 class Fit(NamedTuple):
@@ -52,14 +52,17 @@ class Records:
 
 def assign_folds(data: Dataset, n_folds: int, seed: int) -> np.ndarray:
     """Each row's fold. Identical rows share one, so that no row is predicted from its copy."""
-    return stratified_folds(data.y, n_folds, data.groups, derive_seed(seed, "folds"))
+    codes = np.zeros(len(data.y)) if data.has_amounts else data.y
+    return stratified_folds(codes, n_folds, data.groups, derive_seed(seed, "folds"))
 
 
-def fits(data: Dataset, folds: np.ndarray, make: Maker, seed: int) -> Iterator[Fit]:
-    """One fit for each fold, made only when it is asked for."""
+def fits(
+    data: Dataset, folds: np.ndarray, make: Maker, seed: int, trainable: np.ndarray | bool = True
+) -> Iterator[Fit]:
+    """One fit for each fold, made only when it is asked for, on the other `trainable` rows."""
     for fold in range(folds.max() + 1):
         rows = np.flatnonzero(folds == fold)
-        train, test = data.take(np.flatnonzero(folds != fold)), data.take(rows)
+        train, test = data.take(np.flatnonzero(trainable & (folds != fold))), data.take(rows)
         model = make(random_state=derive_seed(seed, "fit", fold))
         grouped = {"groups": train.groups} if has_fit_parameter(model, "groups") else {}
         yield Fit(fold, model.fit(train.X, train.y, **grouped), rows, test.X, test.y)
