@@ -2,9 +2,9 @@ configfile: f"{workflow.basedir}/config.yaml"
 
 
 # The report's sections, in order. Each study writes results/STUDY/section.json.
-STUDIES = ["scoreboard", "trees", "sampler", "imputation"]
+STUDIES = ["scoreboard", "trees", "sampler", "forest", "imputation"]
 # The studies that also write results/STUDY/scoreboard.csv.
-PAPERS = {"trees": "Paper 1"}
+PAPERS = {"trees": "Paper 1", "forest": "Paper 2"}
 
 
 include: "workflow/rules/common.smk"
@@ -14,6 +14,9 @@ include: "workflow/rules/trees_paths.smk"
 include: "workflow/rules/trees_fits.smk"
 include: "workflow/rules/trees.smk"
 include: "workflow/rules/sampler.smk"
+include: "workflow/rules/forest_paths.smk"
+include: "workflow/rules/forest_fits.smk"
+include: "workflow/rules/forest.smk"
 include: "workflow/rules/imputation.smk"
 include: "workflow/rules/benchmarks.smk"
 include: "workflow/rules/report.smk"
@@ -32,6 +35,13 @@ rule trees:
         rules.trees_scoreboard.output,
         rules.sampler_checks.output,
         rules.sampler_mixing.output,
+
+
+rule forest:
+    input:
+        rules.forest_tables.output,
+        rules.forest_figures.output,
+        rules.forest_scoreboard.output,
 
 
 rule imputation:

@@ -239,3 +239,309 @@ trees:
         claim: The trees' time over the forest's, on the credit data
         printed: "3 to 5"
         between: [3, 5]
+
+# Bayesian Random Forest with Multiple Imputation by Chain Equations for High-Dimensional Missing
+# Data. A table row's nine cells are quoted as their range, and met by our mean over the nine.
+forest:
+  - data: standardised 200 x 1000
+    otherwise: The run is not of the paper's size, 200 rows by 1,000 columns.
+    claims:
+      - measure: rhat
+        where: "Table 1"
+        claim: The largest R-hat over the rates
+        printed: "at most 1.001"
+        below: 1.0015
+        note: Independent trees pass unless the imputations differ.
+      - measure: ess
+        where: "Table 1"
+        claim: The smallest effective sample size of 5,000 trees
+        printed: "above 4800"
+        above: 4800
+      - measure: standardised rmse complete BRF
+        where: "Table 2"
+        claim: BRF's RMSE, complete cases
+        printed: "24.33"
+      - measure: standardised rmse complete RF
+        where: "Table 2"
+        claim: RF's RMSE, complete cases
+        printed: "28.45"
+      - measure: standardised rmse complete BART2
+        where: "Table 2"
+        claim: BART2's RMSE, complete cases
+        printed: "24.96 to 30.11"
+        between: [24.96, 30.11]
+      - measure: standardised rmse imputed BRF
+        where: "Table 2"
+        claim: BRF's RMSE, imputed cases
+        printed: "24.33 to 24.59"
+        between: [24.33, 24.59]
+      - measure: standardised rmse imputed RF
+        where: "Table 2"
+        claim: RF's RMSE, imputed cases
+        printed: "28.42 to 28.45"
+        between: [28.42, 28.45]
+      - measure: standardised rmse imputed BART2
+        where: "Table 2"
+        claim: BART2's RMSE, imputed cases
+        printed: "24.88 to 35.92"
+        between: [24.88, 35.92]
+      - measure: standardised rmse deleted BRF
+        where: "Table 2"
+        claim: BRF's RMSE, deleted cases
+        printed: "19.14 to 32.16"
+        between: [19.14, 32.16]
+      - measure: standardised rmse deleted RF
+        where: "Table 2"
+        claim: RF's RMSE, deleted cases
+        printed: "21.90 to 38.71"
+        between: [21.90, 38.71]
+      - measure: standardised rmse deleted BART2
+        where: "Table 2"
+        claim: BART2's RMSE, deleted cases
+        printed: "26.38 to 43.16"
+        between: [26.38, 43.16]
+      - measure: standardised against RF
+        where: "Abstract"
+        claim: BRF's RMSE relative to RF's, imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+      - measure: standardised against BART2
+        where: "Abstract"
+        claim: BRF's RMSE relative to BART2's, imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+      - measure: standardised against BART2 under MNAR
+        where: "2.3"
+        claim: BRF's RMSE relative to BART2's under MNAR
+        printed: "20 to 30% lower"
+        between: [-0.30, -0.20]
+        note: The paper speaks of case studies that it does not show.
+      - measure: standardised imputed against complete
+        where: "6.2"
+        claim: Relative rise of BRF's RMSE from complete to imputed cases
+        printed: "none to 1.1%"
+        between: [0, 0.011]
+      - measure: standardised deleted against imputed
+        where: "6.2"
+        claim: Relative rise of BRF's RMSE from imputed to deleted cases
+        printed: "deletion harms"
+        above: 0
+
+  - data: unit 200 x 1000
+    otherwise: The run is not of the paper's size, 200 rows by 1,000 columns.
+    claims:
+      - measure: unit rmse complete BRF
+        where: "Table 2"
+        claim: BRF's RMSE, complete cases
+        printed: "24.33"
+        note: On this scale y has a standard deviation of about 3.
+      - measure: unit against RF
+        where: "Abstract"
+        claim: BRF's RMSE relative to RF's, imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+      - measure: unit against BART2
+        where: "Abstract"
+        claim: BRF's RMSE relative to BART2's, imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+
+  - data: theory
+    otherwise: The simulations have too few sizes to show a rate.
+    claims:
+      - measure: far draws
+        where: "5.5"
+        claim: Share of draws further than 0.25 from the truth, at our most rows
+        printed: "vanishes exponentially"
+        below: 0.05
+        note: The claim is about a limit, and its constant is not given.
+      - measure: oracle by rows
+        where: "5.5"
+        claim: Power of the rows in the distance from the complete-data forest
+        printed: "-0.5"
+      - measure: oracle by imputations
+        where: "5.5"
+        claim: Power of the imputations in the distance from the complete-data forest
+        printed: "-0.5"
+      - measure: noise splits
+        where: "5.5"
+        claim: Power of the columns in the splits on an irrelevant one
+        printed: "-1"
+        between: [-1.1, -0.9]
+      - measure: noise used
+        where: "5.5"
+        claim: Change with more rows in the share of irrelevant columns ever split on
+        printed: "falls"
+        below: 0
+
+  - data: null
+    otherwise: The paper does not describe its classification designs, so ours stand in.
+    claims:
+      - measure: binary error_rate complete BRF
+        where: "Table 3"
+        claim: BRF's error rate, complete cases
+        printed: "0.050"
+      - measure: binary error_rate complete RF
+        where: "Table 3"
+        claim: RF's error rate, complete cases
+        printed: "0.050"
+      - measure: binary error_rate complete BART2
+        where: "Table 3"
+        claim: BART2's error rate, complete cases
+        printed: "0.050 to 0.100"
+        between: [0.050, 0.100]
+      - measure: binary error_rate imputed BRF
+        where: "Table 3"
+        claim: BRF's error rate, imputed cases
+        printed: "0.050 to 0.100"
+        between: [0.050, 0.100]
+      - measure: binary error_rate imputed RF
+        where: "Table 3"
+        claim: RF's error rate, imputed cases
+        printed: "0.050 to 0.075"
+        between: [0.050, 0.075]
+      - measure: binary error_rate imputed BART2
+        where: "Table 3"
+        claim: BART2's error rate, imputed cases
+        printed: "0.050 to 0.100"
+        between: [0.050, 0.100]
+      - measure: binary error_rate deleted BRF
+        where: "Table 3"
+        claim: BRF's error rate, deleted cases
+        printed: "0.063 to 0.333"
+        between: [0.063, 0.333]
+      - measure: binary error_rate deleted RF
+        where: "Table 3"
+        claim: RF's error rate, deleted cases
+        printed: "0.031 to 0.226"
+        between: [0.031, 0.226]
+      - measure: binary error_rate deleted BART2
+        where: "Table 3"
+        claim: BART2's error rate, deleted cases
+        printed: "0.061 to 0.333"
+        between: [0.061, 0.333]
+      - measure: binary f1 complete BRF
+        where: "Table 4"
+        claim: BRF's F1, complete cases
+        printed: "0.954"
+      - measure: binary f1 complete RF
+        where: "Table 4"
+        claim: RF's F1, complete cases
+        printed: "0.954"
+      - measure: binary f1 complete BART2
+        where: "Table 4"
+        claim: BART2's F1, complete cases
+        printed: "0.910 to 0.954"
+        between: [0.910, 0.954]
+      - measure: binary f1 imputed BRF
+        where: "Table 4"
+        claim: BRF's F1, imputed cases
+        printed: "0.905 to 0.954"
+        between: [0.905, 0.954]
+      - measure: binary f1 imputed RF
+        where: "Table 4"
+        claim: RF's F1, imputed cases
+        printed: "0.932 to 0.954"
+        between: [0.932, 0.954]
+      - measure: binary f1 imputed BART2
+        where: "Table 4"
+        claim: BART2's F1, imputed cases
+        printed: "0.905 to 0.954"
+        between: [0.905, 0.954]
+      - measure: binary f1 deleted BRF
+        where: "Table 4"
+        claim: BRF's F1, deleted cases
+        printed: "0.682 to 0.942"
+        between: [0.682, 0.942]
+      - measure: binary f1 deleted RF
+        where: "Table 4"
+        claim: RF's F1, deleted cases
+        printed: "0.783 to 0.971"
+        between: [0.783, 0.971]
+      - measure: binary f1 deleted BART2
+        where: "Table 4"
+        claim: BART2's F1, deleted cases
+        printed: "0.682 to 0.942"
+        between: [0.682, 0.942]
+      - measure: binary against RF
+        where: "6.3"
+        claim: BRF's error rate relative to RF's, imputed cases
+        printed: "RF is best"
+        above: 0
+      - measure: multiclass error_rate complete BRF
+        where: "Table 5"
+        claim: BRF's error rate, complete cases
+        printed: "0.067 to 0.100"
+        between: [0.067, 0.100]
+      - measure: multiclass error_rate complete RF
+        where: "Table 5"
+        claim: RF's error rate, complete cases
+        printed: "0.100"
+      - measure: multiclass error_rate imputed BRF
+        where: "Table 5"
+        claim: BRF's error rate, imputed cases
+        printed: "0.083 to 0.133"
+        between: [0.083, 0.133]
+      - measure: multiclass error_rate imputed RF
+        where: "Table 5"
+        claim: RF's error rate, imputed cases
+        printed: "0.067 to 0.117"
+        between: [0.067, 0.117]
+      - measure: multiclass error_rate deleted BRF
+        where: "Table 5"
+        claim: BRF's error rate, deleted cases
+        printed: "0.086 to 0.464"
+        between: [0.086, 0.464]
+      - measure: multiclass error_rate deleted RF
+        where: "Table 5"
+        claim: RF's error rate, deleted cases
+        printed: "0.070 to 0.464"
+        between: [0.070, 0.464]
+      - measure: multiclass f1 complete BRF
+        where: "Table 6"
+        claim: BRF's F1, complete cases
+        printed: "0.900 to 0.933"
+        between: [0.900, 0.933]
+      - measure: multiclass f1 complete RF
+        where: "Table 6"
+        claim: RF's F1, complete cases
+        printed: "0.900"
+      - measure: multiclass f1 imputed BRF
+        where: "Table 6"
+        claim: BRF's F1, imputed cases
+        printed: "0.867 to 0.917"
+        between: [0.867, 0.917]
+      - measure: multiclass f1 imputed RF
+        where: "Table 6"
+        claim: RF's F1, imputed cases
+        printed: "0.883 to 0.933"
+        between: [0.883, 0.933]
+      - measure: multiclass f1 deleted BRF
+        where: "Table 6"
+        claim: BRF's F1, deleted cases
+        printed: "0.536 to 0.914"
+        between: [0.536, 0.914]
+      - measure: multiclass f1 deleted RF
+        where: "Table 6"
+        claim: RF's F1, deleted cases
+        printed: "0.536 to 0.930"
+        between: [0.536, 0.930]
+
+  - data: null
+    otherwise: The paper timed R on another machine, and our models are smaller.
+    claims:
+      - measure: seconds BRF
+        where: "Table 7"
+        claim: Seconds for BRF
+        printed: "1.17 to 2.40"
+        between: [1.17, 2.40]
+      - measure: seconds RF
+        where: "Table 7"
+        claim: Seconds for RF
+        printed: "0.41 to 0.44"
+        between: [0.41, 0.44]
+      - measure: seconds BART2
+        where: "Table 7"
+        claim: Seconds for BART2
+        printed: "5.92 to 6.51"
+        between: [5.92, 6.51]

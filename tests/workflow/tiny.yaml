@@ -26,3 +26,15 @@ imputation:
   wide_columns: 20
   n_imputations: 2
   n_sweeps: 2
+forest:
+  n_rows: 160
+  n_columns: 12
+  folds: 2
+  gaps: {rates: [0.5]}
+  models:
+    bart: {n_trees: 10, n_chains: 1, n_burn: 200, n_draws: 50, thin: 2}
+    rf: {n_trees: 20, round_trees: 4}
+    boosting: {max_iter: 5}
+  traced: {n_trees: 50, n_imputations: 3, n_sweeps: 8}
+  wide: {data: [permeability], folds: 2}
+  theory: {repeats: 2, n_trees: 10, rows: [50, 150], columns: [20, 80]}

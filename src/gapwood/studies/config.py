@@ -14,8 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from gapwood.datasets.loaders import BUNDLED, CATALOGUED
+from gapwood.datasets.loaders import BUNDLED, CATALOGUED, WIDE
 from gapwood.studies.benchmarks.settings import BenchmarkSettings
+from gapwood.studies.forest.settings import ForestSettings
 from gapwood.studies.imputation.settings import ImputationSettings
 from gapwood.studies.sampler.settings import SamplerSettings
 from gapwood.studies.section import Section, Share
@@ -55,6 +56,7 @@ class Config(Section):
     ]
     masks: Masks
     trees: TreesSettings
+    forest: ForestSettings
     sampler: SamplerSettings
     benchmarks: BenchmarkSettings
     imputation: ImputationSettings
@@ -74,7 +76,7 @@ class Config(Section):
         real = [*BUNDLED, *CATALOGUED]
         if taken := sorted(set(self.generated) & set(real)):
             raise ValueError(f"generated: {taken[0]} is the name of a real data set")
-        known = [*self.generated, *real]
+        known = [name for name in (*self.generated, *real) if name not in WIDE]
         for name in (*self.trees.data.model_dump().values(), *self.trees.also_compared):
             if name not in known:
                 raise ValueError(

@@ -1,0 +1,20 @@
+"""The Bayesian forest as the paper prints it, and as gapwood has it by default."""
+
+from functools import partial
+from typing import Any
+
+from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
+from gapwood.studies.forest.names import DEFAULT, PAPER
+from gapwood.studies.trees.crossfit import Maker
+
+ONE_THREAD: dict[str, Any] = {"n_jobs": 1, "progress": False}
+
+
+def forests(has_amounts: bool, inner_folds: int | None = None, **settings: Any) -> dict[str, Maker]:
+    """Only our default validates inside its training rows, in `inner_folds`."""
+    validation: dict[str, Any] = {} if inner_folds is None else {"n_folds": inner_folds}
+    forest = BayesianForestRegressor if has_amounts else BayesianForestClassifier
+    return {
+        PAPER: partial(forest.as_published, **settings, **ONE_THREAD),
+        DEFAULT: partial(forest, **settings, **validation, **ONE_THREAD),
+    }

@@ -1,0 +1,11 @@
+from gapwood.studies.forest.designs import paper_masks, simulate
+from gapwood.studies.forest.names import DESIGNS
+from gapwood.studies.jobs import logged
+from gapwood.studies.seeds import derive_seed
+
+with logged(snakemake) as job:
+    for design, table, masks in zip(DESIGNS, job.output.data, job.output.masks, strict=True):
+        seed = derive_seed(job.params.seed, design)
+        data = simulate(design, job.params.n_rows, job.params.n_columns, seed)
+        data.write(table)
+        paper_masks(data.X, seed=seed, **job.params.gaps).to_parquet(masks)

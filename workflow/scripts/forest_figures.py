@@ -1,0 +1,16 @@
+import itertools
+
+from gapwood.plots.forest import plot_folds, plot_theory, plot_tree_traces
+from gapwood.plots.style import save_figure
+from gapwood.studies.forest.names import BINARY, MECHANISMS, MULTICLASS, STANDARDISED, UNIT
+from gapwood.studies.jobs import logged
+from gapwood.studies.tables import read_records, read_result
+
+with logged(snakemake) as job:
+    save_figure(plot_tree_traces(read_records([job.input.traces])), job.output.figure1)
+    save_figure(plot_theory(read_result(job.input.theory)), job.output.theory)
+    folds = read_result(job.input.folds)
+    shown = itertools.product([[STANDARDISED, UNIT], [BINARY], [MULTICLASS]], MECHANISMS)
+    for number, (designs, mechanism) in enumerate(shown, 2):
+        own = folds[folds["design"].isin(designs)]
+        save_figure(plot_folds(own, mechanism), job.output[f"figure{number}"])
