@@ -104,6 +104,7 @@ def test_any_label_type_comes_back_as_given(make, labels):
     x = np.arange(120) % len(labels)
     y = pd.Series(labels).iloc[x]
     assert (pd.Series(make().fit(x[:, None], y).predict(x[:, None]), y.index) == y).all()
+    assert make().fit(x[:, None], y).score(x[:, None], y) == 1
 
 
 @every_classifier

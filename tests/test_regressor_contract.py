@@ -109,3 +109,19 @@ def test_bad_targets_are_refused(make, y, message):
         model.fit([[1], [2], [3]], y)
     with pytest.raises(NotFittedError):
         model.predict([[1]])
+
+
+@every_regressor
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_extreme_units_of_y_change_nothing(make, unit):
+    x = np.arange(64.0)[:, None]
+    predicted = make().fit(x, unit * x[:, 0]).predict(x) / unit
+    assert np.corrcoef(predicted, x[:, 0])[0, 1] > 0.99
+    assert predicted.mean() == pytest.approx(31.5, abs=1)
+
+
+@every_regressor
+def test_intervals_stay_on_the_scale_of_y_when_one_row_holds_all_of_it(make):
+    x = np.arange(20.0)[:, None]
+    lower, upper = make().fit(x, [0] * 19 + [1]).predict_interval(x, 0.99)
+    assert (upper - lower).max() < 3

@@ -89,3 +89,38 @@ def test_arrays_and_lists_are_matched_by_position():
 def test_repeated_column_names_are_refused():
     with pytest.raises(ValueError, match=r"repeat: \['a'\]"):
         Schema.learn(pd.DataFrame([[1, 2]], columns=["a", "a"]))
+
+
+def test_integer_names_are_names_and_arrays_have_none():
+    X = pd.DataFrame([[1, 2]], columns=[1, 0])
+    assert Schema.learn(X).encode(X.to_numpy()).tolist() == [[1, 2]]
+    with pytest.raises(ValueError, match=r"lacks columns .* \[0\]"):
+        Schema.learn(X[[0, 1]]).encode(X.set_axis([1, 2], axis=1))
+
+
+def test_codes_match_whether_or_not_a_reader_kept_their_zeros():
+    np.testing.assert_array_equal(encode(["01", "02", "X9"], [2, 1, 3]), [1, 0, UNSEEN])
+    np.testing.assert_array_equal(encode(["01", "001"], [1]), [UNSEEN])
+
+
+def test_many_numbers_as_text_are_numbers_and_a_stray_cell_is_named():
+    amounts = np.arange(30) / 4
+    np.testing.assert_array_equal(encode(amounts.astype(str)), amounts)
+    for cells in ([*amounts, "?"], [*amounts.astype(str), "?"]):
+        with pytest.raises(ValueError, match=r"30 different numbers, but also \['\?'\]"):
+            encode(cells)
+    assert encode([f"{code:03}" for code in range(30, 0, -1)])[0] == 29
+
+
+@pytest.mark.parametrize(
+    ("cells", "spacing", "words"),
+    [
+        (pd.to_datetime(["2020-01-01 11:30+09:00"]), 3600, "2020-01-01 02:30:00 UTC"),
+        (pd.to_datetime(["2020-01-01 00:00:00.0305"]), 0.001, "2020-01-01 00:00:00.030500"),
+        (pd.to_timedelta([-9.5], "h"), 3600, "-(9:30:00)"),
+        ([1898.50000286], 3, "1898.5"),
+    ],
+)
+def test_a_threshold_is_described_faithfully(cells, spacing, words):
+    column = Schema.learn(pd.DataFrame({"x": cells})).columns[0]
+    assert column.describe(encode(cells)[0], spacing) == words

@@ -34,7 +34,7 @@ def test_kept_trees_agree_with_walking_each_row_down(
         {
             "number": rng.normal(size=n_rows),
             "flag": rng.random(n_rows) < 0.5,
-            "shop": rng.integers(0, 70, n_rows).astype(str),
+            "shop": np.char.add("s", rng.integers(0, 70, n_rows).astype(str)),
         }
     ).mask(rng.random((n_rows, 3)) < [0.2, 0, 0.1])
     y = rng.permutation(n_rows) % n_classes

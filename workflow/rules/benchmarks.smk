@@ -1,4 +1,5 @@
-# Speed and quality beside the peers. Every job takes all cores, so that nothing runs beside it.
+# Speed and quality beside the peers. Jobs that read the wall clock, or that time fractions of a
+# second, take all cores so that nothing runs beside them. The others count their own CPU time.
 
 MEASURED = SETTINGS.benchmarks
 R_SCRIPTS = ROOT / "workflow" / "scripts"
@@ -14,6 +15,7 @@ BENCHMARK_DATA = {
     "imputation": ["credit_data"],
     "imputation_rows": [],
 }
+ALONE = {"proposals", "cores", "long_tables"}
 
 
 rule benchmark_run:
@@ -31,7 +33,7 @@ rule benchmark_run:
         table="|".join(BENCHMARK_DATA),
     conda:
         "../../envs/main.yaml"
-    threads: workflow.cores
+    threads: lambda wildcards: workflow.cores if wildcards.table in ALONE else 1
     params:
         **MEASURED.model_dump(),
         seed=seed("benchmarks", "{table}"),

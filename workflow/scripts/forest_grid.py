@@ -1,10 +1,10 @@
 from pathlib import Path
 
+from gapwood.studies.crossfit import Records
 from gapwood.studies.forest.grid import run_grid
 from gapwood.studies.forest.names import NO_GAPS
 from gapwood.studies.jobs import logged
 from gapwood.studies.masks import read_masked
-from gapwood.studies.trees.crossfit import Records
 
 with logged(snakemake) as job:
     records, settings = Records(), dict(job.params.items())

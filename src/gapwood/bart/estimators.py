@@ -16,7 +16,7 @@ from gapwood.bart.sampler import Run, pose, run_chain
 from gapwood.bart.sums import join_sums
 from gapwood.parallel import map_threads, progress_bar, seed_sequence
 from gapwood.table.binning import Binning
-from gapwood.table.labels import encode_amounts, encode_labels
+from gapwood.table.labels import encode_amounts, encode_labels, standardise
 from gapwood.trees.candidates import list_candidates
 from gapwood.trees.estimators import TreeClassifier, TreeModel, TreeRegressor
 
@@ -97,7 +97,8 @@ class _BART(TreeModel):
         cuts = cut_budget(frame.shape[1])
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
         candidates = list_candidates(self.binning_.columns, "mia", "quantile")
-        plan = self.plan_ = make_plan(self.get_params(), len(frame), len(candidates.features))
+        shape = len(frame), len(candidates.features)
+        plan = self.plan_ = make_plan(self.get_params(), *shape, isinstance(self, TreeClassifier))
         scale, seed = learn_scale(self.binning_, binned), seed_sequence(self.random_state)
         runs = []
         total = n_steps * plan.n_chains * plan.n_sweeps
@@ -119,9 +120,7 @@ class BARTRegressor(TreeRegressor, _BART):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` changes nothing, as BART validates nothing inside the training rows."""
         frame = self._learn_schema(X)
-        amounts = encode_amounts(y, len(frame))
-        centre, spread = float(amounts.mean()), float(amounts.std())
-        target = (amounts - centre) / (spread or 1)
+        target, centre, spread = standardise(encode_amounts(y, len(frame)))
         scale, (runs,) = self._sample(frame, [(slice(None), target)], 1, spread)
         sums = join_sums([run.sums for run in runs])
         noise = spread * self._noise(runs)

@@ -1,5 +1,7 @@
 """A soft split: how much of each row goes left. Sampling and prediction both use it."""
 
+from typing import Any
+
 import numpy as np
 
 from gapwood.bart.positions import GAP, LEVEL_SPACING, NEVER_SEEN
@@ -30,9 +32,7 @@ def split_at(
         share = depth * depth * (_THREE - depth - depth)
         share = of_gap if cell == _GAP else share
         share = of_unknown if cell == _NEVER_SEEN else share
-        sent = weight[row] * share
-        right[row] = weight[row] - sent
-        left[row] = sent
+        _send(row, share, weight, left, right)
 
 
 @vectorised
@@ -44,12 +44,26 @@ def split_by_levels(
     left: np.ndarray,
     right: np.ndarray,
 ) -> None:
-    for row in range(len(cells)):
-        level = wide(max(cells[row], _ZERO) * np.float32(1 / LEVEL_SPACING))
-        goes_left = unknown_left if cells[row] == _NEVER_SEEN else has_bin(levels, level)
-        sent = weight[row] * np.float32(goes_left)
-        right[row] = weight[row] - sent
-        left[row] = sent
+    # Up to 64 levels are one number, and a loop that looks nothing up is vectorised.
+    few, word = len(levels) == 1, levels[0]
+    for row in range(len(cells) * few):
+        inside = word >> np.uint64(_level(cells[row])) & np.uint64(1) != 0
+        _send(row, unknown_left if cells[row] == _NEVER_SEEN else inside, weight, left, right)
+    for row in range(len(cells) * (not few)):
+        inside = has_bin(levels, _level(cells[row]))
+        _send(row, unknown_left if cells[row] == _NEVER_SEEN else inside, weight, left, right)
+
+
+@vectorised
+def _level(cell: np.float32) -> int:
+    return wide(np.int32(max(cell, _ZERO) * np.float32(1 / LEVEL_SPACING)))
+
+
+@vectorised
+def _send(row: int, share: Any, weight: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    sent = weight[row] * np.float32(share)
+    right[row] = weight[row] - sent
+    left[row] = sent
 
 
 @vectorised

@@ -12,23 +12,27 @@ from gapwood.settings import check_count, check_flag, check_number, is_auto
 MAX_KEPT_TREES = 10_000_000
 _ROOT_SPLIT_CHANCE = 0.95
 _DEPTH_POWER = 1.5  # BART's usual 2 keeps trees too shallow for interactions among soft splits
+_WIDEST_PRIOR = 100
+_LONG_TABLE = 100_000
 _MEAN_FADE = 0.35
-_PRIOR_SD_SCALE = 0.5
+_AMOUNT_SCALE, _PROBIT_SCALE = 0.5, 1.5
 
 
 def cut_budget(n_columns: int) -> int:
     return int(np.clip(2**21 // n_columns, 64, 1023))
 
 
-def make_plan(settings: Mapping[str, Any], n_rows: int, n_features: int) -> Plan:
+def make_plan(settings: Mapping[str, Any], n_rows: int, n_features: int, is_probit: bool) -> Plan:
     def count(name: str, least: int, auto: float) -> int:
         value = settings[name]
         return max(round(auto), least) if is_auto(value) else check_count(name, value, least)
 
     n_trees = count("n_trees", 1, 50)
-    n_chains = count("n_chains", 1, 4)
+    n_chains = count("n_chains", 1, 4 if n_rows <= _LONG_TABLE else 2)
     # Sweeps are cheap on a short table, and a wide one needs more of them to try every column.
     n_sweeps = np.clip(1000 * (3000 / n_rows) ** 0.25, 500, 2000)
+    if is_probit:  # labels say less than amounts, so there is less detail to settle
+        n_sweeps = max(n_sweeps * min((200 / n_rows) ** 0.25, 1), 400)
     n_sweeps *= np.clip(n_features / 80, 1, 100) ** 0.5
     n_draws = count("n_draws", 1, 400 / n_chains)
     if n_chains * n_draws * n_trees > MAX_KEPT_TREES:
@@ -36,7 +40,12 @@ def make_plan(settings: Mapping[str, Any], n_rows: int, n_features: int) -> Plan
             f"n_chains x n_draws x n_trees must be at most {MAX_KEPT_TREES:,}; raise thin instead."
         )
     adapts = is_auto(settings["prior_sd"])
-    prior_sd = _PRIOR_SD_SCALE if adapts else check_number("prior_sd", settings["prior_sd"], 0)
+    scale = _PROBIT_SCALE if is_probit else _AMOUNT_SCALE
+    prior_sd = scale if adapts else check_number("prior_sd", settings["prior_sd"], 0)
+    if prior_sd > _WIDEST_PRIOR:
+        raise ValueError(
+            f"prior_sd is in standard deviations, and must be at most {_WIDEST_PRIOR}."
+        )
     prior = Prior(
         split_chance=_ROOT_SPLIT_CHANCE / (1.0 + np.arange(MAX_LEAVES + 1)) ** _DEPTH_POWER,
         leaf_scale=prior_sd / n_trees**0.5,

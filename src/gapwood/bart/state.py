@@ -11,7 +11,8 @@ from gapwood.trees.flat import LEAF
 
 MAX_LEAVES = 16
 MAX_NODES = 2 * MAX_LEAVES - 1
-BLOCK_ROWS = 1024
+BLOCK_ROWS = 512
+_LINE = BLOCK_ROWS + 16  # a power of two would make every line compete for the same cache sets
 
 NODE = np.dtype(
     [
@@ -99,7 +100,7 @@ def plant(problem: Problem, prior: Prior, n_trees: int) -> tuple[Ensemble, Scrat
     ensemble.nodes["feature"] = LEAF
     ensemble.overlap[:, 0, 0] = n_rows
     scratch = Scratch(
-        weights=aligned_zeros(2 * MAX_NODES, BLOCK_ROWS).reshape(2, MAX_NODES, BLOCK_ROWS),
+        weights=aligned_zeros(2 * MAX_NODES, _LINE).reshape(2, MAX_NODES, _LINE),
         leaves=np.zeros((2, MAX_LEAVES), np.int64),
         projection=np.zeros((2, MAX_LEAVES)),
         factor=np.zeros((2, MAX_LEAVES, MAX_LEAVES)),

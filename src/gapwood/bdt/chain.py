@@ -6,7 +6,7 @@ import numpy as np
 
 from gapwood.bdt.moves import Kernel, attempt, choose_move
 from gapwood.bdt.state import NONE, Nodes, Problem
-from gapwood.compiled import inlined, lean_kernel
+from gapwood.compiled import inlined, lean_kernel, wide
 from gapwood.trees.flat import LEAF
 from gapwood.trees.rule_draws import random_below
 
@@ -54,7 +54,7 @@ def advance(
     while done < stop:
         for replica in range(len(coldness)):
             move = choose_move(kernel, rng)
-            root = nodes.roots[replica]
+            root = wide(nodes.roots[replica])
             accepted = attempt(problem, kernel, nodes, root, move, coldness[replica], rng)
             if replica == 0:
                 trace.tally[move, PROPOSED] += 1

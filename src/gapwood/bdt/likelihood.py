@@ -3,7 +3,7 @@
 import numpy as np
 
 from gapwood.bdt.state import NONE, Nodes, Problem, attach, clone, rows_sent_left
-from gapwood.compiled import inlined
+from gapwood.compiled import inlined, wide
 from gapwood.trees.bitsets import narrow_and_count
 
 NOWHERE = -1
@@ -25,7 +25,7 @@ def evaluate(
     pending, score, collapsed = 1, 0.0, NOWHERE
     while pending:
         pending -= 1
-        node = nodes.queue[pending]
+        node = wide(nodes.queue[pending])
         _count_sides(problem, nodes, node)
         left, right = 2 * node, 2 * node + 1
         if min(nodes.n_rows[left], nodes.n_rows[right]) < problem.min_leaf:
@@ -62,7 +62,7 @@ def leaf_score(problem: Problem, nodes: Nodes, place: int) -> float:
 
 @inlined
 def _count_sides(problem: Problem, nodes: Nodes, node: int) -> None:
-    place = nodes.above[node]
+    place = wide(nodes.above[node])
     parent, blocks = place >> 1, problem.row_index.class_blocks
     gate, split = rows_sent_left(problem, nodes, parent), rows_sent_left(problem, nodes, node)
     rows, parent_rows = nodes.rows[node], nodes.rows[parent]

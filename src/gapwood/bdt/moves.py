@@ -24,7 +24,7 @@ from gapwood.bdt.state import (
     replace,
     take_spare,
 )
-from gapwood.compiled import inlined
+from gapwood.compiled import inlined, wide
 from gapwood.trees.rule_draws import random_below
 
 MOVES = ("birth", "death", "change_split", "change_rule", "graft", "prune", "rotate")
@@ -120,7 +120,7 @@ def _grow(
     ancestor = place >> 1
     while nodes.above[ancestor] != ANCHOR and nodes.size[ancestor] <= length:
         n_removable -= nodes.size[ancestor] == length
-        ancestor = nodes.above[ancestor] >> 1
+        ancestor = wide(nodes.above[ancestor]) >> 1
     return place, top, _log_growth_ratio(kernel, size, length, n_removable)
 
 

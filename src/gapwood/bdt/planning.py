@@ -27,6 +27,7 @@ MAX_CUTS = 16_000
 MAX_DRAWS = 10_000_000
 _LONG_TABLE = 30_000
 _WIDEST_STEP = 100.0
+_CACHED_BYTES = 2**22
 _INDEX_BYTES = 2**28
 _INDEX_LIMIT = 2**33
 _FEWEST_CUTS = 32
@@ -43,7 +44,7 @@ def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features:
     # fewer and longer chains, which keeps the time about linear in the rows.
     longer = max(n_rows / _LONG_TABLE, 1)
     wider = np.clip(n_features / 25, 1, 16)
-    length = min(100 * n_rows, 100_000) * longer**0.2 * wider**0.5
+    length = min(50 * n_rows, 60_000) * longer**0.2 * wider**0.5
     n_chains = count("n_chains", 1, 4 * max(round(8 / longer**0.6), 1))
     n_draws = count("n_draws", 1, max(1024 / n_chains, 32))
     if n_chains * n_draws > MAX_DRAWS:
@@ -67,7 +68,7 @@ def cut_budget(max_cuts: Any, n_rows: int, n_columns: int, n_classes: int) -> in
     """Cuts for each column: all of them in a small table, fewer as the row index grows."""
     bytes_per_cut = n_columns * (n_rows + n_classes * BLOCK_ROWS) // 8
     if is_auto(max_cuts):
-        wanted = np.clip(2**21 // n_rows, 64, 1024)
+        wanted = np.clip(_CACHED_BYTES // bytes_per_cut, 64, 1024)
         cuts = int(max(min(wanted, _INDEX_BYTES // bytes_per_cut), _FEWEST_CUTS))
     else:
         cuts = check_count("max_cuts", max_cuts, 1, MAX_CUTS)

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from gapwood.compiled import inlined
+from gapwood.compiled import inlined, wide
 from gapwood.trees.bitsets import RowIndex, empty_sets
 from gapwood.trees.candidates import Candidates, level_words
 from gapwood.trees.dirichlet import EvidenceTables, log_evidence
 
 NONE = 0
-ANCHOR = -1
+ANCHOR = 0  # a place of NONE, so no node hangs there
 LONGEST_PATH = 3
 """The most splits that one move adds or removes."""
 
@@ -56,23 +56,24 @@ def plant(problem: Problem, alpha: np.ndarray, n_trees: int) -> Nodes:
     capacity = 1 + n_trees + (n_trees + 1) * problem.max_splits + LONGEST_PATH
     index, has_sets = problem.row_index, problem.candidates.features["unordered"].any()
     anchors = np.arange(1, n_trees + 1)
+    # Indices are unsigned so that numba leaves out its checks for negative ones.
     nodes = Nodes(
-        above=np.full(capacity, ANCHOR),
-        feature=np.zeros(capacity, np.int64),
+        above=np.full(capacity, ANCHOR, np.uint32),
+        feature=np.zeros(capacity, np.uint32),
         rule=np.full(capacity, -1),
         levels=np.zeros((capacity, level_words(problem.candidates)), np.uint64),
         left_rows=empty_sets(capacity if has_sets else n_trees + 1, len(index.all_rows)),
         rows=empty_sets(capacity, len(index.all_rows)),
-        size=np.zeros(capacity, np.int64),
+        size=np.zeros(capacity, np.uint32),
         census=np.zeros((capacity, LONGEST_PATH + 1), np.int64),
-        child=np.zeros(2 * capacity, np.int64),
-        counts=np.zeros((2 * capacity, len(alpha)), np.int32),
-        n_rows=np.zeros(2 * capacity, np.int64),
+        child=np.zeros(2 * capacity, np.uint32),
+        counts=np.zeros((2 * capacity, len(alpha)), np.uint32),
+        n_rows=np.zeros(2 * capacity, np.uint32),
         score=np.zeros(2 * capacity),
-        spare=np.arange(capacity)[::-1].copy(),
+        spare=np.arange(capacity, dtype=np.uint32)[::-1].copy(),
         n_spare=np.array([capacity - n_trees - 1]),
-        queue=np.zeros(2 * capacity, np.int64),
-        roots=2 * anchors,
+        queue=np.zeros(2 * capacity, np.uint32),
+        roots=2 * anchors.astype(np.uint32),
     )
     nodes.census[NONE, 0] = 1
     nodes.rows[anchors] = nodes.left_rows[anchors] = index.all_rows
@@ -91,7 +92,7 @@ def rows_sent_left(problem: Problem, nodes: Nodes, node: int) -> np.ndarray:
 @inlined
 def take_spare(nodes: Nodes) -> int:
     nodes.n_spare[0] -= 1
-    node = nodes.spare[nodes.n_spare[0]]
+    node = wide(nodes.spare[nodes.n_spare[0]])
     nodes.child[2 * node] = nodes.child[2 * node + 1] = NONE
     return node
 
@@ -155,7 +156,7 @@ def replace(nodes: Nodes, place: int, top: int, score: float) -> None:
     nodes.score[place] = score
     while nodes.above[place >> 1] != ANCHOR:
         _summarise(nodes, place >> 1)
-        place = nodes.above[place >> 1]
+        place = wide(nodes.above[place >> 1])
 
 
 @inlined

@@ -15,7 +15,7 @@ from gapwood.forest.planning import MAX_CUTS, make_plan
 from gapwood.forest.planting import Training
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.table.binning import Binning
-from gapwood.table.labels import encode_amounts, encode_labels, per_row
+from gapwood.table.labels import encode_amounts, encode_labels, per_row, standardise
 from gapwood.trees.estimators import TreeClassifier, TreeModel, TreeRegressor
 from gapwood.trees.greedy import column_kinds, pose
 from gapwood.trees.traversal import row_blocks
@@ -195,10 +195,9 @@ class BayesianForestRegressor(TreeRegressor, _Forest):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
         frame = self._learn_schema(X)
-        amounts = encode_amounts(y, len(frame))
-        centre, spread = float(amounts.mean()), float(amounts.std())
-        posterior = self._grow(frame, (amounts - centre) / (spread or 1), 0, groups)
-        self.mix_["error"] *= spread**2
+        target, centre, spread = standardise(encode_amounts(y, len(frame)))
+        posterior = self._grow(frame, target, 0, groups)
+        self.mix_["error"] *= spread * spread
         assert isinstance(posterior.leaves, NormalLeaves)
         leaves = replace(posterior.leaves, centre=centre, spread=spread)
         self.posterior_ = replace(posterior, leaves=leaves)

@@ -131,4 +131,10 @@ def _leaves(grown: Grown, training: Training, plan: Plan, choice: Choice, seed: 
         return dirichlet_leaves(grown, choice.strength, plan.from_parent, counts, seed)
     leaves = normal_leaves(grown, choice.strength, plan.from_parent, seed)
     leaves = stretched(leaves, choice.stretch, training.y)
-    return replace(leaves, errors=choice.errors, inflation=choice.inflation)
+    return replace(
+        leaves,
+        errors=choice.errors,
+        added_variance=choice.added_variance,
+        largest_error=choice.largest_error,
+        inflation=choice.inflation,
+    )

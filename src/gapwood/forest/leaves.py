@@ -35,6 +35,8 @@ class NormalLeaves(Posterior):
     centre: float = 0.0
     spread: float = 1.0
     errors: np.ndarray | None = None  # held-out errors over their predicted sd; None means normal
+    added_variance: float = 0.0  # so that no held-out error is divided by next to nothing
+    largest_error: float = np.inf
     inflation: float = 1.0  # held-out squared error over predicted variance
 
     @property
@@ -54,7 +56,8 @@ class NormalLeaves(Posterior):
             factors = ndtri(levels)
         else:  # a new error is equally likely to fall in each space between the held-out ones
             factors = np.quantile(self.errors, levels, method="weibull")
-        bounds = mean + factors[:, None] * np.sqrt(variance)
+        offsets = factors[:, None] * np.sqrt(variance)
+        bounds = mean + offsets.clip(-self.largest_error, self.largest_error)
         return self.centre + self.spread * bounds[..., None]
 
     def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
@@ -63,6 +66,7 @@ class NormalLeaves(Posterior):
     def moments(self, binned: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, ...]:
         """The mean and variance of a new standardised y, and the noise within that variance."""
         mean, squares, noise = self._average(self._moments, binned, n_jobs).T
+        noise = noise + self.added_variance
         return mean, np.maximum(squares - mean**2, 0) + noise, noise
 
     def _average(self, values: np.ndarray, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:

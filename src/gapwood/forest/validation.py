@@ -24,6 +24,7 @@ _ENOUGH_ROWS, _MOST_ROWS = 3000, 10_000
 _SHARE_STEPS = 10
 _KEPT_ERRORS = 2000
 _MOST_STRETCH = 1.5
+_ADDED_SHARE = 0.05
 
 
 class Choice(NamedTuple):
@@ -32,6 +33,8 @@ class Choice(NamedTuple):
     strength: float
     losses: np.ndarray  # held-out squared error of each kind alone
     errors: np.ndarray | None = None
+    added_variance: float = 0.0
+    largest_error: float = np.inf
     inflation: float = 1.0
     stretch: float = 1.0  # undoes the pull of averaging toward the mean
 
@@ -166,8 +169,16 @@ def _calibrated(
     slope = (truth * mean).sum() - np.sqrt(np.square((truth - mean) * mean).sum())
     stretch = float(np.clip(slope / (np.square(mean).sum() or 1), 1, _MOST_STRETCH))
     mean, variance, _ = moments(stretch)
+    added = _ADDED_SHARE * float(np.square(truth - mean).mean())
+    variance = variance + added
     scaled = np.sort((truth - mean) / np.sqrt(variance))
     if len(scaled) > _KEPT_ERRORS:
         scaled = np.quantile(scaled, np.arange(1, _KEPT_ERRORS + 1) / (_KEPT_ERRORS + 1))
     inflation = float(np.square(truth - mean).sum() / variance.sum())
-    return choice._replace(errors=scaled, inflation=inflation, stretch=stretch)
+    return choice._replace(
+        errors=scaled,
+        added_variance=added,
+        largest_error=float(np.abs(truth - mean).max()),
+        inflation=inflation,
+        stretch=stretch,
+    )

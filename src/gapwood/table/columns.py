@@ -3,6 +3,8 @@
 import datetime
 import math
 import numbers
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,6 +17,7 @@ Kind = Literal["number", "date", "duration", "category"]
 UNSEEN = -1.0
 """The code of a category that training did not hold."""
 
+_FEW_NUMBERS, _FEW_STRAYS = 20, 5
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 _SECOND = pd.Timedelta(1, unit="s").as_unit("s")
 _INFERRED_KINDS: dict[str, Kind] = {
@@ -41,6 +44,7 @@ class Column:
     kind: Kind
     levels: tuple[str, ...] = ()
     empty: bool = False
+    zoned: bool = False  # its dates had a time zone
 
     @classmethod
     def learn(cls, name: Any, cells: pd.Series) -> "Column":
@@ -48,8 +52,13 @@ class Column:
             return cls(name, "number", empty=True)
         kind = _kind_of(name, cells)
         if kind != "category":
-            return cls(name, kind)
-        return cls(name, kind, tuple(sorted(set(_factorize(name, cells)[1]))))
+            return cls(
+                name, kind, zoned=getattr(cells.dropna().iloc[0], "tzinfo", None) is not None
+            )
+        levels = tuple(sorted(set(_factorize(name, cells)[1])))
+        if not isinstance(cells.dtype, pd.CategoricalDtype) and _are_amounts(name, levels):
+            return cls(name, "number")
+        return cls(name, kind, levels)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         """Floats with NaN for a gap: numbers, seconds (since 1970 UTC) or category codes."""
@@ -70,10 +79,16 @@ class Column:
 
     def describe(self, value: float, spacing: float = math.inf) -> str:
         """An encoded value as a reader would write it, to a hundredth of a finite `spacing`."""
+        whole_seconds = spacing >= 2
         if self.kind == "date":
-            return str(np.datetime64(round(value), "s")).replace("T", " ").removesuffix(" 00:00:00")
+            moment = np.datetime64(round(value), "s")
+            moment = moment if whole_seconds else np.datetime64(round(value * 1e6), "us")
+            return str(moment).replace("T", " ").removesuffix(" 00:00:00") + " UTC" * self.zoned
         if self.kind == "duration":
-            return str(datetime.timedelta(seconds=round(value, 3)))
+            length = datetime.timedelta(seconds=round(abs(value), 0 if whole_seconds else 6))
+            return f"-({length})" if value < 0 else str(length)
+        if value == np.finfo(float).max:
+            return "the largest finite number"
         if math.isfinite(spacing):
             value = round(value, 2 - math.floor(math.log10(spacing))) + 0.0  # never "-0"
         return f"{value:.15g}"
@@ -99,6 +114,11 @@ class Column:
             known |= {str(int(level == "True")): code for level, code in known.items()}
         elif set(self.levels) <= {"0", "1"}:
             known |= {str(level == "1"): code for level, code in known.items()}
+        if not known.keys() >= set(names):  # a reader turns "01" into 1 once no text is beside it
+            values = _as_numbers(self.levels).dropna().drop_duplicates(keep=False)
+            by_value = dict(zip(values, values.index, strict=True))
+            pairs = zip(names, _as_numbers(names), strict=True)
+            known = {name: by_value.get(value, UNSEEN) for name, value in pairs} | known
         return np.array([known.get(name, UNSEEN) for name in names] + [np.nan])[positions]
 
 
@@ -111,6 +131,27 @@ def level_name(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value)
+
+
+def _as_numbers(names: Sequence[str]) -> pd.Series:
+    """NaN where a name is no number, or has more digits than a float can tell apart."""
+    values = pd.to_numeric(pd.Series(names, dtype=object), errors="coerce").astype(float)
+    return values.where(values.abs() < 2**53)
+
+
+def _are_amounts(name: Any, levels: Sequence[str]) -> bool:
+    """Whether text holds so many different numbers that, as levels, they would teach nothing."""
+    values = _as_numbers(levels)
+    strays = [level for level, value in zip(levels, values, strict=True) if math.isnan(value)]
+    is_code = any(re.match(r"0\d", level) for level in levels)
+    if is_code or values.count() <= _FEW_NUMBERS or len(strays) > _FEW_STRAYS:
+        return False
+    if strays:
+        raise ValueError(
+            f"Column {name!r} holds {values.count():,} different numbers, but also {strays}. "
+            "Replace those with NaN if they mark gaps, or make the column a pandas category."
+        )
+    return True
 
 
 def _kind_of(name: Any, cells: pd.Series) -> Kind:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+_FROM_ARRAY = "gapwood: from an array"
+
 
 def as_frame(X: Any) -> pd.DataFrame:
     """X as a DataFrame, without a copy where possible. Arrays get the columns 0, 1, 2, ..."""
@@ -19,6 +21,7 @@ def as_frame(X: Any) -> pd.DataFrame:
         frame = pd.DataFrame(X.to_pandas())
     else:
         frame = pd.DataFrame(_as_matrix(X), copy=False)
+        frame.attrs[_FROM_ARRAY] = True
     for axis, noun in enumerate(("sample", "feature")):
         if frame.shape[axis] == 0:
             raise ValueError(
@@ -31,8 +34,8 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 
 def has_names(frame: pd.DataFrame) -> bool:
-    """Whether the columns were named, rather than only counted from 0."""
-    return not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+    """Whether the user passed column labels, rather than an array."""
+    return _FROM_ARRAY not in frame.attrs
 
 
 def _as_matrix(X: Any) -> np.ndarray:

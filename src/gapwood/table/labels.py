@@ -62,6 +62,14 @@ def encode_amounts(y: Any, n_rows: int) -> np.ndarray:
     return amounts
 
 
+def standardise(amounts: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The amounts in standard deviations from their mean, that mean, and that deviation."""
+    unit = float(np.abs(amounts).max()) or 1.0  # so that no square overflows or vanishes
+    scaled = amounts / unit
+    centre, spread = float(scaled.mean()), float(scaled.std())
+    return (scaled - centre) / (spread or 1), centre * unit, spread * unit
+
+
 def _complete_target(y: Any, n_rows: int) -> pd.Series:
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")

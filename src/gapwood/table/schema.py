@@ -39,7 +39,9 @@ class Schema:
         found = frame.columns.to_flat_index().get_indexer(names)
         if has_names(frame) and (found >= 0).all():
             return found
-        if has_names(frame) and self.named:
+        # Default labels 0, 1, 2, ... on a table that shares no name are no names at all.
+        counted = frame.columns.equals(pd.RangeIndex(frame.shape[1])) and (found < 0).all()
+        if has_names(frame) and self.named and not counted:
             absent = names[found < 0].tolist()
             more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
             raise ValueError(
@@ -51,8 +53,7 @@ class Schema:
                 f"X has {frame.shape[1]} features, but {owner} is expecting {len(names)} "
                 "features as input."
             )
-        # Integer names in another order are still names.
-        return found if (found >= 0).all() else np.arange(len(names))
+        return np.arange(len(names))
 
     def encode(self, X: Any, owner: str = "the model") -> np.ndarray:
         """A new (rows, columns) float matrix in column-major order; see `Column.encode`."""

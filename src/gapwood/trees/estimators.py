@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from gapwood.settings import check_level
 from gapwood.table.binning import Binning
 from gapwood.table.estimator import TableEstimator
+from gapwood.table.labels import per_row
 from gapwood.trees.posterior import Posterior
 
 
@@ -68,6 +69,13 @@ class TreeClassifier(ClassifierMixin, TreeModel):
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, also for labels that scikit-learn's metrics refuse, such as intervals."""
+        predicted = pd.Series(self.predict(X))
+        truth = per_row("y", y, len(predicted))
+        right = predicted.to_numpy(object) == truth.to_numpy(object, na_value=None)
+        return float(np.average(right, weights=sample_weight))
 
     def predict_draws(self, X: Any) -> np.ndarray:
         """(draws, rows, classes): posterior draws of the class probabilities."""

@@ -66,7 +66,8 @@ def format_rules(nodes: list[ReadableNode], classes: np.ndarray) -> str:
 
 
 def _name(binning: Binning, index: int) -> str:
-    return str(binning.schema.columns[index].name) if binning.schema.named else f"column {index}"
+    name = binning.schema.columns[index].name
+    return f"column {name}" if isinstance(name, int | np.integer) else str(name)
 
 
 def _condition(column: Column, bins: ColumnBins, allowed: np.ndarray) -> str:

@@ -10,12 +10,12 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from gapwood.forest.estimators import BayesianForestRegressor
+from gapwood.studies.crossfit import Records
 from gapwood.studies.forest import grid
 from gapwood.studies.forest.designs import paper_masks, simulate
 from gapwood.studies.forest.theory import split_counts
 from gapwood.studies.forest.theory_tables import theory_tables
 from gapwood.studies.forest.traces import gelman_rubin
-from gapwood.studies.trees.crossfit import Records
 
 
 def run(monkeypatch, make, data, masked):

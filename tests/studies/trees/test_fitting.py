@@ -7,10 +7,10 @@ from sklearn.dummy import DummyClassifier
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
+from gapwood.studies.crossfit import assign_folds, cross_predict
 from gapwood.studies.masks import draw_masks
 from gapwood.studies.trees import models, peers
 from gapwood.studies.trees.controlled import Contender, run_conditions
-from gapwood.studies.trees.crossfit import assign_folds, cross_predict
 from gapwood.studies.trees.search import search_settings
 
 X, Y = xor(240, label_noise=0.1, gap_rate=0.1, random_state=0)

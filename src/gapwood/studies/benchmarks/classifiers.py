@@ -16,9 +16,9 @@ from gapwood.stats.means import mean_interval
 from gapwood.stats.scores import row_scores
 from gapwood.studies.benchmarks.r_peers import Command, run_r
 from gapwood.studies.clock import cpu_seconds, peak_megabytes, wall_seconds
+from gapwood.studies.crossfit import assign_folds
 from gapwood.studies.seeds import derive_seed
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.crossfit import assign_folds
 from gapwood.studies.trees.peers import boosting, forest
 
 OURS: dict[str, Callable[..., Any]] = {
@@ -62,19 +62,17 @@ def against_peers(data: Dataset, n_folds: int, r: Command, seed: int) -> pd.Data
 
 
 def as_rows_grow(n_rows: int, seed: int) -> pd.DataFrame:
-    """Default fits on all cores, to a tenth of `n_rows` and to all, scored on the same new rows."""
-    n_test = min(n_rows, _TEST_ROWS)
-    X, y = liquidity(n_rows + n_test, random_state=seed)
+    """The default tree on all cores, from a tenth of `n_rows` and from all of them."""
+    X, y = liquidity(n_rows + min(n_rows, _TEST_ROWS), random_state=seed)
     X, rows = X.iloc[:, :_LONG_COLUMNS], []
-    for name, make in OURS.items():
-        make().fit(X[:500], y[:500]).predict(X[:1])
-        for size in (n_rows // 10, n_rows):
-            model = make(random_state=seed)
-            fit = partial(wall_seconds, partial(model.fit, X[:size], y[:size]))
-            megabytes, seconds = peak_megabytes(fit)
-            loss = row_scores(y[n_rows:], model.predict_proba(X[n_rows:])).mean()
-            rows.append((name, size, seconds, megabytes, loss))
-    table = pd.DataFrame(rows, columns=["model", "rows", "seconds", "added_megabytes", "log_loss"])
+    BayesianTreeClassifier().fit(X[:500], y[:500])
+    for size in (n_rows // 10, n_rows):
+        model = BayesianTreeClassifier(random_state=seed)
+        fit = partial(wall_seconds, partial(model.fit, X[:size], y[:size]))
+        megabytes, seconds = peak_megabytes(fit)
+        loss = row_scores(y[n_rows:], model.predict_proba(X[n_rows:])).mean()
+        rows.append((size, seconds, megabytes, loss))
+    table = pd.DataFrame(rows, columns=["rows", "seconds", "added_megabytes", "log_loss"])
     return table.assign(data=f"liquidity-shaped, {_LONG_COLUMNS} columns (generated)")
 
 

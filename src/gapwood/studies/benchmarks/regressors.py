@@ -32,7 +32,7 @@ REAL = (
     ("AER", "CPS1985", "wage"),
 )
 _TRAINING_ROWS, _NEW_ROWS = 200, 1000
-_PEER_TREES, _PEER_ITERATIONS = 50, (10_000, 20_000, 40_000)
+_PEER_TREES, _PEER_ITERATIONS = 50, (10_000, 30_000)
 _FOLDS = 5
 
 Split = tuple[pd.DataFrame, np.ndarray, pd.DataFrame, np.ndarray]

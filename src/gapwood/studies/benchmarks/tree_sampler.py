@@ -15,19 +15,21 @@ from gapwood.studies.clock import cpu_seconds, wall_seconds
 from gapwood.trees.candidates import list_candidates
 
 _PEER_BURN_IN, _PEER_PROPOSALS = 5000, 14_000
-_REPEATS = 5
+_REPEATS = 20
 
 
 def proposal_rates(data: Dataset, r: Command, seed: int) -> pd.DataFrame:
-    """On one thread, after burn-in, with the recording of every seventh tree included."""
+    """On one thread, after burn-in. dbarts keeps no trees; ours is timed without and with that."""
     peer, _ = run_r(r, "one_tree", data.X, data.y, data.X[:1], seed, _PEER_BURN_IN, _PEER_PROPOSALS)
-    rows = [("dbarts, one Gaussian tree", _PEER_PROPOSALS / peer, np.nan)]
+    rows = [("dbarts, one Gaussian tree", _PEER_PROPOSALS / peer, np.nan, np.nan)]
     published = partial(BayesianTreeClassifier.as_published, n_draws=2000, random_state=seed)
     models = {f"the paper's settings, step {s}": published(step=s) for s in (0.1, 0.3, 1.0)}
     models["our defaults"] = BayesianTreeClassifier(random_state=seed)
     for name, model in models.items():
-        rows.append((f"gapwood, {name}", *_rate_and_size(model.fit(data.X, data.y), data, seed)))
-    table = pd.DataFrame(rows, columns=["sampler", "proposals_a_second", "splits"])
+        rows.append((f"gapwood, {name}", *_rates_and_size(model.fit(data.X, data.y), data, seed)))
+    table = pd.DataFrame(
+        rows, columns=["sampler", "proposals_a_second", "when_keeping_trees", "splits"]
+    )
     return table.assign(times_dbarts=table["proposals_a_second"] / rows[0][1], data=data.label)
 
 
@@ -43,15 +45,16 @@ def core_scaling(data: Dataset, makers: dict[str, Callable], seed: int) -> pd.Da
     return pd.DataFrame(rows, columns=columns)
 
 
-def _rate_and_size(model: BayesianTreeClassifier, data: Dataset, seed: int) -> tuple[float, float]:
-    plan, binning = model.plan_, model.binning_
+def _rates_and_size(model: BayesianTreeClassifier, data: Dataset, seed: int) -> np.ndarray:
+    plan, binning, gamma = model.plan_, model.binning_, model.gamma_
     candidates = list_candidates(binning.columns, model.missing, model.threshold_prior)
     problem = pose(candidates, binning.transform(data.X), data.y, plan)
-    seconds, sizes = 0.0, []
+    n_proposals, runs = plan.n_draws * plan.thin, []
     for stream in np.random.SeedSequence(seed).spawn(_REPEATS):
         chain = Chain(problem, plan, stream, Progress())
-        chain.burn(model.gamma_, plan.n_burn)
-        taken, draws = cpu_seconds(partial(chain.draw, model.gamma_, plan.n_draws, plan.thin))
-        seconds += taken
-        sizes.append(draws.trace.n_splits.mean())
-    return _REPEATS * plan.n_draws * plan.thin / seconds, float(np.mean(sizes))
+        chain.burn(gamma, plan.n_burn)
+        keeping, draws = cpu_seconds(partial(chain.draw, gamma, plan.n_draws, plan.thin))
+        plain, _ = cpu_seconds(partial(chain.burn, gamma, n_proposals))
+        runs.append((plain, keeping, draws.trace.n_splits.mean()))
+    plain, keeping, size = np.mean(runs, axis=0)
+    return np.array([n_proposals / plain, n_proposals / keeping, size])

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.missing.ampute import ampute
+from gapwood.studies.crossfit import Fit, Records, assign_folds, fits
 from gapwood.studies.forest.models import contenders
 from gapwood.studies.forest.names import (
     COMPLETE,
@@ -21,7 +22,6 @@ from gapwood.studies.forest.names import (
     TRUE_COLUMNS,
 )
 from gapwood.studies.seeds import derive_seed
-from gapwood.studies.trees.crossfit import Fit, Records, assign_folds, fits
 
 Condition = tuple[str, float, Dataset]
 _LEAST_TRAINING_ROWS = 10

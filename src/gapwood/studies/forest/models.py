@@ -9,9 +9,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.forest.proximity import ProximityForestClassifier, ProximityForestRegressor
+from gapwood.studies.crossfit import Maker
 from gapwood.studies.forest.names import BART, BART2, BOOSTING, MEAN, RF
 from gapwood.studies.forest.variants import ONE_THREAD, forests
-from gapwood.studies.trees.crossfit import Maker
 
 Settings = Mapping[str, Any]
 # BART's usual fixed prior, k = 2: 1.5 probit units, or about a quarter of the range of y.

@@ -10,9 +10,9 @@ from scipy import stats
 from gapwood.datasets.dataset import Dataset
 from gapwood.missing.summaries import convergence_table as mice_convergence
 from gapwood.stats.convergence import convergence
+from gapwood.studies.crossfit import Records
 from gapwood.studies.forest.variants import forests
 from gapwood.studies.seeds import derive_seed
-from gapwood.studies.trees.crossfit import Records
 
 
 def trace_forests(

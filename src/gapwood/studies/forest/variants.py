@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
+from gapwood.studies.crossfit import Maker
 from gapwood.studies.forest.names import DEFAULT, PAPER
-from gapwood.studies.trees.crossfit import Maker
 
 ONE_THREAD: dict[str, Any] = {"n_jobs": 1, "progress": False}
 

@@ -14,9 +14,9 @@ from gapwood.datasets.parity import parity
 from gapwood.stats.means import mean_interval
 from gapwood.stats.scores import row_scores
 from gapwood.studies.clock import cpu_seconds
+from gapwood.studies.crossfit import assign_folds
 from gapwood.studies.seeds import derive_seed
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.crossfit import assign_folds
 
 DEFAULT = "default"
 PARITY_ROWS = 2000

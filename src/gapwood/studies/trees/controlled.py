@@ -11,8 +11,8 @@ import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.stats.scores import row_scores
+from gapwood.studies.crossfit import NEVER_SCORED, Maker, Records, assign_folds, cross_predict
 from gapwood.studies.seeds import derive_seed
-from gapwood.studies.trees.crossfit import NEVER_SCORED, Maker, Records, assign_folds, cross_predict
 
 Condition = tuple[str, float, Dataset]
 """A mechanism, a rate, and the data with those gaps."""

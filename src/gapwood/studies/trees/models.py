@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bdt.classifier import BayesianTreeClassifier
-from gapwood.studies.trees.crossfit import Fit, Maker
+from gapwood.studies.crossfit import Fit, Maker
 
 MOVE_NAMES = ("birth", "death", "change_split", "change_rule")
 

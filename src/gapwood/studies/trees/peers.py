@@ -11,9 +11,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from gapwood.datasets.dataset import Dataset
+from gapwood.studies.crossfit import Maker, Records, assign_folds, cross_predict
 from gapwood.studies.seeds import derive_seed
 from gapwood.studies.trees.controlled import Condition, Contender, Tuning, run_conditions
-from gapwood.studies.trees.crossfit import Maker, Records, assign_folds, cross_predict
 from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, TUNED_FOREST
 
 

@@ -10,8 +10,8 @@ from sklearn.dummy import DummyClassifier
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
+from gapwood.studies.crossfit import Maker, Records, assign_folds, fits
 from gapwood.studies.trees import models
-from gapwood.studies.trees.crossfit import Maker, Records, assign_folds, fits
 from gapwood.studies.trees.names import BASE_RATE, DEFAULT, FOREST, PAPER
 from gapwood.studies.trees.peers import forest
 
