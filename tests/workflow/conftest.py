@@ -16,6 +16,7 @@ def snakemake():
     def run(folder, *arguments, overlays=(), succeeds=True):
         command = [sys.executable, "-m", "snakemake", *arguments]
         command += ["--snakefile", ROOT / "Snakefile", "--directory", folder]
+        command += ["--workflow-profile", "none"]  # the default one hides the jobs that are planned
         command += ["--cores", os.environ.get("OMP_NUM_THREADS", "all")]
         command += ["--configfile", Path(__file__).with_name("tiny.yaml"), *overlays]
         environment = os.environ | {"no_proxy": "127.0.0.1"}

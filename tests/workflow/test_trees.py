@@ -166,3 +166,12 @@ def test_every_table_names_its_data_and_every_figure_is_in_the_offline_report(bu
     assert not re.search(r'(src|href)="(?!data:|#)', html)
     assert re.findall(r"<h2[^>]*>([^<]*)", html)[:2] == ["Findings", "Scoreboard"]
     assert not (built / "data").exists()
+
+
+def test_only_sweeping_as_printed_departs_from_the_exact_posterior(built):
+    bias = pd.read_csv(built / "results" / "trees" / "sweeping_bias.csv")
+    printed = bias["sweeping"] == "as printed"
+    assert bias.loc[printed, "total_variation"].min() > 0.1
+    assert bias.loc[~printed, "total_variation"].max() < 0.03
+    assert (bias.loc[printed, "splits"] < bias.loc[printed, "exact_splits"]).all()
+    assert pd.read_csv(built / "results" / "trees" / "parity.csv")["log_loss"].max() < 0.1

@@ -10,7 +10,9 @@ gappy <- read.csv(file.path(folder, "gappy.csv"), na.strings = "", stringsAsFact
 
 cpu <- function(timing) sum(timing[c("user.self", "sys.self")])
 set_up <- cpu(system.time({
-  predictors <- if (arguments[6] == "quickpred") quickpred(gappy) else make.predictorMatrix(gappy)
+  # quickpred's own 0.1 keeps more predictors than a wide table has rows, and takes far longer.
+  predictors <- if (arguments[6] == "quickpred") quickpred(gappy, mincor = 0.3) else
+    make.predictorMatrix(gappy)
   started <- mice(gappy, m = sizes[1], maxit = 0, method = method, predictorMatrix = predictors,
                   seed = sizes[3], printFlag = FALSE)
 }))

@@ -79,7 +79,7 @@ def interval_coverage(n_seeds: int, seed: int) -> pd.DataFrame:
                     model = make(random_state=derive_seed(seed, label, k)).fit(X, y)
                     lower, upper = model.predict_interval(new, 0.9)
                     inside.extend((lower <= truth) & (truth <= upper))
-                covered = bounded("coverage", wilson(int(sum(inside)), len(inside)))
+                covered = bounded("coverage", [np.mean(inside), *wilson(sum(inside), len(inside))])
                 rows.append({"data": label, "model": name, "hidden": rate, **covered})
     return pd.DataFrame(rows).sort_values("data", kind="stable")
 
