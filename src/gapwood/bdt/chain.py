@@ -104,7 +104,7 @@ def _record(nodes: Nodes, root: int, tape: Tape) -> None:
             tape.levels[at, word] = nodes.levels[node, word]
         entry = tape.nodes[at]
         if node == NONE:
-            entry.feature, entry.rule, entry.left = LEAF, 0, 0
+            entry.feature, entry.rule, entry.left = LEAF, -1, 0
         else:
             entry.feature, entry.rule, entry.left = nodes.feature[node], nodes.rule[node], listed
             nodes.queue[listed], nodes.queue[listed + 1] = 2 * node, 2 * node + 1

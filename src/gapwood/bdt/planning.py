@@ -44,8 +44,8 @@ def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features:
     # fewer and longer chains, which keeps the time about linear in the rows.
     longer = max(n_rows / _LONG_TABLE, 1)
     wider = np.clip(n_features / 25, 1, 16)
-    length = min(50 * n_rows, 60_000) * longer**0.2 * wider**0.5
-    n_chains = count("n_chains", 1, 4 * max(round(8 / longer**0.6), 1))
+    length = min(50 * n_rows, 60_000) * longer**0.25 * wider**0.5
+    n_chains = count("n_chains", 1, 2 * max(round(16 / longer**0.5), 3))
     n_draws = count("n_draws", 1, max(1024 / n_chains, 32))
     if n_chains * n_draws > MAX_DRAWS:
         raise ValueError(f"n_chains x n_draws must be at most {MAX_DRAWS:,}; raise thin instead.")

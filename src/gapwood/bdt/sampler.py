@@ -15,7 +15,7 @@ from gapwood.parallel import Progress
 from gapwood.trees.bitsets import index_rows
 from gapwood.trees.candidates import Candidates, log_rule_prior
 from gapwood.trees.dirichlet import TreePosterior, evidence_tables
-from gapwood.trees.flat import LEAF, FlatTrees, flatten, join_trees
+from gapwood.trees.flat import FlatTrees, flatten, join_trees
 
 MAX_SPLITS = 2047
 _SLICE_SECONDS = 0.05
@@ -105,10 +105,7 @@ class Chain:
         starts = np.append(0, np.cumsum(2 * n_splits + 1))
         candidates = self._problem.candidates
 
-        is_split = tape.nodes["feature"] != LEAF
-        splits = tape.nodes[is_split]
-        log_prior = np.zeros(len(is_split))
-        log_prior[is_split] = log_rule_prior(candidates, splits["feature"], splits["rule"])
+        log_prior = log_rule_prior(candidates, tape.nodes["feature"], tape.nodes["rule"])
         log_posterior = np.add.reduceat(log_prior, starts[:-1]) + kernel.log_size_prior[n_splits]
         log_posterior += trace.log_likelihood[trace.is_new[:-1]]
         n_rows = np.einsum("nc->n", tape.counts)
@@ -132,7 +129,9 @@ class Chain:
             np.empty((tape_nodes, len(self._plan.alpha)), np.int32),
             np.zeros(1, np.int64),
         )
-        done, pieces = 0, [[array[:0] for array in tape[:3]]]
+        # As plain integers, records are copied in one piece instead of field by field.
+        parts = [tape.nodes.view(np.int32).reshape(-1, len(TAPE_NODE)), tape.levels, tape.counts]
+        done, pieces = 0, [[array[:0] for array in parts]]
         while done < n_proposals:
             began, stop = time.perf_counter(), min(done + self._slice, n_proposals)
             reached = advance(
@@ -149,9 +148,9 @@ class Chain:
             # Slicing changes no random number, so the clock cannot reach the result.
             rate = (reached - done) / max(time.perf_counter() - began, 1e-6)
             self._slice = max(min(int(rate * _SLICE_SECONDS), 4 * self._slice), 1)
-            pieces.append([array[: tape.length[0]].copy() for array in tape[:3]])
+            pieces.append([array[: tape.length[0]].copy() for array in parts])
             tape.length[0] = 0
             self._progress.advance(reached - done)
             done = reached
         nodes, levels, counts = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
-        return trace, Tape(nodes, levels, counts, np.array([len(nodes)]))
+        return trace, Tape(nodes.view(TAPE_NODE)[:, 0], levels, counts, np.array([len(nodes)]))

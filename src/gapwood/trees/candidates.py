@@ -76,13 +76,13 @@ def level_words(candidates: Candidates) -> int:
 
 
 def log_rule_prior(candidates: Candidates, feature: np.ndarray, rule: np.ndarray) -> np.ndarray:
-    """The log prior probability of each split's feature and rule."""
-    chosen = candidates.features[feature]
-    n_levels = np.maximum(chosen["stop"] - chosen["first"], 2)
+    """The log prior probability of each node's feature and rule; 0 where the feature is -1."""
+    features, rules = candidates
+    n_levels = np.maximum(features["stop"] - features["first"], 2)
     subset = -n_levels * np.log(2) - np.log1p(-(2.0 ** (1 - n_levels)))
-    threshold = np.log(candidates.rules["upper"][rule] - candidates.rules["lower"][rule])
-    n_features = max(len(candidates.features), 1)
-    return np.where(chosen["unordered"], subset, threshold) - np.log(n_features)
+    by_feature = np.where(features["unordered"], subset, 0) - np.log(max(len(features), 1))
+    by_rule = np.log(rules["upper"] - rules["lower"])
+    return np.append(by_feature, 0).take(feature) + np.append(by_rule, 0).take(rule)
 
 
 def _thresholds(bins: ColumnBins, treatment: str, threshold_prior: str) -> np.ndarray:

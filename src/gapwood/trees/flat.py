@@ -46,21 +46,20 @@ def flatten(
     """From a sampler's records: `feature` (or LEAF), `rule` (-1 for `levels`) and `left`."""
     feature, rule = nodes["feature"], nodes["rule"]
     is_split = feature != LEAF
-    has_set = is_split & (rule < 0)
+    set_nodes = np.flatnonzero(is_split & (rule < 0))
+    low, high = (np.append(candidates.rules[end], np.uint16(0)) for end in ("low", "high"))
     trees = FlatTrees(
         starts=starts,
-        column=np.full(len(rule), LEAF, np.int32),
+        column=np.append(candidates.features["column"], np.int32(LEAF)).take(feature),
         left=nodes["left"].astype(np.uint16),
-        low=np.zeros(len(rule), np.uint16),
-        high=np.zeros(len(rule), np.uint16),
+        low=low.take(rule),
+        high=high.take(rule),
         unknown_left=np.zeros(len(rule), bool),
-        level_set=np.where(has_set, has_set.cumsum() - 1, NO_SET).astype(np.int32),
-        level_sets=levels[has_set],
+        level_set=np.full(len(rule), NO_SET, np.int32),
+        level_sets=levels[set_nodes],
     )
-    trees.column[is_split] = candidates.features["column"][feature[is_split]]
+    trees.level_set[set_nodes] = np.arange(len(set_nodes))
     splits, lefts = left_children(trees)
-    trees.low[splits] = candidates.rules["low"][rule[splits]]
-    trees.high[splits] = candidates.rules["high"][rule[splits]]
     # What training never showed takes a side at random, as often as training rows do. Over the
     # draws that averages the column out, and widens the interval.
     trees.unknown_left[splits] = rng.random(len(splits)) * n_rows[splits] < n_rows[lefts]
