@@ -118,7 +118,7 @@ def test_a_driver_passed_in_another_dtype_stays_whole_too():
 
 
 def test_default_drivers_pass_over_columns_that_say_little():
-    X = pd.DataFrame({"x": normal(500)[:, 0], "id": np.arange(500).astype(str), "one": 1})
+    X = pd.DataFrame({"x": normal(500)[:, 0], "id": [f"id{k}" for k in range(500)], "one": 1})
     X["rare"] = np.arange(500) == 7
     for seed in range(5):
         assert ampute(X, "mar", random_state=seed).notna().all().tolist() == [1, 0, 0, 0]

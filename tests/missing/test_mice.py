@@ -291,3 +291,11 @@ def test_bad_tables():
         MICE(for_new_rows=False).fit(holed(whole)).draw(whole)
     with pytest.raises(ValueError, match="limit is 20,000"):
         MICE().fit(np.eye(3, 21_000) + np.arange(3)[:, None])
+
+
+def test_numbers_stored_as_text_are_filled_with_text():
+    x = np.arange(100, 160)
+    X = pd.DataFrame({"x": x, "text": pd.Series(2 * x).astype("string").mask(x == 130)})
+    filled = MICE(1, 2, random_state=0).fit_draw(X)[0]["text"]
+    assert filled.dtype == X["text"].dtype
+    assert int(filled[30]) == pytest.approx(260, abs=10)

@@ -115,6 +115,8 @@ def _numbers(values: np.ndarray, cells: pd.Series) -> Any:
     if storage.kind == "f":
         return values.astype(storage) if isinstance(storage, np.dtype) else values
     example = _first_observed(cells)
+    if isinstance(example, str):
+        return np.array([level_name(value) for value in values.tolist()], dtype=object)
     if isinstance(example, Decimal):
         return np.array([Decimal(value).quantize(example) for value in values.tolist()])
     if isinstance(example, int | np.integer) and (values == np.rint(values)).all():
