@@ -174,4 +174,5 @@ def test_only_sweeping_as_printed_departs_from_the_exact_posterior(built):
     assert bias.loc[printed, "total_variation"].min() > 0.1
     assert bias.loc[~printed, "total_variation"].max() < 0.03
     assert (bias.loc[printed, "splits"] < bias.loc[printed, "exact_splits"]).all()
-    assert pd.read_csv(built / "results" / "trees" / "parity.csv")["log_loss"].max() < 0.1
+    parity = pd.read_csv(built / "results" / "trees" / "parity.csv")
+    assert parity.query("sampler == 'default'")["log_loss"].max() < 0.1

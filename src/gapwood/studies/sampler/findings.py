@@ -11,7 +11,7 @@ _SOLVED = 0.1
 
 def findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     bias = tables["sweeping_bias"].groupby("sweeping")["total_variation"].max()
-    loss = tables["parity"]["log_loss"]
+    loss = tables["parity"].query("sampler == 'default'")["log_loss"]
     return [
         "On tables small enough to list every tree, the share of draws that are misplaced is up to "
         f"{bias['as printed']:.1%} with the paper's sweeping strategy, and up to "

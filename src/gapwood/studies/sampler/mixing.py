@@ -1,5 +1,6 @@
 """Which moves, and whether tempering, give the lowest held-out log loss for the same CPU time."""
 
+import itertools
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ from gapwood.studies.seeds import derive_seed
 from gapwood.studies.tables import bounded
 
 DEFAULT = "default"
+_NO_GRAFTS = "without graft and prune"
 PARITY_ROWS = 2000
 _PARITY_LABEL = "three-way parity with 20 noise columns (generated)"
 _FOLDS = 3
@@ -35,7 +37,7 @@ def _without(*names: str) -> dict[str, float]:
 SAMPLERS: dict[str, dict[str, Any]] = {
     DEFAULT: {},
     "the paper's four moves": {"moves": PAPER_MOVES},
-    "without graft and prune": {"moves": _without("graft", "prune")},
+    _NO_GRAFTS: {"moves": _without("graft", "prune")},
     "without rotation": {"moves": _without("rotate")},
     "with tempering": {"temperatures": (1.0, 1.1)},
 }
@@ -92,12 +94,14 @@ def at_equal_time(races: pd.DataFrame) -> pd.DataFrame:
 
 
 def parity_at_defaults(n_seeds: int, seed: int) -> pd.DataFrame:
+    """Whole default fits, in which gamma is validated too, with and without grafts."""
     rows = []
-    for run in range(n_seeds):
+    for name, run in itertools.product((DEFAULT, _NO_GRAFTS), range(n_seeds)):
         X, y, _, label = parity_data(2 * PARITY_ROWS, derive_seed(seed, "data", run))
-        model = BayesianTreeClassifier(random_state=derive_seed(seed, "fit", run), n_jobs=1)
+        state = derive_seed(seed, "fit", run)
+        model = BayesianTreeClassifier(random_state=state, n_jobs=1, **SAMPLERS[name])
         model.fit(X[:PARITY_ROWS], y[:PARITY_ROWS])
         loss = row_scores(y[PARITY_ROWS:], model.predict_proba(X[PARITY_ROWS:])).mean()
         restarted = model.chain_origins_ != np.arange(model.plan_.n_chains)
-        rows.append((label, run + 1, loss, len(restarted), restarted.sum()))
-    return pd.DataFrame(rows, columns=["data", "run", "log_loss", "chains", "restarted"])
+        rows.append((label, name, run + 1, loss, len(restarted), restarted.sum()))
+    return pd.DataFrame(rows, columns=["data", "sampler", "run", "log_loss", "chains", "restarted"])
