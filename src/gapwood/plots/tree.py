@@ -76,8 +76,8 @@ def _label(node: ReadableNode, classes: Any, folded: bool) -> str:
     lines = textwrap.wrap(condition, _LABEL_WIDTH + 6, max_lines=2, placeholder=" …")
     name = str(classes[best])
     name = name if len(name) <= _LABEL_WIDTH // 2 else name[: _LABEL_WIDTH // 2] + "…"
-    summary = f"{node.probabilities[best]:.0%} {name}, n = {node.counts.sum():,}"
-    return "\n".join([*lines, summary + (", splits on" if folded else "")])
+    summary = f"P({name}) = {node.probabilities[best]:.2f}, {node.counts.sum():,} rows"
+    return "\n".join([*lines, summary + (" …" if folded else "")])
 
 
 def _colour(node: ReadableNode) -> tuple[float, ...]:
