@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
+from numba.cpython.unsafe import numbers
 
 from gapwood.sources import fingerprint
 
@@ -16,6 +17,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 wide = cast(Callable[[Any], int], np.int64)
 """An integer of any width as 64 bits, so that a helper is compiled for one type only."""
+
+# Numba's own annotations lack its settings, and do not fit a function that kernels call.
+_config: Any = numba.config
+_njit: Any = numba.njit
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def kernel(function: Function) -> Function:
@@ -48,22 +54,20 @@ def reordered(function: Function) -> Function:
 
 def _helper(function: Function, **options: Any) -> Function:
     options |= {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return numba.njit(function, error_model="numpy", **options)
+    return _njit(function, error_model="numpy", **options)
 
 
 def _cached(function: Function, **options: Any) -> Function:
     # Numba checks only the kernel's own file, so it would serve stale code after an edit to a
     # callee. Each state of the sources gets its own folder instead.
-    shared = numba.config.CACHE_DIR
+    shared = _config.CACHE_DIR
     base = Path(shared or platformdirs.user_cache_dir()) / "gapwood"
     folder = base / fingerprint(function.__module__)
-    numba.config.CACHE_DIR = str(folder)
+    _config.CACHE_DIR = str(folder)
     try:
-        return numba.njit(
-            function, nogil=True, error_model="numpy", cache=_writable(folder), **options
-        )
+        return _njit(function, nogil=True, error_model="numpy", cache=_writable(folder), **options)
     finally:
-        numba.config.CACHE_DIR = shared
+        _config.CACHE_DIR = shared
 
 
 @cache

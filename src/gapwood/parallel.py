@@ -31,7 +31,9 @@ def seed_sequence(random_state: Any) -> np.random.SeedSequence:
     """The root of all random streams, from None, an integer, a Generator or a RandomState."""
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return np.random.SeedSequence(int.from_bytes(random_state.bytes(16), "little"))
-    if random_state is None or (isinstance(random_state, numbers.Integral) and random_state >= 0):
+    if random_state is None or (
+        isinstance(random_state, numbers.Integral) and int(random_state) >= 0
+    ):
         return np.random.SeedSequence(None if random_state is None else int(random_state))
     raise ValueError(
         "random_state must be None, a non-negative integer or a NumPy generator, "

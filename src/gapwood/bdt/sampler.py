@@ -130,7 +130,11 @@ class Chain:
             np.zeros(1, np.int64),
         )
         # As plain integers, records are copied in one piece instead of field by field.
-        parts = [tape.nodes.view(np.int32).reshape(-1, len(TAPE_NODE)), tape.levels, tape.counts]
+        parts = [
+            tape.nodes.view(np.int32).reshape(-1, TAPE_NODE.itemsize // 4),
+            tape.levels,
+            tape.counts,
+        ]
         done, pieces = 0, [[array[:0] for array in parts]]
         while done < n_proposals:
             began, stop = time.perf_counter(), min(done + self._slice, n_proposals)

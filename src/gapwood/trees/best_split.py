@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from gapwood.compiled import inlined
+from gapwood.compiled import inlined, trailing_zeros, wide
 from gapwood.table.binning import MISSING
 
 ROWS, WEIGHT, SUMS = 0, 1, 2
@@ -63,7 +62,7 @@ def fill_histogram(space: Workspace, node: Node, bins: np.ndarray, n_bins: int, 
             bits = space.marks[word]
             space.marks[word] = 0
             while bits:
-                space.seen[uint64(n_seen)] = word * 64 + np.int64(trailing_zeros(bits))
+                space.seen[uint64(n_seen)] = word * 64 + wide(trailing_zeros(bits))
                 n_seen += 1
                 bits &= bits - uint64(1)
     else:
@@ -86,7 +85,7 @@ def order_levels(space: Workspace, node: Node, n_seen: int, k: int) -> None:
     """Sort the occupied bins by their mean: the best set of levels is then a run of them."""
     seen, keys, output = space.seen, space.keys, node.ranking_output
     for i in range(n_seen):
-        line = np.int64(seen[i]) * (SUMS + k)
+        line = wide(seen[i]) * (SUMS + k)
         weight = space.histogram[line + WEIGHT]
         excess = space.histogram[line + SUMS + output] - weight * space.mean[output]
         keys[seen[i]] = excess / (weight + _LEVEL_PRIOR)
@@ -128,9 +127,9 @@ def best_run(
             )
             squares += space.excess[output] * space.excess[output]
         balance = weight * (node.weight - weight)
-        allowed = (np.int64(i) >= ends[0]) & (least <= rows) & (rows <= most) & (balance > 0)
+        allowed = (wide(i) >= ends[0]) & (least <= rows) & (rows <= most) & (balance > 0)
         if allowed & (squares > best * balance):
-            best, end = squares / balance, np.int64(i)
+            best, end = squares / balance, wide(i)
     return best * node.weight, end
 
 

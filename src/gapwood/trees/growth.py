@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from gapwood.compiled import inlined, lean_kernel
+from gapwood.compiled import inlined, lean_kernel, wide
 from gapwood.table.binning import MISSING
 from gapwood.trees.best_split import (
     SUMS,
@@ -113,7 +113,7 @@ def _describe(
     mean: np.ndarray,
     rng: np.random.Generator,
 ) -> Node:
-    first, stop = np.int64(record.first), np.int64(record.stop)
+    first, stop = wide(record.first), wide(record.stop)
     weight = squares = 0.0
     for i in range(uint64(first), uint64(stop)):
         weight += space.weight[i]
@@ -126,7 +126,7 @@ def _describe(
     record.weight, record.column = weight, LEAF
     record.error = error if error > _PURE * squares else 0.0
     ranking = space.output[first + random_below(rng, stop - first)] if len(mean) > 1 else 0
-    return Node(first, stop, weight, search.min_leaf, search.random_cuts, np.int64(ranking))
+    return Node(first, stop, weight, search.min_leaf, search.random_cuts, wide(ranking))
 
 
 @inlined
@@ -145,14 +145,14 @@ def _choose(
     for draw in range(search.n_draws + _SPARE_DRAWS):
         if record.column != LEAF and (draw >= search.n_draws or n_tried >= search.n_columns):
             break
-        drawn = np.int64(search.lottery[uint64(random_below(rng, len(search.lottery)))])
+        drawn = wide(search.lottery[uint64(random_below(rng, len(search.lottery)))])
         if space.tried[drawn] == stamp:
             continue
         space.tried[drawn] = stamp
         n_tried += 1
         penalty = search.penalty[drawn]
         for gaps_only in range(1 + (search.companion[drawn] != NO_COLUMN)):
-            column = np.int64(search.companion[drawn]) if gaps_only else drawn
+            column = wide(search.companion[drawn]) if gaps_only else drawn
             to_beat = max(record.error - cost / penalty, 0.0) + _LEAST_GAIN * record.error
             k, trial = problem.n_outputs, (column, gaps_only, to_beat)
             if k == 1:  # the constant lets the compiler drop the loops over outputs
@@ -181,7 +181,7 @@ def _try(
     gaps = not by_set and holds_gaps(space)
     if by_set:
         order_levels(space, node, n_seen, k)
-    ends = 0, min(n_seen - 1, np.int64(gaps)) if gaps_only else n_seen - 1
+    ends = 0, min(n_seen - 1, wide(gaps)) if gaps_only else n_seen - 1
     if node.random_cuts and ends[1] > 1:
         cut = random_below(rng, ends[1])
         ends = cut, cut + 1
@@ -193,17 +193,17 @@ def _try(
             continue
         won, to_beat = True, gain
         record.column, record.gain, record.has_set = column, gain, by_set
-        last, following = np.int64(space.seen[end]), np.int64(space.seen[end + 1])
+        last, following = wide(space.seen[end]), wide(space.seen[end + 1])
         record.low = 1 if start or not gaps else MISSING
         record.high = MISSING if last == MISSING else (last + following - 1) >> 1
         half = len(levels) >> 1
         for word in range(len(levels)):
             levels[word] = 0
         # The second half of `levels` notes the bins that the node holds.
-        for i in range(n_seen if by_set else np.int64(gaps)):
-            flip_bin(levels, np.int64(space.seen[i]) + 64 * half)
+        for i in range(n_seen if by_set else wide(gaps)):
+            flip_bin(levels, wide(space.seen[i]) + 64 * half)
             if i <= end:
-                flip_bin(levels, np.int64(space.seen[i]))
+                flip_bin(levels, wide(space.seen[i]))
     clear_histogram(space, n_seen, k)
     return won
 
@@ -231,7 +231,7 @@ def _partition(problem: Problem, space: Workspace, record: np.record, levels: np
         space.output[a], space.output[b] = space.output[b], space.output[a]
         early -= uint64(1)
         late -= uint64(1)
-    return np.int64(middle)
+    return wide(middle)
 
 
 @inlined

@@ -1,9 +1,8 @@
 """Sending rows down flat trees."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from gapwood.compiled import inlined, kernel
+from gapwood.compiled import inlined, kernel, trailing_zeros
 from gapwood.parallel import map_threads
 from gapwood.table.binning import UNKNOWN
 from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, has_bin

@@ -21,7 +21,7 @@ _REPEATS = 20
 def proposal_rates(data: Dataset, r: Command, seed: int) -> pd.DataFrame:
     """On one thread, after burn-in. dbarts keeps no trees; ours is timed without and with that."""
     peer, _ = run_r(r, "one_tree", data.X, data.y, data.X[:1], seed, _PEER_BURN_IN, _PEER_PROPOSALS)
-    rows = [("dbarts, one Gaussian tree", _PEER_PROPOSALS / peer, np.nan, np.nan)]
+    rows: list[tuple] = [("dbarts, one Gaussian tree", _PEER_PROPOSALS / peer, np.nan, np.nan)]
     published = partial(BayesianTreeClassifier.as_published, n_draws=2000, random_state=seed)
     models = {f"the paper's settings, step {s}": published(step=s) for s in (0.1, 0.3, 1.0)}
     models["our defaults"] = BayesianTreeClassifier(random_state=seed)
