@@ -18,6 +18,8 @@ include: "workflow/rules/forest_paths.smk"
 include: "workflow/rules/forest_fits.smk"
 include: "workflow/rules/forest.smk"
 include: "workflow/rules/imputation.smk"
+include: "workflow/rules/mic.smk"
+include: "workflow/rules/analyse.smk"
 include: "workflow/rules/benchmarks.smk"
 include: "workflow/rules/report.smk"
 
@@ -26,6 +28,7 @@ rule all:
     default_target: True
     input:
         rules.report.output,
+        ANALYSES,
 
 
 rule trees:

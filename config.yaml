@@ -6,6 +6,9 @@ seed: 1
 data_dir: null  # a folder of local copies of the public data; null downloads them when needed
 catalogue: null  # a file to use in place of data/catalogue.yaml, say with a mirror's addresses
 
+analyse:  # your own tables; docs/own-table.md explains each key
+  credit_data: {data: credit_data}
+
 generated:
   xor: {generator: xor, n_rows: 1000}
   xor_gaps: {generator: xor, n_rows: 1000, label_noise: 0.05, gap_rate: 0.1}

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from gapwood.datasets.loaders import BUNDLED, CATALOGUED, WIDE
+from gapwood.studies.analyse.settings import Analysis
 from gapwood.studies.benchmarks.settings import BenchmarkSettings
 from gapwood.studies.forest.settings import ForestSettings
 from gapwood.studies.imputation.settings import ImputationSettings
@@ -54,6 +55,7 @@ class Config(Section):
         Annotated[str, Field(pattern=r"^\w+$")],
         Annotated[Xor | Liquidity, Field(discriminator="generator")],
     ]
+    analyse: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Analysis]
     masks: Masks
     trees: TreesSettings
     forest: ForestSettings

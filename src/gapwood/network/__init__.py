@@ -1,0 +1,1 @@
+"""MIC, Bayesian networks built from it, and Bayesian neural nets."""

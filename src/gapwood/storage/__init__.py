@@ -1,0 +1,1 @@
+"""Fitted state as arrays and JSON, and the model file."""

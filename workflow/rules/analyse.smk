@@ -1,0 +1,3 @@
+# The study of a user's own table.
+
+ANALYSES: list[str] = []
