@@ -26,7 +26,7 @@ def test_output_goes_to_the_log_and_an_error_to_the_terminal_too(tmp_path, capsy
     log = tmp_path / "job.log"
 
     def run():
-        with logged(SimpleNamespace(log=[log])):
+        with logged(SimpleNamespace(log=[log], threads=1)):
             print("working")
             raise ValueError("put the file here")
 

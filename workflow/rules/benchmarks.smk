@@ -34,6 +34,8 @@ rule benchmark_run:
     conda:
         "../../envs/main.yaml"
     threads: lambda wildcards: workflow.cores if wildcards.table in ALONE else 1
+    resources:
+        **needs(gigabytes=4, minutes=120, full=(16, 720)),
     params:
         **MEASURED.model_dump(),
         seed=seed("benchmarks", "{table}"),

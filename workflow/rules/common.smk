@@ -2,8 +2,10 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
+from gapwood.studies.captions import placing
 from gapwood.studies.config import load_config
 from gapwood.studies.jobs import script_sources
+from gapwood.studies.reruns import clear_stale_locks, own_file, prepare_process, stamp
 from gapwood.studies.seeds import derive_seed
 
 try:
@@ -15,6 +17,9 @@ ROOT = Path(workflow.basedir)
 RESULTS = SETTINGS.folder("results")
 REPORTS = SETTINGS.folder("reports")
 LOGS = f"{RESULTS}/logs"
+
+prepare_process()
+clear_stale_locks(Path(".snakemake"))
 
 
 def code(script):
@@ -33,19 +38,43 @@ def seed(*identity):
     )
 
 
+def all_cores(wildcards):
+    """For `threads`. Asking late lets --unlock and --report omit --cores."""
+    return workflow.cores
+
+
+def needs(gigabytes=1, minutes=5, full=None):
+    """A job's `resources`. `full` is (gigabytes, minutes) at the full scale, if that needs more."""
+    if full and SETTINGS.scale == "full":
+        gigabytes, minutes = full
+    return {"mem_mb": round(1000 * gigabytes), "runtime": minutes}
+
+
+def shown(path, study, kind, name):
+    """An output that is in Snakemake's report, as workflow/report/captions/STUDY.yaml describes."""
+    return report(path, **placing(study, kind, name))
+
+
 def table_files(study, *names):
     """Named outputs for `write_table`: NAME is the CSV file and NAME_tex the LaTeX one."""
-    return {
-        name + key: f"{RESULTS}/{study}/{name}.{ending}"
-        for name in names
-        for key, ending in (("", "csv"), ("_tex", "tex"))
-    }
+    files = {}
+    for name in names:
+        files[name] = shown(f"{RESULTS}/{study}/{name}.csv", study, "tables", name)
+        files[f"{name}_tex"] = f"{RESULTS}/{study}/{name}.tex"
+    return files
 
 
 def figure_files(study, *names):
     """Named outputs for `save_figure`: NAME is the PNG file and NAME_pdf the PDF one."""
-    return {
-        name + key: f"{REPORTS}/{study}/{name}.{ending}"
-        for name in names
-        for key, ending in (("", "png"), ("_pdf", "pdf"))
-    }
+    files = {}
+    for name in names:
+        files[name] = shown(f"{REPORTS}/{study}/{name}.png", study, "figures", name)
+        files[f"{name}_pdf"] = f"{REPORTS}/{study}/{name}.pdf"
+    return files
+
+
+def stamp_rules():
+    """Gives each rule so far one more param. It has no name, so scripts do not see it."""
+    for each in workflow.rules:
+        if each.script:
+            each.set_params(stamp(each, ROOT))

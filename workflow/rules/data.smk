@@ -5,6 +5,8 @@ rule download:
         f"{LOGS}/download/{{archive}}.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=30),
     params:
         source=lambda wildcards: ARCHIVES[wildcards.archive].model_dump(),
         copies=lambda wildcards, output: str(Path(output[0]).parents[1]),
@@ -24,6 +26,8 @@ rule prepare_data:
         data="|".join([*SETTINGS.generated, *BUNDLED, *CATALOGUED]),
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 10)),
     params:
         recipe=recipe,
         seed=seed("data", "{data}"),
@@ -41,6 +45,8 @@ rule ampute:
         f"{LOGS}/masks/{{data}}.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 10)),
     params:
         **SETTINGS.masks.model_dump(),
         seed=seed("masks", "{data}"),

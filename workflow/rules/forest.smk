@@ -21,6 +21,8 @@ rule forest_tables:
         f"{LOGS}/forest/tables.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 20)),
     script:
         "../scripts/forest_tables.py"
 
@@ -37,6 +39,8 @@ rule forest_figures:
         f"{LOGS}/forest/figures.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     script:
         "../scripts/forest_figures.py"
 
@@ -52,6 +56,8 @@ rule forest_scoreboard:
         f"{LOGS}/forest/scoreboard.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         n_rows=FOREST.n_rows,
         n_columns=FOREST.n_columns,
@@ -72,6 +78,8 @@ rule forest_section:
         f"{LOGS}/forest/section.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         settings=FOREST.model_dump(),
         left_out=[WIDE_SOURCES[name].contents.title for name in WIDE_LEFT_OUT],

@@ -11,6 +11,8 @@ rule forest_designs:
         f"{LOGS}/forest/designs.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         n_rows=FOREST.n_rows,
         n_columns=FOREST.n_columns,
@@ -32,6 +34,8 @@ rule forest_grid:
     priority: 1
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=20, full=(2, 240)),
     params:
         conditions=lambda wildcards: GRID_PARTS[wildcards.part][1],
         models=FOREST.models.model_dump(),
@@ -52,6 +56,8 @@ rule forest_wide:
     priority: 2
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(4, 240)),
     params:
         rates=FOREST.wide.gap_rates,
         models=FOREST.models.model_dump(),
@@ -73,6 +79,8 @@ rule forest_traces:
         f"{LOGS}/forest/traces.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(4, 120)),
     params:
         forest=FOREST.traced.model_dump(),
         seed=seed("forest", "traces"),
@@ -90,6 +98,8 @@ rule forest_theory:
     priority: 2
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 120)),
     params:
         **FOREST.theory.model_dump(),
         seed=seed("forest", "theory"),

@@ -21,6 +21,8 @@ rule imputation_simulate:
         family="|".join(FAMILIES),
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 360)),
     params:
         settings=SETTINGS.imputation.model_dump(),
         seed=seed("imputation", "{family}"),
@@ -38,6 +40,8 @@ rule imputation_summary:
         f"{LOGS}/imputation/summary.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 10)),
     script:
         "../scripts/imputation_summary.py"
 
@@ -52,6 +56,8 @@ rule imputation_example:
         f"{LOGS}/imputation/example.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10),
     params:
         seed=seed("imputation", "example"),
     script:
@@ -71,6 +77,8 @@ rule imputation_section:
         f"{LOGS}/imputation/section.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         settings=SETTINGS.imputation.model_dump(),
     script:

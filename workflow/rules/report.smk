@@ -10,6 +10,8 @@ rule scoreboard_section:
         f"{LOGS}/scoreboard.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         papers=list(PAPERS.values()),
     script:
@@ -20,16 +22,21 @@ rule report:
     input:
         sections=expand(f"{RESULTS}/{{study}}/section.json", study=STUDIES),
         template=template("report"),
-        parts=[template("parts"), ROOT / "workflow" / "report" / "report.css"],
+        parts=[template("parts"), template("provenance")],
+        style=ROOT / "workflow" / "report" / "report.css",
         code=code("report"),
     output:
-        f"{REPORTS}/report.html",
+        shown(f"{REPORTS}/report.html", "report", "pages", "report"),
     log:
         f"{LOGS}/report.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
-        scale=SETTINGS.scale,
-        seed=SETTINGS.seed,
+        settings=SETTINGS.model_dump(mode="json", exclude={"analyse", "benchmarks"}),
     script:
         "../scripts/report.py"
+
+
+stamp_rules()

@@ -14,6 +14,8 @@ rule sampler_checks:
         f"{LOGS}/sampler/checks.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 60)),
     params:
         n_draws=SAMPLER.enumeration_draws,
         parity_seeds=SAMPLER.parity_seeds,
@@ -32,6 +34,8 @@ rule sampler_mixing:
         f"{LOGS}/sampler/mixing.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 120)),
     params:
         **SAMPLER.model_dump(include={"lengths", "chains", "repeats"}),
         seed=seed("sampler", "mixing"),
@@ -51,6 +55,8 @@ rule sampler_section:
         f"{LOGS}/sampler/section.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         settings=SAMPLER.model_dump(),
     script:

@@ -16,6 +16,8 @@ rule trees_comparison_tables:
         f"{LOGS}/trees/comparison_tables.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(4, 60)),
     params:
         resamples=TREES.resamples,
     script:
@@ -32,6 +34,8 @@ rule trees_triage_tables:
         f"{LOGS}/trees/triage_tables.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 20)),
     params:
         **TREES.triage.model_dump(),
     script:
@@ -49,6 +53,8 @@ rule trees_controlled_tables:
         f"{LOGS}/trees/controlled_tables.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(8, 120)),
     params:
         resamples=TREES.resamples,
     script:
@@ -70,6 +76,8 @@ rule trees_sampler_tables:
         f"{LOGS}/trees/sampler_tables.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(4, 30)),
     script:
         "../scripts/trees_sampler_tables.py"
 
@@ -88,6 +96,8 @@ rule trees_sampler_figures:
         f"{LOGS}/trees/sampler_figures.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 10)),
     script:
         "../scripts/trees_sampler_figures.py"
 
@@ -107,6 +117,8 @@ rule trees_score_figures:
         f"{LOGS}/trees/score_figures.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 10)),
     script:
         "../scripts/trees_score_figures.py"
 
@@ -122,6 +134,8 @@ rule trees_study_figures:
         f"{LOGS}/trees/study_figures.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     script:
         "../scripts/trees_study_figures.py"
 
@@ -144,6 +158,8 @@ rule trees_drawings:
         f"{LOGS}/trees/drawings.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 10)),
     params:
         names=list(DRAWN),
     script:
@@ -177,6 +193,8 @@ rule trees_scoreboard:
         f"{LOGS}/trees/scoreboard.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         roles=PLAYED,
     script:
@@ -196,6 +214,8 @@ rule trees_section:
         f"{LOGS}/trees/section.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     params:
         settings=TREES.model_dump(mode="json"),
         masks=SETTINGS.masks.model_dump(),

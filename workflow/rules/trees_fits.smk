@@ -12,6 +12,8 @@ rule trees_firms:
         f"{LOGS}/trees/firms.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(),
     script:
         "../scripts/trees_firms.py"
 
@@ -26,6 +28,8 @@ rule trees_xor:
         f"{LOGS}/trees/xor.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(full=(2, 30)),
     params:
         runs=TREES.xor_runs.model_dump(),
         default=TREES.default.model_dump(),
@@ -47,6 +51,8 @@ rule trees_treatments:
     priority: 1
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=15, full=(4, 240)),
     params:
         n_folds=TREES.folds,
         paper=TREES.paper.model_dump(),
@@ -66,6 +72,8 @@ rule trees_peers:
         f"{LOGS}/trees/peers/{{data}}.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 60)),
     params:
         n_folds=TREES.folds,
         n_trees=TREES.forest_trees.compared,
@@ -84,6 +92,8 @@ rule trees_search:
         f"{LOGS}/trees/search/{{data}}.log",
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 240)),
     params:
         n_folds=TREES.folds,
         inner_folds=TREES.search.folds,
@@ -106,6 +116,8 @@ rule trees_controlled:
     priority: 1
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=15, full=(4, 600)),
     params:
         n_folds=TREES.folds,
         paper=chain_length,
@@ -128,6 +140,8 @@ rule trees_controlled_peers:
     priority: 1
     conda:
         "../../envs/main.yaml"
+    resources:
+        **needs(minutes=15, full=(4, 600)),
     params:
         n_folds=TREES.folds,
         n_trees=TREES.forest_trees.controlled,
@@ -138,7 +152,7 @@ rule trees_controlled_peers:
         "../scripts/trees_controlled_peers.py"
 
 
-# It takes every core, so that no other job runs beside it. Asking late lets --unlock omit --cores.
+# It takes every core, so that no other job runs beside it.
 rule trees_timing:
     input:
         data=[dataset(ROLES[role]) for role in BENCHMARKS],
@@ -149,7 +163,9 @@ rule trees_timing:
         f"{LOGS}/trees/timing.log",
     conda:
         "../../envs/main.yaml"
-    threads: lambda wildcards: workflow.cores
+    threads: all_cores
+    resources:
+        **needs(gigabytes=2, minutes=15, full=(8, 240)),
     params:
         benchmarks=list(BENCHMARKS.values()),
         n_folds=TREES.folds,

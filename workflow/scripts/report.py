@@ -1,5 +1,14 @@
 from gapwood.studies.jobs import logged
+from gapwood.studies.provenance import provenance
 from gapwood.studies.report import write_report
 
 with logged(snakemake) as job:
-    write_report(job.output[0], job.input.template, job.input.sections, **job.params)
+    settings = job.params.settings
+    write_report(
+        job.output[0],
+        job.input.template,
+        job.input.sections,
+        scale=settings["scale"],
+        seed=settings["seed"],
+        made=provenance(job, settings),
+    )

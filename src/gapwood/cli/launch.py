@@ -1,0 +1,162 @@
+"""Starts the packaged workflow in an output folder, and tells the user how it goes."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from gapwood.cli.relay import MARK
+from gapwood.sources import project_root
+
+_BAR = "{n_fmt} of {total_fmt} steps |{bar:20}| {elapsed} {desc}"
+_PERCENT = re.compile(r"\r([^\r\n:]+): +(\d+%)\|[^\r\n]*$")
+_CAUSE = re.compile(r"^(\w+): (.*)\nMore in (.*)$", re.MULTILINE)
+_KILLED = re.compile(r"SIGKILL|exit status 137")
+
+
+class RunError(ValueError):
+    """The workflow stopped. The message is the cause, in one line."""
+
+
+def launch(
+    out: str | Path,
+    targets: Iterable[str] = (),
+    config: Mapping[str, Any] | None = None,
+    *,
+    cores: int | None = None,
+    labels: Mapping[str, str] | None = None,
+    quiet: bool = False,
+    options: Iterable[str] = (),
+) -> int:
+    """Builds `targets`, which are rules or paths relative to `out`, and returns the steps run.
+
+    `config` is laid over config.yaml; paths in it must be absolute. `labels` says in plain words
+    what a rule does, and may name its {wildcards}. `options` go to Snakemake as they are.
+    Progress goes to standard error: a bar in a terminal, and otherwise a line for each step.
+    """
+    out = Path(out).absolute()
+    (out / ".snakemake").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out / ".snakemake") as folder:
+        overlay = Path(folder, "config.json")
+        overlay.write_text(json.dumps(dict(config or {}), default=os.fspath), encoding="utf-8")
+        command = [sys.executable, "-P", "-m", "gapwood.cli.relay", str(os.getpid())]
+        command += ["--snakefile", str(project_root() / "Snakefile")]
+        command += ["--configfile", str(overlay.relative_to(out))]
+        command += ["--cores", str(cores or "all"), "--workflow-profile", "none"]
+        command += ["--rerun-incomplete", "--scheduler", "greedy", "--quiet", "all"]
+        run = _Run(out, labels or {}, quiet)
+        if run.follow([*command, *options, "--", *targets]) != 0:
+            raise RunError(run.cause())
+    return run.done
+
+
+class _Run:
+    def __init__(self, out: Path, labels: Mapping[str, str], quiet: bool) -> None:
+        self.out, self.labels, self.quiet = out, labels, quiet
+        self.done = self.total = 0
+        self.running: dict[int, dict[str, Any]] = {}
+        self.failed: list[dict[str, Any]] = []
+        self.errors: list[dict[str, Any]] = []
+        self.printed: list[str] = []
+
+    def follow(self, command: list[str]) -> int:
+        with subprocess.Popen(
+            command,
+            cwd=self.out,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+            encoding="utf-8",
+            errors="replace",
+        ) as process:
+            reader = threading.Thread(target=self._read, args=[process.stdout], daemon=True)
+            reader.start()
+            try:
+                self._show_while(reader)
+            except BaseException:
+                process.kill()  # its jobs end with it, and the next run redoes them
+                raise
+        return process.returncode
+
+    def cause(self) -> str:
+        printed = "".join(self.printed)
+        if found := _CAUSE.search(printed):
+            kind, message, log = found.groups()
+            # These are written for the user. Anything else is a fault, whose log is worth sending.
+            if kind in ("ValueError", "FileNotFoundError", "PermissionError", "OSError"):
+                return message
+            return f"{kind}: {message} (more in {self.out / log})"
+        if any(error["exception"] == "LockException" for error in self.errors):
+            return f"Another run is at work in {self.out}. Wait for it, or choose another folder."
+        step = f'The step "{self._label(self.failed[0])}"' if self.failed else "The workflow"
+        texts = [error["text"] for error in self.errors]
+        if _KILLED.search("".join(texts)) or not (texts or printed.strip()):
+            return f"{step} was killed, perhaps for lack of memory. The same command resumes."
+        if printed.strip() and (self.failed or not texts):
+            return f"{step} failed: {printed.strip().splitlines()[-1]}"
+        return _plain(texts[0])
+
+    def _read(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            text, mark, event = line.partition(MARK)
+            self.printed.append(text)
+            if mark:
+                self._note(json.loads(event))
+
+    def _note(self, event: dict[str, Any]) -> None:
+        if event["kind"] == "run_info":
+            self.total = event["total"]
+        elif event["kind"] == "job_info":
+            self.running[event["job"]] = event
+            if event["log"] and not self.quiet and not sys.stderr.isatty():
+                print(f"[{self.done}/{self.total}] {self._label(event)}", file=sys.stderr)
+        elif event["kind"] == "job_finished":
+            self.running.pop(event["job"], None)
+            self.done += 1
+        elif event["kind"] == "job_error":
+            self.failed.append(self.running.pop(event["job"], event))
+        else:
+            self.errors.append(event)
+
+    def _show_while(self, reader: threading.Thread) -> None:
+        hidden = self.quiet or not sys.stderr.isatty()
+        with tqdm(desc="Planning", bar_format="{desc}", leave=False, disable=hidden) as bar:
+            while reader.is_alive():
+                reader.join(0.25)
+                if self.total and not hidden:
+                    bar.bar_format, bar.total, bar.n = _BAR, self.total, self.done
+                    jobs = [job for job in list(self.running.values()) if job["log"]]
+                    bar.set_description_str("; ".join(map(self._activity, jobs)))
+
+    def _label(self, job: dict[str, Any]) -> str:
+        if job["rule"] in self.labels:
+            return self.labels[job["rule"]].format_map(job["wildcards"])
+        about = ", ".join(job["wildcards"].values())
+        return job["rule"].replace("_", " ") + (f" ({about})" if about else "")
+
+    def _activity(self, job: dict[str, Any]) -> str:
+        """The label, and how far the last progress bar in the job's log has come."""
+        with suppress(OSError), (self.out / job["log"][0]).open("rb") as log:
+            log.seek(max(log.seek(0, os.SEEK_END) - 500, 0))
+            if found := _PERCENT.search(log.read().decode(errors="replace")):
+                return f"{self._label(job)} ({found[1]}: {found[2]})"
+        return self._label(job)
+
+
+def _plain(error: str) -> str:
+    """Snakemake's message without the lines that say where in the workflow it arose."""
+    error = re.split(r"^(?:Wildcards|Traceback):", error, flags=re.MULTILINE)[0]
+    noise = re.compile(r'\w+(Error|Exception)( in .*)?:|Error:|File ".*|\w+ in (rule|file) .*')
+    lines = [line.strip() for line in error.splitlines()]
+    text = " ".join(line for line in lines if line and not noise.fullmatch(line))
+    return re.sub(r"^\w+Error: ", "", text)
