@@ -1,0 +1,3 @@
+from gapwood.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+_READING = "missing", "text", "sheet", "decimal", "day_first", "separator", "encoding", "header_row"
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    """An argument's `type`: a whole number from `least` up."""
+
+    def convert(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"needs a whole number from {least} up, not {text!r}")
+        return int(text)
+
+    return convert
+
+
+def add_list(group: Any, flag: str, metavar: str, help: str) -> None:
+    """An option with one or more values, which may also be given several times."""
+    group.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=help)
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """The options of `gapwood.read_table`."""
+    group = parser.add_argument_group("reading the file (needed only where it is ambiguous)")
+    add_list(group, "--missing", "CODE", "cells that mean a gap, such as -999 or unknown")
+    add_list(group, "--text", "COLUMN", "columns of labels that look like numbers or dates")
+    group.add_argument("--sheet", help="a workbook's sheet, by name or by number from 1")
+    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="decimal mark: . or ,")
+    group.add_argument(
+        "--day-first",
+        action=argparse.BooleanOptionalAction,
+        help="whether 01/02/2024 is the first of February",
+    )
+    group.add_argument("--separator", metavar="MARK", help="what stands between cells, such as ';'")
+    group.add_argument("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    group.add_argument(
+        "--header-row", type=whole_number(1), metavar="N", help="the row with the column names"
+    )
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options of `add_reading` that the user gave, as keyword arguments."""
+    given = {name: getattr(arguments, name) for name in _READING}
+    return {name: value for name, value in given.items() if value not in (None, [])}
+
+
+def add_running(parser: argparse.ArgumentParser) -> None:
+    """`--cores` (None for all of them) and `--quiet`."""
+    parser.add_argument("--cores", type=whole_number(1), metavar="N", help="default: all of them")
+    parser.add_argument("--quiet", action="store_true", help="show only warnings and errors")
