@@ -1,5 +1,16 @@
 #!/usr/bin/env bash
-# Snakemake runs this in the new environment, from the root of the checkout.
+# Snakemake runs this in the new environment, in whichever folder the run is in.
 set -euo pipefail
-python -m pip install --quiet --require-hashes --no-deps -r envs/requirements.txt
-python -m pip install --quiet --no-deps --no-build-isolation -e .
+
+# conda-forge has none of these at a version that gapwood accepts on this Python.
+python -m pip install --quiet --no-deps \
+  arviz-stats==0.8.0 \
+  clevercsv==0.8.5 \
+  pgmpy==1.1.2 \
+  stochtree==0.4.5
+python -m pip check
+
+# Jobs import the gapwood that started them, so one environment serves every copy of it.
+packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+echo 'import os, sys; "GAPWOOD_PATH" in os.environ and sys.path.append(os.environ["GAPWOOD_PATH"])' \
+  >"$packages/gapwood.pth"

@@ -1,4 +1,5 @@
 # The R peers of `snakemake benchmarks`; docs/benchmarks.md says how to use it.
+# On Linux, r.linux-64.pin.txt fixes what these depend on as well.
 channels: [conda-forge]
 dependencies:
   - r-bart=2.9.10

@@ -49,8 +49,10 @@ def stamp(rule: Any, root: Path) -> Callable[[Any], str]:
 
 
 def prepare_process() -> None:
-    """Makes this Snakemake process the owner of the jobs that it starts."""
+    """Sets up what this Snakemake process hands on to conda and to its jobs."""
     os.environ[OWNER] = str(os.getpid())
+    os.environ["GAPWOOD_PATH"] = str(Path(__file__).parents[2])  # see envs/main.post-deploy.sh
+    os.environ.setdefault("CONDA_CHANNELS", "conda-forge")  # a pin file cannot add its channel
     if os.name == "posix" and shlex.quote(sys.executable) != sys.executable:
         # Snakemake hands this path to a shell without quotes.
         folder, sys.executable = os.path.split(sys.executable)
