@@ -102,7 +102,7 @@ def test_only_the_order_of_values_counts(estimator):
     ):
         assert tic(same, y, estimator) == expected
     assert tic(x[::-1], y[::-1], estimator) == expected
-    assert mic(x, (x - 0.5) ** 2, estimator) == pytest.approx(1)
+    assert mic(x, -np.exp(x), estimator) == pytest.approx(1)
 
 
 @both_estimators

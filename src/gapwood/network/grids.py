@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from gapwood.compiled import inlined, kernel
+from gapwood.compiled import inlined, kernel, wide
 
 _TILE = 16  # column ends that share one pass over the table of best scores
 
@@ -137,7 +137,7 @@ def _find_clumps(points: Points, row_of: np.ndarray, edges: np.ndarray) -> int:
     n_clumps, previous = 0, -1
     lowest, highest, x_edges = points.lowest, points.highest, points.x_edges
     for group in range(len(lowest)):
-        low, high = np.int64(row_of[lowest[group]]), np.int64(row_of[highest[group]])
+        low, high = wide(row_of[lowest[group]]), wide(row_of[highest[group]])
         edges[np.uint64(n_clumps)] = x_edges[group]
         n_clumps += (low != previous) | (high != previous)
         previous = low if low == high else -1

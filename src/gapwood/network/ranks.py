@@ -68,13 +68,18 @@ def in_order(x: Ranked, y: Ranked) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
+def even_parts(counts: np.ndarray, n_parts: int) -> np.ndarray:
+    """For ordered values with these counts, their parts from 0: up to `n_parts` of like size."""
+    middles = counts.cumsum() - counts / 2
+    return np.unique(middles * n_parts // counts.sum(), return_inverse=True)[1]
+
+
 def _profile_codes(column: Ranked) -> np.ndarray:
     """Codes from 0, none of them unused: the levels, or a few groups of similar size."""
     _, codes, counts = np.unique(column.ranks, return_inverse=True, return_counts=True)
     if not column.ordered or len(counts) <= _PROFILE_BINS:
         return codes
-    middles = counts.cumsum() - counts / 2
-    return np.unique(middles * _PROFILE_BINS // len(codes), return_inverse=True)[1][codes]
+    return even_parts(counts, _PROFILE_BINS)[codes]
 
 
 def _rank_places(places: np.ndarray) -> np.ndarray:
