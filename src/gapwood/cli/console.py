@@ -28,7 +28,7 @@ def run_plainly(command: Callable[[], None]) -> int:
     """Runs a command with one-line warnings and errors, and returns its exit status."""
     try:
         with warnings.catch_warnings(), _tidy_termination():
-            warnings.showwarning = lambda message, *_: tell(f"warning: {message}")  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: tell(f"warning: {message}")
             command()
             sys.stdout.flush()
     except SystemExit as end:

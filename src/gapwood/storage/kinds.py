@@ -1,0 +1,100 @@
+"""The classes that a model file may hold, each under a tag that never changes.
+
+A file names only tags. When a class moves or is renamed, its line here follows it.
+"""
+
+from functools import cache
+from importlib import import_module
+
+ESTIMATORS = {
+    "tree classifier": "bdt.classifier.BayesianTreeClassifier",
+    "forest classifier": "forest.estimators.BayesianForestClassifier",
+    "forest regressor": "forest.estimators.BayesianForestRegressor",
+    "proximity classifier": "forest.proximity.ProximityForestClassifier",
+    "proximity regressor": "forest.proximity.ProximityForestRegressor",
+    "bart classifier": "bart.estimators.BARTClassifier",
+    "bart regressor": "bart.estimators.BARTRegressor",
+    "boosted classifier": "ensemble.boosting.BoostedClassifier",
+    "boosted regressor": "ensemble.boosting.BoostedRegressor",
+    "linear classifier": "ensemble.linear.LinearClassifier",
+    "linear regressor": "ensemble.linear.LinearRegressor",
+    "stacked classifier": "ensemble.stacking.StackedClassifier",
+    "stacked regressor": "ensemble.stacking.StackedRegressor",
+    "soft vote": "ensemble.voting.SoftVoteClassifier",
+    "model averaging": "ensemble.voting.ModelAveragingClassifier",
+    "bmic classifier": "network.classifier.BMICClassifier",
+    "bnn classifier": "network.neural.estimators.BNNClassifier",
+    "pbn classifier": "network.neural.estimators.PBNClassifier",
+    "mice": "missing.mice.MICE",
+}
+
+PARTS = {
+    "schema": "table.schema.Schema",
+    "column": "table.columns.Column",
+    "binning": "table.binning.Binning",
+    "column bins": "table.binning.ColumnBins",
+    "dense encoding": "table.dense.DenseEncoding",
+    "column terms": "table.dense.ColumnTerms",
+    "flat trees": "trees.flat.FlatTrees",
+    "tree posterior": "trees.dirichlet.TreePosterior",
+    "tree plan": "bdt.sampler.Plan",
+    "forest plan": "forest.planting.Plan",
+    "forest kind": "forest.planting.Kind",
+    "forest imputing": "forest.completion.Imputing",
+    "forest scores": "forest.completion.Scores",
+    "forest completion": "forest.completion.Completion",
+    "forest posterior": "forest.completion.Completing",
+    "normal leaves": "forest.leaves.NormalLeaves",
+    "bart plan": "bart.sampler.Plan",
+    "bart prior": "bart.state.Prior",
+    "bart scale": "bart.positions.Scale",
+    "bart sums": "bart.sums.TreeSums",
+    "bart amounts": "bart.posteriors.AmountPosterior",
+    "bart classes": "bart.posteriors.ClassPosterior",
+    "mice plan": "missing.plan.Plan",
+    "mice step": "missing.plan.Step",
+    "mice profile": "missing.profile.Profile",
+    "mice support": "missing.support.Support",
+    "mice departure": "missing.mnar.Departure",
+    "mice completer": "missing.new_rows.Completer",
+    "mice classes": "missing.conditionals.classes.Classes",
+    "mice empirical": "missing.conditionals.empirical.Empirical",
+    "mice forest": "missing.conditionals.forest.LeafDonors",
+    "mice local": "missing.conditionals.local.LocalResiduals",
+    "mice norm": "missing.conditionals.norm.Normal",
+    "mice pmm": "missing.conditionals.pmm.Matching",
+    "mice poisson": "missing.conditionals.poisson.Poisson",
+    "mice rank": "missing.conditionals.rank.Ranked",
+    "mice sample": "missing.conditionals.sample.Sample",
+    "mice skew normal": "missing.conditionals.skew_normal.SkewNormal",
+    "mice student": "missing.conditionals.student.Student",
+    "network graph": "network.graph.Graph",
+    "network posterior": "network.posterior.NetworkPosterior",
+    "stack": "ensemble.weights.Stack",
+    "vote": "ensemble.weights.Vote",
+    "stack noise": "ensemble.spread.Noise",
+    "net inputs": "network.neural.inputs.NetInputs",
+    "net posterior": "network.neural.posterior.NetPosterior",
+    "reading": "table.reading.record.Reading",
+    "column rule": "table.reading.record.ColumnRule",
+    "study": "studies.scoring.Study",
+    "policy": "studies.scoring.Policy",
+    "costs": "decide.costs.Costs",
+    "drift profile": "table.drift.ColumnProfile",
+}
+
+HOLD_TRAINING_ROWS = {"proximity classifier", "proximity regressor"}
+
+_PLACES = ESTIMATORS | PARTS
+_TAGS = {f"gapwood.{place}": tag for tag, place in _PLACES.items()}
+
+
+def tag_of(kind: type) -> str | None:
+    """None for any other class, a user's subclass of one of these included."""
+    return _TAGS.get(f"{kind.__module__}.{kind.__qualname__}")
+
+
+@cache
+def class_of(tag: str) -> type:
+    module, _, name = _PLACES[tag].rpartition(".")
+    return getattr(import_module(f"gapwood.{module}"), name)

@@ -1,0 +1,167 @@
+"""A fitted model as the parts of a file: JSON, one block of arrays, and XGBoost's own JSON.
+
+In the JSON, lists, text, numbers, booleans and null stand for themselves. Any other value is
+`{form: content}`, and one of gapwood's own objects is `{"object": n}`, a place in a table.
+"""
+
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gapwood.storage.kinds import ESTIMATORS, HOLD_TRAINING_ROWS, tag_of
+from gapwood.storage.values import FORMS
+
+STATE, ARRAYS = "model.json", "arrays.bin"
+ALIGNMENT = 64
+PLAIN_DTYPES = "biufcmMSU"
+
+_ATOMS = frozenset({type(None), bool, int, str})
+_ROUTING = "_metadata_request"  # scikit-learn's note of how one pipeline passes on `groups`
+
+
+def pack(roots: Mapping[str, Any], training_rows: bool) -> dict[str, list[Any]]:
+    """Each part's pieces of bytes. They depend on the values alone, not on what is shared."""
+    packer = _Packer(training_rows)
+    packed = {name: packer.pack(value, name) for name, value in roots.items()}
+    objects = ",\n".join(packer.objects)
+    state = f'{{"roots":{_text(packed)},"objects":[\n{objects}\n]}}\n'
+    return {STATE: [state.encode()], ARRAYS: packer.arrays, **packer.boosters}
+
+
+def is_constant(kind: type) -> bool:
+    """Whether equal objects of this class can be one object."""
+    return issubclass(kind, tuple) or getattr(
+        getattr(kind, "__dataclass_params__", None), "frozen", False
+    )
+
+
+def declared_fields(kind: type) -> tuple[str, ...] | None:
+    """Those of a dataclass or a named tuple."""
+    if dataclasses.is_dataclass(kind):
+        return tuple(field.name for field in dataclasses.fields(kind))
+    return getattr(kind, "_fields", None)
+
+
+class _Packer:
+    def __init__(self, training_rows: bool) -> None:
+        self.objects: list[str] = []
+        self.arrays: list[Any] = []
+        self.boosters: dict[str, list[Any]] = {}
+        self._training_rows, self._size = training_rows, 0
+        self._offsets: dict[bytes, int] = {}
+        self._places: dict[str, int] = {}
+        self._seen: dict[int, tuple[Any, int]] = {}  # holding the object keeps its id taken
+
+    def pack(self, value: Any, where: str) -> Any:
+        kind = type(value)
+        if kind in _ATOMS:
+            return value
+        if kind is float:
+            return value if math.isfinite(value) else {"float": repr(value)}
+        if tag := tag_of(kind):
+            return {"object": self._object(tag, value, where)}
+        if isinstance(value, np.ndarray):
+            return self._array(value, where)
+        if isinstance(value, np.generic):
+            return self._scalar(value, where)
+        if kind is list:
+            return self._each(value, where)
+        if kind is tuple or (isinstance(value, tuple) and not _is_ours(kind)):
+            return {"tuple": self._each(value, where)}
+        if kind in (set, frozenset):
+            return {kind.__name__: self._each(sorted(value, key=repr), where)}
+        if isinstance(value, Mapping):
+            pairs = value.items()
+            return {
+                "dict": [[self.pack(k, where), self.pack(v, f"{where}[{k!r}]")] for k, v in pairs]
+            }
+        if (kind.__module__, kind.__name__) == ("xgboost.core", "Booster"):
+            name = f"xgboost/{len(self.boosters)}.json"
+            self.boosters[name] = [value.save_raw("json")]
+            return {"booster": name}
+        for name, form in FORMS.items():
+            if isinstance(value, form.type):
+                return {name: self._each(form.parts(value), where)}
+        raise TypeError(_refusal(value, where))
+
+    def _each(self, values: Iterable[Any], where: str) -> list[Any]:
+        return [v if type(v) in _ATOMS else self.pack(v, where) for v in values]
+
+    def _object(self, tag: str, value: Any, where: str) -> int:
+        if id(value) in self._seen:
+            return self._seen[id(value)][1]
+        if tag in HOLD_TRAINING_ROWS and hasattr(value, "table_") and not self._training_rows:
+            raise ValueError(
+                f"{where} is a {type(value).__name__}, which predicts from its training table, so "
+                "its file would hold every training row. To allow that, pass training_rows=True."
+            )
+        fields = {n: self.pack(v, f"{where}.{n}") for n, v in sorted(_state(value).items())}
+        text, place = _text([tag, fields]), len(self.objects)
+        if is_constant(type(value)):
+            place = self._places.setdefault(text, place)
+            self._seen[id(value)] = value, place
+        if place == len(self.objects):
+            self.objects.append(text)
+        return place
+
+    def _array(self, array: np.ndarray, where: str) -> Any:
+        if array.dtype.kind in "OT":
+            return {"objects": [array.shape, self._each(array.ravel().tolist(), where)]}
+        if array.dtype.kind not in PLAIN_DTYPES or isinstance(array, np.ma.MaskedArray):
+            raise TypeError(f"{where} is an array of {array.dtype} that a model file cannot hold.")
+        # Kernels are compiled for one layout, and sums run in its order.
+        order: Any = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
+        array = np.asarray(array, array.dtype.newbyteorder("<"))
+        content = array.ravel(order).view(np.uint8)
+        digest = hashlib.sha256(content.data).digest()
+        if digest not in self._offsets:
+            self._offsets[digest] = self._size
+            self.arrays += [content, bytes(-len(content) % ALIGNMENT)]
+            self._size += len(content) + len(self.arrays[-1])
+        return {"array": [array.dtype.str, array.shape, order, self._offsets[digest]]}
+
+    def _scalar(self, value: np.generic, where: str) -> Any:
+        if value.dtype.kind in "biufU" and type(value.item()) in (*_ATOMS, float):
+            return {"number": [value.dtype.str, self.pack(value.item(), where)]}
+        return {"scalar": self._array(np.asarray(value), where)}
+
+
+def _state(value: Any) -> dict[str, Any]:
+    """An object's fields, without its caches."""
+    kind = type(value)
+    if (names := declared_fields(kind)) is not None:
+        return {name: getattr(value, name) for name in names}
+    state = value.__getstate__() or {}
+    return {
+        name: field
+        for name, field in state.items()
+        if name != _ROUTING and not isinstance(getattr(kind, name, None), cached_property)
+    }
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("gapwood.")
+
+
+def _refusal(value: Any, where: str) -> str:
+    kind = type(value)
+    name = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
+    if _is_ours(kind):
+        return f"{where} is a {name}, which has no tag in gapwood.storage.kinds."
+    if hasattr(value, "fit"):
+        base = next((b.__name__ for b in kind.__mro__ if tag_of(b) in ESTIMATORS), None)
+        return (
+            f"{where} is a {name}{f', a subclass of {base}' if base else ''}. Only gapwood's own "
+            "estimators can be saved, because opening any other would mean running its code."
+        )
+    return f"{where} holds a {name}, which a model file cannot hold. Use text or numbers."
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)

@@ -1,0 +1,21 @@
+"""The format's version, and how the objects of an older file are brought up to date.
+
+To change what a class stores: raise `VERSION`, add the step from the last version to `STEPS`, and
+run tests/storage/make_sample.py. The older sample files stay, and must predict as they did.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Fields = dict[str, Any]
+
+VERSION = 1
+
+STEPS: dict[int, Callable[[str, Fields], tuple[str, Fields]]] = {}
+"""From version n to n + 1, for every object's tag and fields. Its parts are up to date by then."""
+
+
+def brought_up_to_date(tag: str, fields: Fields, version: int) -> tuple[str, Fields]:
+    for older in range(version, VERSION):
+        tag, fields = STEPS[older](tag, fields)
+    return tag, fields
