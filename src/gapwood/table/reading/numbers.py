@@ -1,0 +1,159 @@
+"""Numbers as people write them: with marks between the digits, signs around them, and units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gapwood.table.reading.twofold import Twofold
+from gapwood.table.reading.words import matches, normalised, strings
+
+POINT, COMMA = ".", ","
+EXACT = 2.0**53
+"""From here on, a float cannot hold every whole number."""
+
+_CURRENCY = (
+    r"(?:US|CA|AU|NZ|HK|NT|[ACRS])?\p{Sc}|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|THB|PLN|SEK|NOK|DKK"
+    r"|CZK|BRL|MXN|ZAR|kr\.?|zł|Kč|Rs\.?"
+)
+_MEASURE = (
+    r"%|°[CF]?|[kmμ]?g|[kcmμn]?m[23]?|[md]?[lL]|lbs?|oz|ft|in|mi|mph|km/h|m/s|ms|s|sec|mins?|h|hrs?"
+    r"|(?:second|minute|hour|day|week|month|year|yr)s?|mmHg|bpm|kcal|k?Wh?|[kM]?Hz|[kh]?Pa|[KMGT]B"
+    r"|(?:[mμn]?g|[mμ]?mol|I?U)/[dm]?[lL]|kg/m2|ppm|hp|cc|sq ?ft"
+)
+_DECORATED = (
+    rf"^(?P<open>\(?) ?(?P<sign>[-+]?) ?(?P<before>(?:{_CURRENCY})?) ?(?P<inner>[-(]?) ?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+    rf"(?P<behind>[-)]?) ?(?P<after>(?:{_CURRENCY}|{_MEASURE})?)(?P<close>\)?)$"
+)
+_SAME_UNITS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "lbs": "lb"}
+_SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
+_LIKE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+
+
+def _grammar(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+|[1-9]\d{{0,2}}(?:[ ']\d{{3}})+"
+    if thousands == COMMA:
+        grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # lakhs and crores
+    plain = rf"(?:\d+(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    return rf"^-?(?:{plain}|(?:{grouped})(?:[{decimal}]\d+)?|(?i:inf|infinity))$"
+
+
+@dataclass(frozen=True)
+class Numbers(Twofold):
+    """`digits` are the texts without their signs and `units`."""
+
+    digits: pa.Array
+    units: np.ndarray
+
+    def thousands(self, decimal: str) -> str:
+        """The mark between thousands, if any number has one."""
+        marks = (" ", "'", *({POINT: COMMA, COMMA: POINT}.get(decimal, "")))
+        readable = self.digits.filter(~np.isnan(self.readings[decimal or POINT]))
+        return next((m for m in marks if pc.any(pc.match_substring(readable, m)).as_py()), "")
+
+
+def parse_numbers(texts: pa.Array) -> Numbers:
+    """Tidied texts as numbers. A percentage is its fraction, and (12) is -12."""
+    digits, signs, units = texts, np.ones(len(texts)), np.full(len(texts), "", object)
+    decorated = ~matches(texts, r"^-?[\d.,]+$")
+    if decorated.any():
+        bare, signs[decorated], units[decorated] = _undecorated(texts.filter(decorated))
+        digits = pc.replace_with_mask(texts, pa.array(decorated), bare)
+    percent = units == "%" if decorated.any() else decorated
+    readings = {}
+    for decimal, thousands in ((POINT, COMMA), (COMMA, POINT)):
+        fits = matches(digits, _grammar(decimal, thousands))
+        plain = digits.filter(fits)
+        for mark in (thousands, *(" '" if decorated.any() else "")):
+            plain = pc.replace_substring(plain, mark, "")
+        plain = pc.replace_substring(plain, COMMA, POINT) if decimal == COMMA else plain
+        readings[decimal] = values = np.full(len(texts), np.nan)
+        values[fits] = _floats(plain, percent[fits])
+        values *= signs
+    return Numbers(readings, digits, units)
+
+
+def _floats(plain: pa.Array, percent: np.ndarray) -> np.ndarray:
+    if not percent.any():
+        return plain.cast(pa.float64()).to_numpy()
+    # Moving the point in the text gives the float nearest to 0.123, which 12.3 / 100 is not.
+    shifted = percent & matches(plain, r"^[-\d.]+$")
+    plain = pc.if_else(shifted, pc.binary_join_element_wise(plain, "e-2", ""), plain)
+    return plain.cast(pa.float64()).to_numpy() / np.where(percent & ~shifted, 100, 1)
+
+
+def _undecorated(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """The digits, signs and units. The digits are "" where a text is no number."""
+    texts = normalised(texts, "NFKC")
+    for pattern, plain in (
+        (r"[\x{2212}\x{2012}\x{2013}]", "-"),
+        (r"\x{2019}", "'"),
+        (rf"^({_CURRENCY}) *-$|^- *({_CURRENCY})$", r"\1\2 0"),  # an accountant's zero
+        (" +", " "),
+    ):
+        texts = pc.replace_substring_regex(texts, pattern, plain)
+    found = pc.extract_regex(texts, _DECORATED)
+    part = {field.name: found.field(field.name).fill_null("") for field in found.type}
+
+    def joined(*names: str) -> pa.DictionaryArray:
+        return pc.binary_join_element_wise(*map(part.get, names), "").dictionary_encode()
+
+    marks, units = joined("open", "sign", "inner", "behind", "close"), joined("before", "after")
+    signs = np.array([_SIGNS.get(mark, np.nan) for mark in marks.dictionary.to_pylist()])
+    names = np.array([_unit(unit) for unit in units.dictionary.to_pylist()], object)
+    return part["digits"], signs[marks.indices.to_numpy()], names[units.indices.to_numpy()]
+
+
+def _unit(text: str) -> str:
+    plural = text in ("second", "minute", "hour", "day", "week", "month", "year", "yr", "hr")
+    return text + "s" if plural else _SAME_UNITS.get(text, text)
+
+
+def is_unit(texts: Sequence[str]) -> np.ndarray:
+    """Which texts are a known unit, or anything in brackets."""
+    pattern = rf"^(\(.*\)|\[.*\]|{_CURRENCY}|{_MEASURE}|(?i:units?|count|percent))$"
+    return matches(normalised(strings(texts), "NFKC"), pattern)
+
+
+def are_codes(texts: pa.Array) -> bool:
+    """Whether whole numbers are names: some have leading zeros, or many are too long for floats."""
+    if not matches(texts, r"^(0\d+|\+\d{9,}|-?\d{16,})$").any():
+        return False
+    if not matches(texts.drop_null(), r"^[-+]?\d+$").all():
+        return False
+    long = np.abs(texts.drop_null().cast(pa.float64()).to_numpy()) >= EXACT
+    return bool(long.mean() >= 0.25 or matches(texts, r"^(0\d|\+\d{9})").any())
+
+
+def plain_numbers(cells: pa.Array) -> tuple[np.ndarray, str] | None:
+    """The values and the decimal mark of a column that a program wrote, or else None.
+
+    This is the quick way, and gives what `parse_numbers` would.
+    """
+    start = cells[:200].drop_null()
+    if not matches(start, r"^-?\d*\.?\d+([eE][-+]?\d+)?$").all():
+        return None
+    try:
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    if np.isfinite(values).sum() != len(cells) - cells.null_count:
+        return None
+    for texts in (start, cells):
+        dotted = texts.filter(pc.match_substring(texts, POINT))
+        if len(dotted) and not matches(dotted, _LIKE_THOUSANDS).all():
+            return values, POINT
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    if len(dotted) or padded.true_count or pc.starts_with(cells, "+").true_count:
+        return None
+    return None if (np.abs(values) >= EXACT).any() else (values, "")
+
+
+@lru_cache(maxsize=64)
+def code_values(codes: tuple[str, ...]) -> np.ndarray:
+    """The numbers among declared codes, so that -999 also matches -999.0."""
+    return parse_numbers(strings(codes)).values(POINT) if codes else np.empty(0)

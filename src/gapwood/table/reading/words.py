@@ -1,0 +1,123 @@
+"""Names and labels: tidying them, telling when two are the same, and quoting them in messages."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gapwood.table.writing import FORMULA
+
+_INVISIBLE = r"[\x00\x1a\x{200b}\x{feff}\x{200e}\x{200f}]"
+_WIDE_SPACE = r"[\x{a0}\x{2007}\x{2009}\x{202f}\x{3000}]"
+
+
+def strings(texts: Iterable[str | None]) -> pa.Array:
+    return pa.array(texts, pa.string())
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(texts, pattern)
+    return np.array(found.fill_null(False) if found.null_count else found, bool)
+
+
+def among(texts: pa.Array, others: Iterable[str]) -> np.ndarray:
+    return np.array(pc.is_in(texts, strings(others)), bool)
+
+
+def normalised(texts: pa.Array, form: str) -> pa.Array:
+    foreign = pc.invert(pc.string_is_ascii(texts))
+    if not foreign.true_count:
+        return texts
+    changed = map(partial(unicodedata.normalize, form), texts.filter(foreign).to_pylist())  # type: ignore[arg-type]
+    return pc.replace_with_mask(texts, foreign, strings(changed))
+
+
+def tidied(texts: pa.Array) -> pa.Array:
+    """Without stray spaces and invisible marks, and with accents composed."""
+    if matches(texts, r"[^ -~]").any():
+        texts = pc.replace_substring_regex(normalised(texts, "NFC"), _INVISIBLE, "")
+        texts = pc.replace_substring_regex(texts, _WIDE_SPACE, " ")
+    return pc.utf8_trim_whitespace(texts)
+
+
+def unguarded(texts: pa.Array) -> pa.Array:
+    """Without the apostrophe that keeps a spreadsheet from running a text as a formula."""
+    if not pc.any(pc.starts_with(texts, "'")).as_py():
+        return texts
+    return pc.replace_substring_regex(texts, f"^'({FORMULA})", r"\1")
+
+
+def keys(texts: pa.Array) -> pa.Array:
+    """Equal for tidied texts that differ only in letter case, spacing or a final full stop."""
+    lower = pc.utf8_lower(pc.utf8_upper(normalised(texts, "NFKC")))
+    if not matches(lower, r"\s\s|[\t\n]|\.$").any():
+        return lower
+    spaced = pc.replace_substring_regex(lower, r"\s+", " ")
+    return pc.replace_substring_regex(spaced, r"^(\pL{2,})\.$", r"\1")
+
+
+def as_names(cells: Sequence[str]) -> list[str]:
+    """Cells as column names, each on one line."""
+    names = tidied(unguarded(tidied(strings(cells))))
+    return pc.replace_substring_regex(names, r"\s+", " ").to_pylist()
+
+
+def name_keys(names: Sequence[str]) -> list[str]:
+    return keys(strings(as_names(names))).to_pylist()
+
+
+def places(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """Where each wanted name stands: spelled the same, or else the only one that nearly is."""
+    exact = {name: place for place, name in enumerate(names)}
+    found = [exact.get(name) for name in wanted]
+    if None not in found:
+        return found
+    for loosen in (as_names, name_keys, _squeezed):
+        taken = set(found)
+        free: dict[str, list[int]] = {}
+        for place, key in enumerate(loosen(names)):
+            if place not in taken:
+                free.setdefault(key, []).append(place)
+        for i, key in enumerate(loosen(wanted)):
+            if found[i] is None and len(free.get(key, ())) == 1:
+                found[i] = free.pop(key)[0]
+    return found
+
+
+def _squeezed(names: Sequence[str]) -> list[str]:
+    return [key.replace(" ", "").replace("_", "") for key in name_keys(names)]
+
+
+def find_name(name: str, names: Sequence[str]) -> str:
+    [place] = places([str(name)], names)
+    if place is None:
+        raise ValueError(f"no column is named {quoted(str(name))}. {suggestion(str(name), names)}")
+    return names[place]
+
+
+def suggestion(name: str, names: Sequence[str]) -> str:
+    by_key = dict(zip(name_keys(names), names, strict=True))
+    [key] = name_keys([name])
+    near = difflib.get_close_matches(key, by_key, 1) or [k for k in by_key if key and key in k]
+    if near:
+        return f"Did you mean {quoted(by_key[near[0]])}?"
+    return f"The columns are {listed(names, 12)}."
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(items: Sequence[str] | Sequence[int], limit: int = 5) -> str:
+    shown = [quoted(item) if isinstance(item, str) else str(item) for item in items[:limit]]
+    if len(items) > limit:
+        shown.append(f"{len(items) - limit:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
