@@ -4,11 +4,13 @@ import numbers
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 Item = TypeVar("Item")
@@ -16,6 +18,9 @@ Result = TypeVar("Result")
 
 _QUIET_SECONDS = 2.0
 _POLL_SECONDS = 0.2
+_blas_lock = threading.Lock()
+_blas_limit = ExitStack()
+_blas_holders = 0
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -103,3 +108,29 @@ def map_threads(
                 progress.stop()
             pool.shutdown(wait=False, cancel_futures=True)
             raise
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    # Finding the libraries takes longer than imputing a small table.
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads would change the order of its sums.
+
+    The limit is the whole process's, so it is lifted only when its last holder leaves.
+    """
+    global _blas_holders
+    with _blas_lock:
+        if _blas_holders == 0:
+            _blas_limit.enter_context(_blas_libraries().limit(limits=1))
+        _blas_holders += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_holders -= 1
+            if _blas_holders == 0:
+                _blas_limit.close()

@@ -9,7 +9,7 @@ from gapwood.table.schema import Schema
 
 def learn(cells, max_cuts=100):
     X = pd.DataFrame({"x": cells})
-    binning, binned = Binning.learn(Schema.learn(X), X, lambda _: max_cuts)
+    binning, binned = Binning.learn(Schema.learn(X, keep_rare=False), X, lambda _: max_cuts)
     return binning, binned[0]
 
 

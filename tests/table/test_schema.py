@@ -1,9 +1,11 @@
 import datetime
 import decimal
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+from quick_models import CLASSIFIERS
 
 from gapwood.table.columns import UNSEEN
 from gapwood.table.schema import Schema
@@ -124,3 +126,12 @@ def test_many_numbers_as_text_are_numbers_and_a_stray_cell_is_named():
 def test_a_threshold_is_described_faithfully(cells, spacing, words):
     column = Schema.learn(pd.DataFrame({"x": cells})).columns[0]
     assert column.describe(encode(cells)[0], spacing) == words
+
+
+def test_a_prediction_model_forgets_names_that_hardly_recur():
+    X = pd.DataFrame({"who": [f"person {i}" for i in range(60)] + ["staff"] * 60})
+    y = X["who"] == "staff"
+    model = CLASSIFIERS["tree"]().fit(X, y)
+    assert b"person" not in pickle.dumps(model)
+    assert model.predict(pd.DataFrame({"who": ["staff", "stranger"]})).tolist() == [True, False]
+    assert "is present and not staff" in model.rules()

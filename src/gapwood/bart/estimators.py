@@ -1,8 +1,9 @@
 """The scikit-learn estimators."""
 
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,16 +13,25 @@ from gapwood.bart import summaries
 from gapwood.bart.planning import cut_budget, make_plan
 from gapwood.bart.positions import Scale, learn_scale
 from gapwood.bart.posteriors import AmountPosterior, ClassPosterior
-from gapwood.bart.sampler import Run, pose, run_chain
+from gapwood.bart.sampler import Plan, Run, pose, run_chain
 from gapwood.bart.sums import join_sums
 from gapwood.parallel import map_threads, progress_bar, seed_sequence
+from gapwood.settings import check_count
 from gapwood.table.binning import Binning
 from gapwood.table.labels import encode_amounts, encode_labels, standardise
 from gapwood.trees.candidates import list_candidates
 from gapwood.trees.estimators import TreeClassifier, TreeModel, TreeRegressor
 
 Auto = Literal["auto"]
+Steps = list[tuple[Any, np.ndarray]]  # each a choice of rows, and their target
 _NOISE_DRAWS = 2000
+
+
+class Part(NamedTuple):
+    """Some of a fit's chains."""
+
+    fingerprint: int
+    runs: dict[int, list[Run]]  # [chain][step]
 
 
 class _BART(TreeModel):
@@ -86,46 +96,81 @@ class _BART(TreeModel):
         binned = None if X is None else self._bin(X)
         return summaries.convergence_table(self.traces_, self.posterior_, self.plan_, binned)
 
-    def _sample(
-        self,
-        frame: pd.DataFrame,
-        steps: Iterable[tuple[Any, np.ndarray]],
-        n_steps: int,
-        unit: float,
-    ) -> tuple[Scale, list[list[Run]]]:
-        """The chains of each step, which is a choice of rows and their target."""
+    def sample_part(self, X: Any, y: Any, part: int, n_parts: int) -> Part:
+        """Run every `n_parts`-th chain, from chain `part` on, say on another machine.
+
+        With the same X, y and integer `random_state`, `fit(X, y, parts=[...])` then gives exactly
+        the model of a plain `fit`. It runs any chain that no part holds.
+        """
+        check_count("part", part, 0, check_count("n_parts", n_parts, 1) - 1)
+        frame = self._learn_schema(X)
+        steps = self._steps(y, len(frame))
+        return self._run_chains(frame, steps, slice(part, None, n_parts), ())[1]
+
+    def _steps(self, y: Any, n_rows: int) -> Steps:
+        raise NotImplementedError
+
+    def _run_chains(
+        self, frame: pd.DataFrame, steps: Steps, chosen: slice, parts: Sequence[Part]
+    ) -> tuple[Scale, Part]:
         cuts = cut_budget(frame.shape[1])
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
         candidates = list_candidates(self.binning_.columns, "mia", "quantile")
         shape = len(frame), len(candidates.features)
         plan = self.plan_ = make_plan(self.get_params(), *shape, isinstance(self, TreeClassifier))
         scale, seed = learn_scale(self.binning_, binned), seed_sequence(self.random_state)
-        runs = []
-        total = n_steps * plan.n_chains * plan.n_sweeps
+        whose = _fingerprint(binned, steps, plan, seed)
+        if any(part.fingerprint != whose for part in parts):
+            raise ValueError("A part was sampled from other data, settings or random_state.")
+        runs = {chain: own for part in parts for chain, own in part.runs.items()}
+        wanted = [chain for chain in range(plan.n_chains)[chosen] if chain not in runs]
+        runs |= {chain: [] for chain in wanted}
+        total = len(steps) * len(wanted) * plan.n_sweeps
         with progress_bar(total, "Sampling trees", self.progress) as progress:
-            for rows, target in steps:
+            for rows, target in steps if wanted else ():
                 problem = pose(candidates, scale, binned[:, rows], target)
-                chain = partial(run_chain, problem, plan, progress=progress)
-                runs.append(map_threads(chain, seed.spawn(plan.n_chains), self.n_jobs, progress))
-        self.traces_ = summaries.trace_table(runs, plan, unit)
+                seeds = seed.spawn(plan.n_chains)
+                run = partial(run_chain, problem, plan, progress=progress)
+                done = map_threads(run, [seeds[chain] for chain in wanted], self.n_jobs, progress)
+                for chain, own in zip(wanted, done, strict=True):
+                    runs[chain].append(own)
+        return scale, Part(whose, runs)
+
+    def _sample(
+        self, frame: pd.DataFrame, steps: Steps, unit: float, parts: Sequence[Part]
+    ) -> tuple[Scale, list[tuple[Run, ...]]]:
+        """The chains of each step."""
+        scale, whole = self._run_chains(frame, steps, slice(None), parts)
+        runs = list(zip(*(whole.runs[chain] for chain in sorted(whole.runs)), strict=True))
+        self.traces_ = summaries.trace_table(runs, self.plan_, unit)
         self.importance_ = summaries.importance_table(runs, self.binning_)
         shares = self.importance_[["split_share", "missingness_split_share"]]
         self.feature_importances_ = shares.to_numpy().sum(axis=1)
         return scale, runs
 
 
+def _fingerprint(binned: np.ndarray, steps: Steps, plan: Plan, seed: np.random.SeedSequence) -> int:
+    checksum = zlib.crc32(f"{plan}{seed.entropy}".encode())
+    for array in (binned, *(target for _, target in steps)):
+        checksum = zlib.crc32(array.data, checksum)
+    return checksum
+
+
 class BARTRegressor(TreeRegressor, _BART):
     __doc__ = f"A sum of soft trees for amounts, on tables with gaps and text.\n{_BART.__doc__}"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:
         """`groups` changes nothing, as BART validates nothing inside the training rows."""
         frame = self._learn_schema(X)
-        target, centre, spread = standardise(encode_amounts(y, len(frame)))
-        scale, (runs,) = self._sample(frame, [(slice(None), target)], 1, spread)
+        _, centre, spread = standardise(encode_amounts(y, len(frame)))
+        scale, (runs,) = self._sample(frame, self._steps(y, len(frame)), spread, parts)
         sums = join_sums([run.sums for run in runs])
         noise = spread * self._noise(runs)
         self.posterior_ = AmountPosterior(scale, sums, centre, spread, noise)
         return self
+
+    def _steps(self, y: Any, n_rows: int) -> Steps:
+        return [(slice(None), standardise(encode_amounts(y, n_rows))[0])]
 
     def _noise(self, runs: Sequence[Run]) -> np.ndarray:
         """Errors shaped like the residuals: normal ones would misjudge skewed or heavy tails."""
@@ -143,15 +188,21 @@ class BARTRegressor(TreeRegressor, _BART):
 class BARTClassifier(TreeClassifier, _BART):
     __doc__ = f"A probit sum of soft trees, on tables with gaps and text.\n{_BART.__doc__}"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:
         """`groups` changes nothing, as BART validates nothing inside the training rows."""
         frame = self._learn_schema(X)
         self.classes_, labels = encode_labels(y, len(frame))
-        # Common classes go first, which leaves the fewest rows to the later steps.
-        order = np.argsort(-np.bincount(labels), kind="stable")
-        turn = np.argsort(order)[labels]
-        steps = ((turn >= k, turn[turn >= k] == k) for k in range(len(order) - 1))
-        scale, runs = self._sample(frame, steps, len(order) - 1, 1.0)
+        scale, runs = self._sample(frame, self._steps(labels, len(frame)), 1.0, parts)
         sums = tuple(join_sums([run.sums for run in step]) for step in runs)
-        self.posterior_ = ClassPosterior(scale, sums, order)
+        self.posterior_ = ClassPosterior(scale, sums, _class_order(labels))
         return self
+
+    def _steps(self, y: Any, n_rows: int) -> Steps:
+        labels = encode_labels(y, n_rows)[1]
+        turn = np.argsort(_class_order(labels))[labels]
+        return [(turn >= k, turn[turn >= k] == k) for k in range(turn.max())]
+
+
+def _class_order(labels: np.ndarray) -> np.ndarray:
+    """Common classes go first, which leaves the fewest rows to the later steps."""
+    return np.argsort(-np.bincount(labels), kind="stable")

@@ -32,7 +32,8 @@ class AmountPosterior(Posterior):
 
     def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         def of_block(block: np.ndarray) -> np.ndarray:
-            return draws_last(self.block_draws(block)).var(axis=-1) * [1, 0] + self.noise.var()
+            epistemic = draws_last(self.block_draws(block)).var(axis=-1)
+            return np.pad(epistemic, ((0, 0), (0, 1))) + self.noise.var()
 
         return self._fill(np.empty((binned.shape[1], 2)), of_block, binned, n_jobs)
 

@@ -16,7 +16,7 @@ from gapwood.bdt.tuning import GammaSearch
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.settings import check_choice, check_number, is_auto
 from gapwood.table.binning import Binning
-from gapwood.table.labels import encode_labels, per_row
+from gapwood.table.labels import encode_groups, encode_labels
 from gapwood.trees.candidates import CONTCAT_CUTS, THRESHOLD_PRIORS, TREATMENTS, list_candidates
 from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.estimators import TreeClassifier
@@ -141,7 +141,7 @@ class BayesianTreeClassifier(TreeClassifier):
         frame = self._learn_schema(X)
         self.classes_, labels = encode_labels(y, len(frame))
         if groups is not None:
-            groups = pd.factorize(per_row("groups", groups, len(frame)), use_na_sentinel=False)[0]
+            groups = encode_groups(groups, len(frame))
 
         cuts = cut_budget(self.max_cuts, len(frame), frame.shape[1], len(self.classes_))
         gappy_cuts = CONTCAT_CUTS if self.missing == "contcat" else cuts

@@ -5,7 +5,7 @@ own distribution whatever its unit or skew, and the default imputer keeps only c
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,6 @@ import pandas as pd
 from scipy.special import ndtri
 
 from gapwood.missing.mice import MICE
-from gapwood.parallel import Progress
 from gapwood.table.binning import MISSING, UNKNOWN
 from gapwood.trees.growth import Problem
 from gapwood.trees.posterior import Posterior
@@ -86,15 +85,13 @@ class Completion:
         out = np.concatenate([binned, *[own] * self.n_draws])
         gaps = _is_gap(own)
         if gaps.any():
-            completer, schema = self.imputer.completer_, self.imputer.schema_
-            completer = replace(completer, models=completer.models * self.repeats)
+            schema = self.imputer.schema_
             table = schema.encode(self.scores.frame(own)).T
             filled = out[len(binned) :].reshape(self.n_draws, *own.shape)
-            for copy, fills in zip(filled, completer.draw(table, n_jobs, Progress()), strict=True):
-                for i, values in fills.items():
-                    if levels := schema.columns[i].levels:
-                        values = np.array(levels, np.intp)[values.astype(np.intp)]
-                    copy[i, gaps[i]] = self.scores.bins(i, values)
+            for i, values in self.imputer.completer_.draw_many(table, self.n_draws, n_jobs).items():
+                if levels := schema.columns[i].levels:
+                    values = np.array(levels, np.intp)[values.astype(np.intp)]
+                filled[:, i, gaps[i]] = self.scores.bins(i, values)
         return out
 
 

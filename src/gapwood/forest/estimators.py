@@ -15,7 +15,7 @@ from gapwood.forest.planning import MAX_CUTS, make_plan
 from gapwood.forest.planting import Training
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.table.binning import Binning
-from gapwood.table.labels import encode_amounts, encode_labels, per_row, standardise
+from gapwood.table.labels import encode_amounts, encode_groups, encode_labels, standardise
 from gapwood.trees.estimators import TreeClassifier, TreeModel, TreeRegressor
 from gapwood.trees.greedy import column_kinds, pose
 from gapwood.trees.traversal import row_blocks
@@ -141,7 +141,7 @@ class _Forest(TreeModel):
 
     def _grow(self, frame: pd.DataFrame, y: np.ndarray, n_classes: int, groups: Any) -> Completing:
         if groups is not None:
-            groups = pd.factorize(per_row("groups", groups, len(frame)), use_na_sentinel=False)[0]
+            groups = encode_groups(groups, len(frame))
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: MAX_CUTS)
         has_gaps = any(bins.has_gaps and bins.n_bins for bins in self.binning_.columns)
         self.plan_ = make_plan(self.get_params(), len(frame), len(binned), n_classes, has_gaps)

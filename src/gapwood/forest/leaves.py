@@ -61,7 +61,9 @@ class NormalLeaves(Posterior):
         return self.centre + self.spread * bounds[..., None]
 
     def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        return np.column_stack(self.moments(binned, n_jobs)[1:]) * self.inflation * self.spread**2
+        return np.column_stack(self.moments(binned, n_jobs)[1:]) * (
+            self.inflation * np.square(self.spread)
+        )
 
     def moments(self, binned: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, ...]:
         """The mean and variance of a new standardised y, and the noise within that variance."""

@@ -10,7 +10,6 @@ from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gapwood.missing.blas import one_blas_thread
 from gapwood.missing.chain import Chains, Imputation
 from gapwood.missing.design import COLUMN
 from gapwood.missing.new_rows import MOST_JOINT_TERMS, Completer, joint_precision
@@ -18,7 +17,7 @@ from gapwood.missing.options import Options
 from gapwood.missing.plan import make_plan
 from gapwood.missing.profile import INFINITE
 from gapwood.missing.summaries import convergence_table, left_out_table, residual_table
-from gapwood.parallel import map_threads, progress_bar, seed_sequence, thread_count
+from gapwood.parallel import map_threads, one_blas_thread, progress_bar, seed_sequence, thread_count
 from gapwood.settings import check_count
 from gapwood.table.estimator import TableEstimator
 from gapwood.table.frames import as_frame
@@ -128,6 +127,11 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             fills = self.completer_.draw(table, self._threads(table), progress)
         return self._restore(X, frame, np.isnan(table), fills)
 
+    def draw_cells(self, X: Any, n_draws: int) -> dict[int, np.ndarray]:
+        """For each column of `schema_` that has gaps in X, (draws, gaps) encoded fills."""
+        table = self._encode(X)[1]
+        return self.completer_.draw_many(table, n_draws, self._threads(table))
+
     def transform(self, X: Any) -> Any:
         """X with each gap's best guess: its expected value, or its likeliest class."""
         frame, table = self._encode(X)
@@ -164,7 +168,11 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             for step in sorted(self.plan_.steps, key=lambda step: step.column)
         }
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "completer_")
+
     def _fit(self, X: Any) -> tuple[pd.DataFrame, np.ndarray, list[dict[int, np.ndarray]]]:
+        self.__dict__.pop("completer_", None)
         n_imputations = check_count("n_imputations", self.n_imputations, 1, 10_000)
         n_sweeps = check_count("n_sweeps", self.n_sweeps, 1, 100_000)
         planning, later, *seeds = seed_sequence(self.random_state).spawn(n_imputations + 2)

@@ -1,6 +1,6 @@
 """Completing new rows with the stored models. A row's result depends on that row alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,14 @@ class Completer:
     ) -> list[dict[int, np.ndarray]]:
         """For each imputation, the fills of each column of a (columns, rows) table."""
         return self._run(table, True, n_jobs, progress)
+
+    def draw_many(
+        self, table: np.ndarray, n_draws: int, n_jobs: int | None
+    ) -> dict[int, np.ndarray]:
+        """Each column's (draws, gaps) fills. The imputations' models take turns."""
+        models = [self.models[draw % len(self.models)] for draw in range(n_draws)]
+        draws = replace(self, models=models).draw(table, n_jobs, Progress())
+        return {column: np.array([fills[column] for fills in draws]) for column in draws[0]}
 
     def expect(
         self, table: np.ndarray, n_jobs: int | None, progress: Progress

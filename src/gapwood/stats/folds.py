@@ -10,6 +10,7 @@ from gapwood.settings import check_count
 
 # Only this many of the weightiest groups are placed one by one; the rest go in bundles.
 _PLACED_SINGLY = 2_000
+_MOST_COPIES, _MOST_COPIED_SHARE = 10, 0.01
 
 
 def stratified_folds(
@@ -33,6 +34,17 @@ def stratified_folds(
         members = _bundles(counts, n_folds, rng)[members]
         counts = _counts(members, classes)
     return _place(counts, n_folds, rng)[members]
+
+
+def copy_groups(frame: pd.DataFrame) -> np.ndarray:
+    """A group number for each row, shared by identical rows, so that none predicts its own copy.
+
+    A pattern that very many rows share, such as all gaps, is a kind of case and no set of copies.
+    Its rows stay apart, or no model would ever be trained on the kind that it is tested on.
+    """
+    copies = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+    common = np.bincount(copies)[copies] > max(_MOST_COPIES, _MOST_COPIED_SHARE * len(frame))
+    return pd.factorize(np.where(common, -1 - np.arange(len(frame)), copies))[0]
 
 
 def _numbered(name: str, labels: Any) -> np.ndarray:

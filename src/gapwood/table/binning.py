@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gapwood.compiled import inlined, kernel, lean_kernel
+from gapwood.table.columns import UNSEEN
 from gapwood.table.frames import as_frame
 from gapwood.table.schema import Schema
 
@@ -17,8 +18,6 @@ UNKNOWN = 0xFFFF
 """The bin of what training never showed: a new category, or a gap in a complete column."""
 
 MAX_LEVELS = 1023
-_FEW_LEVELS = 32
-_RARE_COUNT = 3
 # Just past the middle, so that rounding cannot move a value that lies halfway to the other side.
 _CUT_POSITION = 0.5 + 2.0**-20
 _LARGEST = float(np.finfo(float).max)
@@ -90,16 +89,14 @@ class Binning:
 
 
 def _category_bins(codes: np.ndarray, n_levels: int, has_gaps: bool) -> ColumnBins:
-    counts = np.bincount(codes.astype(np.intp), minlength=n_levels)
+    counts = np.bincount(codes[codes != UNSEEN].astype(np.intp), minlength=n_levels)
     own = np.ones(n_levels, bool)
-    if n_levels > _FEW_LEVELS:
-        # Levels that name single rows, as identifiers do, would only let a tree memorise them.
-        own = counts >= _RARE_COUNT
-        if own.sum() >= MAX_LEVELS:
-            own[np.argsort(-counts, kind="stable")[MAX_LEVELS - 1 :]] = False
-    n_bins = int(own.sum()) + (not own.all())
-    # To a model, an unseen level is one more rare level.
-    level_bins = np.append(np.where(own, own.cumsum(), n_bins), UNKNOWN if own.all() else n_bins)
+    if n_levels >= MAX_LEVELS:
+        own[np.argsort(-counts, kind="stable")[MAX_LEVELS - 1 :]] = False
+    # Rare levels share the last bin, and to a model an unseen level is one more of them.
+    pools = bool(counts[own].sum() < len(codes))
+    n_bins = int(own.sum()) + pools
+    level_bins = np.append(np.where(own, own.cumsum(), n_bins), n_bins if pools else UNKNOWN)
     return ColumnBins(n_bins, has_gaps, level_bins=level_bins.astype(np.uint16))
 
 

@@ -15,9 +15,10 @@ from pandas.api import types
 Kind = Literal["number", "date", "duration", "category"]
 
 UNSEEN = -1.0
-"""The code of a category that training did not hold."""
+"""The code of a category that training did not hold, or that it forgot as rare."""
 
 _FEW_NUMBERS, _FEW_STRAYS = 20, 5
+_FEW_LEVELS, _RARE_COUNT = 32, 3
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 _SECOND = pd.Timedelta(1, unit="s").as_unit("s")
 _INFERRED_KINDS: dict[str, Kind] = {
@@ -47,7 +48,11 @@ class Column:
     zoned: bool = False  # its dates had a time zone
 
     @classmethod
-    def learn(cls, name: Any, cells: pd.Series) -> "Column":
+    def learn(cls, name: Any, cells: pd.Series, keep_rare: bool = True) -> "Column":
+        """Without `keep_rare`, a column of many levels forgets those that hardly recur.
+
+        They are names or notes: a model would only memorise them, and its file would expose them.
+        """
         if cells.isna().all():
             return cls(name, "number", empty=True)
         kind = _kind_of(name, cells)
@@ -55,9 +60,13 @@ class Column:
             return cls(
                 name, kind, zoned=getattr(cells.dropna().iloc[0], "tzinfo", None) is not None
             )
-        levels = tuple(sorted(set(_factorize(name, cells)[1])))
+        positions, names = _factorize(name, cells)
+        levels = tuple(sorted(set(names)))
         if not isinstance(cells.dtype, pd.CategoricalDtype) and _are_amounts(name, levels):
             return cls(name, "number")
+        if not keep_rare and len(levels) > _FEW_LEVELS:
+            counts = pd.Series(np.bincount(positions[positions >= 0])).groupby(names).sum()
+            levels = tuple(sorted(counts.index[counts >= _RARE_COUNT]))
         return cls(name, kind, levels)
 
     def encode(self, cells: pd.Series) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from gapwood.table.columns import UNSEEN
 from gapwood.table.schema import Schema
 
 MOST_LEVELS = 64
@@ -28,7 +29,7 @@ class ColumnTerms:
         observed, none = values[~np.isnan(values)], np.empty(0)
         flags_gaps = 0 < len(observed) < len(values)
         if is_category:
-            counts = np.bincount(observed.astype(np.intp))
+            counts = np.bincount(observed[observed != UNSEEN].astype(np.intp))
             common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
             levels = np.sort(common[counts[common] >= _LEAST_COUNT])
             return cls(none, none, levels, counts[levels] / len(observed), flags_gaps)

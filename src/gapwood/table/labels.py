@@ -48,6 +48,11 @@ def per_row(name: str, values: Any, n_rows: int) -> pd.Series:
     return pd.Series(values)
 
 
+def encode_groups(groups: Any, n_rows: int) -> np.ndarray:
+    """Each row's group as a number from 0. Rows without a group label form one group."""
+    return pd.factorize(per_row("groups", groups, n_rows), use_na_sentinel=False)[0]
+
+
 def encode_amounts(y: Any, n_rows: int) -> np.ndarray:
     """A regression's target as finite floats."""
     values = _complete_target(y, n_rows)

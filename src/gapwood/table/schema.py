@@ -17,14 +17,14 @@ class Schema:
     named: bool
 
     @classmethod
-    def learn(cls, X: Any) -> "Schema":
+    def learn(cls, X: Any, keep_rare: bool = True) -> "Schema":
         frame = as_frame(X)
         plain = _plain_numbers(frame)
         empty = frame.isna().all().to_numpy()
         columns = tuple(
             Column(name, "number", empty=bool(empty[j]))
             if plain[j]
-            else Column.learn(name, frame.iloc[:, j])
+            else Column.learn(name, frame.iloc[:, j], keep_rare)
             for j, name in enumerate(frame.columns)
         )
         return cls(columns, has_names(frame))

@@ -26,12 +26,9 @@ class TreeModel(TableEstimator):
 
         A classifier gives entropies in nats, and a regressor gives variances.
         """
-        binned = self._bin(X)
-        total, aleatoric = self.posterior_.uncertainty(binned, self.n_jobs).T
-        return pd.DataFrame(
-            {"total": total, "aleatoric": aleatoric, "epistemic": np.maximum(total - aleatoric, 0)},
-            index=X.index if isinstance(X, pd.DataFrame) else None,
-        )
+        posterior, binned = self._posterior_for(X)
+        total, aleatoric = posterior.uncertainty(binned, self.n_jobs).T
+        return uncertainty_table(total, aleatoric, X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_")
@@ -45,18 +42,29 @@ class TreeModel(TableEstimator):
         check_is_fitted(self)
         return self.binning_.transform(X, type(self).__name__)
 
-    def _mean(self, X: Any) -> np.ndarray:
+    def _posterior_for(self, X: Any) -> tuple[Posterior, np.ndarray]:
         binned = self._bin(X)
-        return self.posterior_.mean(binned, self.n_jobs)
+        return self.posterior_, binned
+
+    def _mean(self, X: Any) -> np.ndarray:
+        posterior, binned = self._posterior_for(X)
+        return posterior.mean(binned, self.n_jobs)
 
     def _draws(self, X: Any) -> np.ndarray:
-        binned = self._bin(X)
-        return self.posterior_.draws(binned, self.n_jobs)
+        posterior, binned = self._posterior_for(X)
+        return posterior.draws(binned, self.n_jobs)
 
     def _interval(self, X: Any, level: float) -> np.ndarray:
         tail = (1 - check_level(level)) / 2
-        binned = self._bin(X)
-        return self.posterior_.quantiles(binned, [tail, 1 - tail], self.n_jobs)
+        posterior, binned = self._posterior_for(X)
+        return posterior.quantiles(binned, [tail, 1 - tail], self.n_jobs)
+
+
+def uncertainty_table(total: np.ndarray, aleatoric: np.ndarray, X: Any) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"total": total, "aleatoric": aleatoric, "epistemic": np.maximum(total - aleatoric, 0)},
+        index=X.index if isinstance(X, pd.DataFrame) else None,
+    )
 
 
 class TreeClassifier(ClassifierMixin, TreeModel):

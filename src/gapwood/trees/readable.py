@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.table.binning import MISSING, Binning, ColumnBins
+from gapwood.table.binning import MISSING, UNKNOWN, Binning, ColumnBins
 from gapwood.table.columns import Column
 from gapwood.trees.flat import LEAF, FlatTrees, bins_sent_left
 
@@ -84,6 +84,8 @@ def _levels(column: Column, bins: ColumnBins, observed: np.ndarray) -> str:
     assert bins.level_bins is not None
     chosen = observed[bins.level_bins[:-1] - 1]
     negated = chosen.sum() > max(_LISTED_LEVELS, (~chosen).sum())
+    if bins.level_bins[-1] != UNKNOWN:  # the rare levels have no names to list
+        negated = observed[-1]
     names = [name for name, is_in in zip(column.levels, chosen, strict=True) if is_in != negated]
     listed = names[0] if len(names) == 1 else "{" + ", ".join(names) + "}"
     if negated:

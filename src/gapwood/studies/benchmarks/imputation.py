@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from gapwood.missing.ampute import ampute
-from gapwood.missing.blas import one_blas_thread
 from gapwood.missing.mice import MICE
+from gapwood.parallel import one_blas_thread
 from gapwood.studies.imputation.simulation import iterative_imputer
 
 N_IMPUTATIONS = N_SWEEPS = 5

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, stdtrit
 
-from gapwood.missing.blas import one_blas_thread
 from gapwood.missing.mice import MICE
 from gapwood.missing.pooling import pool
+from gapwood.parallel import one_blas_thread
 from gapwood.stats.counts import wilson
 from gapwood.stats.means import mean_interval
 from gapwood.studies.imputation.scenarios import SCENARIOS, TERMS, Scenario

@@ -1,0 +1,155 @@
+"""XGBoost on raw tables: one booster for each inner fold, stopped together and averaged."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.ensemble.folds import other_rows
+from gapwood.ensemble.tuned import (
+    Tuned,
+    TunedClassifier,
+    TunedRegressor,
+    mean_loss,
+    n_outputs,
+    with_first_class,
+)
+from gapwood.parallel import Progress, map_threads
+from gapwood.table.binning import MISSING, UNKNOWN, Binning
+from gapwood.trees.traversal import row_blocks
+
+_MOST_CUTS = 254
+_STRIDE, _MOST_ROUNDS, _UNTUNED_ROUNDS = 10, 2000, 20
+_PATIENCE = 3  # strides without a gain
+_LEAST_GAIN = 1e-4
+_TRIED_COLUMNS = 100
+_BLOCK_ROWS = 4096
+
+
+class _Boosted(Tuned):
+    """
+    Attributes
+    ----------
+    boosters_ : one `xgboost.Booster` for each inner fold. They read the bins of `binning_`.
+    n_rounds_ : the rounds of each.
+    feature_importances_ : each column's share of the gain of all splits.
+    """
+
+    def _tune(
+        self,
+        frame: pd.DataFrame,
+        target: np.ndarray,
+        folds: list[np.ndarray],
+        seed: np.random.SeedSequence,
+        progress: Progress,
+    ) -> np.ndarray:
+        cuts = int(np.clip(len(frame) // 8, 15, _MOST_CUTS))
+        self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
+        self.n_outputs_ = n_outputs(target)
+        cells, settings = _cells(binned), _settings(target, len(binned))
+        kinds = ["q" if bins.level_bins is None else "c" for bins in self.binning_.columns]
+        parts = folds or [np.empty(0, np.intp)]
+        states = seed.generate_state(len(parts)) >> 1
+        runs = [
+            _Run(cells, target, kinds, rows, settings | {"seed": int(state)})
+            for rows, state in zip(parts, states, strict=True)
+        ]
+        if folds:
+            self.n_rounds_, held_out = self._race(runs, target[np.concatenate(folds)], progress)
+        else:
+            runs[0].advance(_UNTUNED_ROUNDS)
+            self.n_rounds_, held_out = _UNTUNED_ROUNDS, np.empty((0, self.n_outputs_))
+        self.boosters_ = tuple(run.booster[: self.n_rounds_] for run in runs)
+        gains = np.zeros(len(binned))
+        for booster in self.boosters_:
+            for name, gain in booster.get_score(importance_type="total_gain").items():
+                gains[int(name[1:])] += gain
+        self.feature_importances_ = gains / (gains.sum() or 1)
+        return held_out
+
+    def _race(
+        self, runs: list["_Run"], truth: np.ndarray, progress: Progress
+    ) -> tuple[int, np.ndarray]:
+        """The number of rounds with the least held-out loss over all folds, and its scores."""
+        least, best_rounds, best = np.inf, 0, np.empty(0)
+        for rounds in range(_STRIDE, _MOST_ROUNDS + 1, _STRIDE):
+            margins = map_threads(lambda run: run.advance(_STRIDE), runs, self.n_jobs)
+            scores = with_first_class(np.concatenate(margins), self.n_outputs_)
+            loss = mean_loss(scores, truth)
+            if loss < least * (1 - _LEAST_GAIN) - _LEAST_GAIN / 10:
+                least, best_rounds, best = loss, rounds, scores
+            elif rounds >= best_rounds + _PATIENCE * _STRIDE:
+                break
+            progress.advance()
+        return best_rounds, best
+
+    def _scores(self, X: Any) -> np.ndarray:
+        cells = _cells(self.binning_.transform(X, type(self).__name__))
+
+        def mean_margins(rows: slice) -> np.ndarray:
+            total: Any = 0.0
+            for booster in self.boosters_:
+                own = booster.inplace_predict(cells[rows], predict_type="margin")
+                total += with_first_class(own, self.n_outputs_)
+            return np.divide(total, len(self.boosters_))
+
+        blocks = row_blocks(len(cells), _BLOCK_ROWS)
+        return np.concatenate(map_threads(mean_margins, blocks, self.n_jobs))
+
+
+class BoostedClassifier(TunedClassifier, _Boosted):
+    __doc__ = f"Gradient-boosted trees that choose their own number of rounds.\n{_Boosted.__doc__}"
+
+
+class BoostedRegressor(TunedRegressor, _Boosted):
+    __doc__ = BoostedClassifier.__doc__
+
+
+class _Run:
+    """One fold's booster. It has one thread, so that the number of cores changes no sum."""
+
+    def __init__(
+        self,
+        cells: np.ndarray,
+        target: np.ndarray,
+        kinds: list[str],
+        held_out: np.ndarray,
+        settings: dict[str, Any],
+    ) -> None:
+        import xgboost
+
+        rows = other_rows(held_out, len(cells))
+        shared: dict[str, Any] = {"feature_types": kinds, "nthread": 1}
+        self._train = xgboost.QuantileDMatrix(cells[rows], target[rows], **shared)
+        self._test = xgboost.DMatrix(cells[held_out], **shared) if len(held_out) else None
+        self.booster = xgboost.Booster(settings, [self._train, self._test or self._train])
+
+    def advance(self, rounds: int) -> np.ndarray:
+        """Boost, and return the held-out margins, which XGBoost caches between calls."""
+        done = self.booster.num_boosted_rounds()
+        for iteration in range(done, done + rounds):
+            self.booster.update(self._train, iteration)
+        return self.booster.predict(self._test or self._train, output_margin=True)
+
+
+def _cells(binned: np.ndarray) -> np.ndarray:
+    cells = binned.T.astype(np.float32, order="C")
+    cells[(cells == MISSING) | (cells == UNKNOWN)] = np.nan
+    return cells
+
+
+def _settings(target: np.ndarray, n_columns: int) -> dict[str, Any]:
+    width = n_outputs(target)
+    objective = {1: "reg:squarederror", 2: "binary:logistic"}.get(width, "multi:softprob")
+    return {
+        "objective": objective,
+        "num_class": width if width > 2 else 0,
+        "learning_rate": 0.08,
+        "max_depth": 4 if width == 1 else 6,
+        "min_child_weight": 3 if width == 1 else 0.5,
+        "subsample": 0.8,
+        "colsample_bytree": min(1, (_TRIED_COLUMNS / n_columns) ** 0.75),
+        "colsample_bynode": 0.4 if n_columns > 4 else 1,
+        "nthread": 1,
+        "seed_per_iteration": True,  # its random stream belongs to a thread, not to a booster
+    }

@@ -1,0 +1,47 @@
+"""The inner folds on which an ensemble judges its members."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.settings import check_count, is_auto
+from gapwood.stats.folds import copy_groups, stratified_folds
+from gapwood.table.labels import encode_groups
+
+_FOLDS, _MOST_FOLDS = 5, 100
+_ENOUGH_HELD_OUT = 10_000
+_STRATA = 10
+
+
+def held_out_rows(
+    frame: pd.DataFrame, y: np.ndarray, groups: Any, n_folds: Any, seed: np.random.SeedSequence
+) -> list[np.ndarray]:
+    """The rows that each fold holds out. `y` holds class codes or float amounts.
+
+    A row is never held out from its own copy or group, nor from the whole of its class. With
+    `n_folds="auto"`, a long table uses only as many folds as it takes to hold out enough rows.
+    The list is empty if nothing can be held out.
+    """
+    groups = copy_groups(frame) if groups is None else encode_groups(groups, len(frame))
+    has_amounts = y.dtype.kind == "f"
+    strata = np.argsort(np.argsort(y, kind="stable")) * _STRATA // len(y) if has_amounts else y
+    if is_auto(n_folds):
+        count = int(np.clip(2 * len(y) // _ENOUGH_HELD_OUT, _FOLDS, _MOST_FOLDS))
+    else:
+        count = check_count("n_folds", n_folds, 2, _MOST_FOLDS)
+    folds = stratified_folds(strata, count, groups, np.random.default_rng(seed))
+    if folds.max() == 0:
+        return []
+    if not has_amounts:
+        lonely = pd.Series(folds).groupby(y).transform("nunique").to_numpy() == 1
+        folds[np.isin(groups, groups[lonely])] = -1
+    parts = [rows for k in range(count) if len(rows := np.flatnonzero(folds == k))]
+    if is_auto(n_folds):
+        sizes = np.cumsum([len(rows) for rows in parts])
+        return parts[: max(int(np.searchsorted(sizes, 0.9 * _ENOUGH_HELD_OUT)) + 1, 2)]
+    return parts
+
+
+def other_rows(held_out: np.ndarray, n_rows: int) -> np.ndarray:
+    return np.delete(np.arange(n_rows), held_out)

@@ -1,0 +1,167 @@
+"""Ridge and ridge-logistic regression on raw tables, with the penalty chosen on inner folds."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax
+
+from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor, mean_loss, n_outputs
+from gapwood.parallel import Progress, map_threads, one_blas_thread
+from gapwood.table.dense import DenseEncoding
+from gapwood.table.frames import as_frame
+from gapwood.trees.traversal import row_blocks
+
+_PENALTIES = [10 ** (power / 2) for power in range(10, -5, -1)]
+_GIVE_UP, _LEAST_GAIN = 1.002, 1e-6
+_REACH = 0.25
+_UNTUNED_PENALTY = 1.0
+_MOST_CELLS = 2**24
+_MOST_STEPS = 100
+
+
+class _Linear(Tuned):
+    """Numbers enter as they are or as normal scores, whichever predicts better. Categories
+    enter as indicators, and a gap as the average together with an indicator of its own.
+
+    Attributes
+    ----------
+    coefficients_ : (1 + terms, outputs), with the intercepts first, on the terms of `encoding_`.
+    penalty_ : the precision of each slope's normal prior.
+    feature_importances_ : each column's share of the summed sizes of all effects.
+    """
+
+    def _tune(
+        self,
+        frame: pd.DataFrame,
+        target: np.ndarray,
+        folds: list[np.ndarray],
+        seed: np.random.SeedSequence,
+        progress: Progress,
+    ) -> np.ndarray:
+        encodings = [DenseEncoding.learn(self.schema_, frame, ranked) for ranked in (True, False)]
+        # Far fewer rows than a long table has settle a linear model.
+        n_used = _MOST_CELLS // (len(encodings[0].sources) + 1)
+        used = np.sort(np.random.default_rng(seed).permutation(len(frame))[:n_used])
+        self.range_ = (float(target.min()), float(target.max()))
+        width = n_outputs(target)
+        with one_blas_thread():
+            best = _Trial(np.inf, encodings[0], _UNTUNED_PENALTY, np.empty((0, width)))
+            for encoding in encodings if folds else ():
+                trial = self._best_penalty(encoding, frame, target, used, folds, progress)
+                best = trial if trial.loss < best.loss * (1 - _LEAST_GAIN) else best
+            _, self.encoding_, self.penalty_, held_out = best
+            terms = _terms(self.encoding_, frame.iloc[used])
+            self.coefficients_ = next(_path(terms, target[used], width, [self.penalty_]))
+        sizes = terms[:, 1:].std(axis=0) * np.linalg.norm(self.coefficients_[1:], axis=1)
+        totals = np.bincount(self.encoding_.sources, sizes, frame.shape[1])
+        self.feature_importances_ = totals / (totals.sum() or 1)
+        return held_out
+
+    def _best_penalty(
+        self,
+        encoding: DenseEncoding,
+        frame: pd.DataFrame,
+        target: np.ndarray,
+        used: np.ndarray,
+        folds: list[np.ndarray],
+        progress: Progress,
+    ) -> "_Trial":
+        terms, y, width = _terms(encoding, frame.iloc[used]), target[used], n_outputs(target)
+        kept = [~np.isin(used, rows) for rows in folds]
+        paths = [_path(terms[rows], y[rows], width, _PENALTIES) for rows in kept]
+        tests = [_terms(encoding, frame.iloc[rows]) for rows in folds]
+        truth, trials = target[np.concatenate(folds)], []
+        for penalty in _PENALTIES:
+            fits = map_threads(next, paths, self.n_jobs)
+            scores = self._bounded(np.vstack([t @ f for t, f in zip(tests, fits, strict=True)]))
+            trials.append(_Trial(mean_loss(scores, truth), encoding, penalty, scores))
+            best = min(trials, key=lambda trial: trial.loss)
+            if trials[-1].loss > _GIVE_UP * best.loss:
+                break
+            progress.advance()
+        return best
+
+    def _bounded(self, scores: np.ndarray) -> np.ndarray:
+        """An extreme value in a new row must not carry an amount far past all known ones."""
+        least, greatest = self.range_
+        margin = _REACH * (greatest - least)
+        return scores.clip(least - margin, greatest + margin) if scores.shape[1] == 1 else scores
+
+    def _scores(self, X: Any) -> np.ndarray:
+        frame, scores = as_frame(X), []
+        for rows in row_blocks(len(frame), max(_MOST_CELLS // 8 // len(self.coefficients_), 1)):
+            terms = self.encoding_.transform(frame.iloc[rows], type(self).__name__)
+            # Term by term: BLAS would sum in an order that depends on the number of rows.
+            total = np.repeat(self.coefficients_[0, :, None], len(terms), axis=1)
+            for term, slopes in zip(terms.T, self.coefficients_[1:], strict=True):
+                total += slopes[:, None] * term
+            scores.append(total.T)
+        return self._bounded(np.vstack(scores))
+
+
+class LinearClassifier(TunedClassifier, _Linear):
+    __doc__ = f"Multinomial logistic regression with a ridge penalty. {_Linear.__doc__}"
+
+
+class LinearRegressor(TunedRegressor, _Linear):
+    __doc__ = f"Ridge regression. {_Linear.__doc__}"
+
+
+class _Trial(NamedTuple):
+    loss: float
+    encoding: DenseEncoding
+    penalty: float
+    held_out: np.ndarray
+
+
+def _terms(encoding: DenseEncoding, frame: pd.DataFrame) -> np.ndarray:
+    return np.column_stack([np.ones(len(frame)), encoding.transform(frame)])
+
+
+def _path(
+    terms: np.ndarray, y: np.ndarray, width: int, penalties: list[float]
+) -> Iterator[np.ndarray]:
+    """The coefficients at each penalty in turn, found along the principal axes of the terms.
+
+    There a ridge is a division, a logistic fit is well scaled, and a wide table is narrow.
+    """
+    centre = terms[:, 1:].mean(axis=0)
+    centred = terms[:, 1:] - centre
+    is_wide = centred.shape[1] > len(y)
+    spread, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    real = spread > 1e-9 * spread.max(initial=1)
+    spread, axes = spread[real], axes[:, real]
+    if is_wide:
+        axes = centred.T @ axes / np.sqrt(spread)
+    turned = np.column_stack([np.ones(len(y)), centred @ axes])
+    spread, fit = np.append(len(y), spread)[:, None], np.zeros((turned.shape[1], width))
+    for penalty in penalties:
+        prior = np.append(0, np.full(axes.shape[1], penalty))[:, None]
+        if width == 1:
+            fit = turned.T @ y[:, None] / (spread + prior)
+        else:
+            fit = _logistic(turned, y, prior, fit, (0.15 * spread + prior) ** -0.5)
+        slopes = axes @ fit[1:]
+        yield np.vstack([fit[0] - centre @ slopes, slopes])
+
+
+def _logistic(
+    terms: np.ndarray, y: np.ndarray, prior: np.ndarray, start: np.ndarray, unit: np.ndarray
+) -> np.ndarray:
+    from scipy.optimize import minimize
+
+    rows, columns = np.arange(len(y)), np.ascontiguousarray(terms.T)
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        fit = flat.reshape(start.shape) * unit
+        logs = log_softmax(fit.T @ columns, axis=0)
+        errors = np.exp(logs)
+        errors[y, rows] -= 1
+        gradient = (columns @ errors.T + prior * fit) * unit
+        return (prior * fit**2).sum() / 2 - logs[y, rows].sum(), gradient.ravel()
+
+    options = {"maxiter": _MOST_STEPS, "gtol": 1e-2}
+    found = minimize(loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
+    return found.x.reshape(start.shape) * unit

@@ -1,0 +1,99 @@
+"""An ensemble's uncertainty: how far its members disagree, and how unsure one of them is.
+
+That one, the anchor, is the first member with a posterior. Adding every member's posterior would
+count the same doubt several times, and a forest's single trees would swamp it.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gapwood.ensemble.weights import weighted_sum
+from gapwood.stats.tilting import tilted
+from gapwood.trees.posterior import Posterior, draws_last
+
+_DRAWS_WITHOUT_ANCHOR = 200
+_FLOOR = 1e-3
+_GOLDEN = (5**0.5 - 1) / 2
+_KEPT_QUANTILES = 399
+_POWERS = [step / 4 for step in range(11)]
+_LEAST_NOISE = 0.05  # of the held-out squared error, so that none is divided by next to nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(Posterior):
+    """The draws for one table. What other posteriors call `binned` is here the row numbers."""
+
+    pooled: np.ndarray  # (rows, outputs)
+    members: np.ndarray  # (members, rows, outputs)
+    weights: np.ndarray
+    anchor: Posterior | None
+    anchor_rows: np.ndarray
+
+    @property
+    def draw_shape(self) -> tuple[int, int]:
+        n_draws = _DRAWS_WITHOUT_ANCHOR if self.anchor is None else self.anchor.draw_shape[0]
+        return n_draws, self.pooled.shape[1]
+
+    def block_draws(self, binned: np.ndarray) -> np.ndarray:
+        (n_draws, width), pooled = self.draw_shape, self.pooled[binned]
+        # Golden-ratio steps give each member its share of any stretch of draws.
+        levels = (0.5 + np.arange(n_draws) * _GOLDEN) % 1
+        draws = self.members[:, binned][np.searchsorted(shares_of(self.weights).cumsum(), levels)]
+        own = None
+        if self.anchor is not None:
+            own = self.anchor.block_draws(np.ascontiguousarray(self.anchor_rows[..., binned]))
+        if width == 1:
+            draws = draws if own is None else draws + own
+            return draws - draws_last(draws).mean(axis=-1) + pooled
+        draws += _FLOOR * pooled
+        if own is not None:
+            draws *= own / (draws_last(own).mean(axis=-1) + np.finfo(float).tiny) + _FLOOR
+        return tilted(draws / draws.sum(axis=2, keepdims=True), pooled)
+
+
+def shares_of(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+
+
+def disagreement(amounts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted variance of (members, rows)."""
+    shares = shares_of(weights)
+    return weighted_sum(shares, np.square(amounts - weighted_sum(shares, amounts)))
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """What a regression's held-out errors showed beyond the model's own uncertainty."""
+
+    level: float
+    power: float  # of `local`, the members' view of a row's variance
+    known: tuple[float, float]  # the range of `local` among the held-out rows
+    errors: np.ndarray  # evenly spaced quantiles of the errors over their predicted sd
+
+    @classmethod
+    def learn(cls, errors: np.ndarray, epistemic: np.ndarray, local: np.ndarray) -> "Noise":
+        squares = np.square(errors).mean()
+        if squares == 0:
+            return cls(0.0, 0.0, (1.0, 1.0), np.zeros(1))
+        total = max(squares - epistemic.mean(), _LEAST_NOISE * squares)
+        least, greatest = np.quantile(local, [0.02, 0.99]).tolist()
+        known = (least, greatest) if least > 0 else (1.0, 1.0)
+        shapes = [cls(1.0, power, known, errors) for power in _POWERS]
+        options = [replace(s, level=float(total / s.variance(local).mean())) for s in shapes]
+        spreads = [np.sqrt(option.variance(local) + epistemic) for option in options]
+        # The Laplace likelihood, which single outliers sway less than they do the normal one.
+        losses = [np.log(np.abs(errors / sd).mean()) + np.log(sd).mean() for sd in spreads]
+        best = np.argmin(len(errors) * np.array(losses) + np.square(_POWERS))
+        scaled = np.sort(errors / spreads[best])
+        if len(scaled) > _KEPT_QUANTILES:
+            levels = np.arange(1, _KEPT_QUANTILES + 1) / (_KEPT_QUANTILES + 1)
+            scaled = np.quantile(scaled, levels, method="weibull")
+        return replace(options[best], errors=scaled)
+
+    def variance(self, local: np.ndarray) -> np.ndarray:
+        return self.level * (local.clip(*self.known) / self.known[1]) ** self.power
+
+    def factors(self, levels: list[float]) -> np.ndarray:
+        """A new error is equally likely to fall in each space between the held-out ones."""
+        return np.quantile(self.errors, levels, method="weibull")
