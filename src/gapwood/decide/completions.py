@@ -1,0 +1,60 @@
+"""What a model would predict for rows if some of their gaps were filled."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.missing.mice import MICE
+from gapwood.table.estimator import outputs
+from gapwood.table.restore import fill_gaps
+
+_POOL = 3  # imputations are cheaper than predictions, so a cell's values are picked from more
+
+
+class Completions:
+    """Both methods give (draws, cases, outputs). Cells that they do not name stay gaps."""
+
+    def __init__(self, model: Any, imputer: MICE, frame: pd.DataFrame, n_draws: int) -> None:
+        self._model, self._imputer, self._frame, self._n_draws = model, imputer, frame, n_draws
+        fills = imputer.draw_cells(frame, _POOL * n_draws)
+        gaps, self._positions = frame.isna().to_numpy(), imputer.schema_.positions(frame)
+        used = frame.columns.isin(getattr(model, "feature_names_in_", ()))
+        used[self._positions] = False
+        if (foreign := used & gaps.any(axis=0)).any():
+            names = frame.columns[foreign].tolist()
+            raise ValueError(f"The model uses columns that the imputer was not fitted to: {names}.")
+        self._number = np.cumsum(gaps.T).reshape(gaps.shape[::-1]).T - 1  # of each gap
+        self._values = np.full((gaps.sum(), _POOL * n_draws), np.nan)
+        for column, drawn in fills.items():
+            j = self._positions[column]
+            self._values[self._number[gaps[:, j], j]] = drawn.T
+        self._width = len(getattr(model, "classes_", [0]))
+
+    def one_at_a_time(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Each named cell at evenly spaced quantiles of its imputations."""
+        values = np.sort(self._values[self._number[rows, columns]])[:, _POOL // 2 :: _POOL]
+        is_new = np.ones(values.shape, bool)
+        is_new[:, 1:] = values[:, 1:] > values[:, :-1]
+        cases = np.nonzero(is_new)[0]
+        fills = np.full((self._frame.shape[1], len(cases)), np.nan)
+        fills[columns[cases], np.arange(len(cases))] = values[is_new]
+        return self._predict(rows[cases], fills)[is_new.cumsum().reshape(values.shape).T - 1]
+
+    def together(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """The `chosen` cells of each of `rows`, imputed jointly."""
+        values = self._values[self._number[rows], : self._n_draws]
+        fills = np.where(chosen[..., None], values, np.nan).transpose(1, 2, 0)
+        predicted = self._predict(np.tile(rows, self._n_draws), fills.reshape(len(fills), -1))
+        return predicted.reshape(self._n_draws, len(rows), self._width)
+
+    def _predict(self, rows: np.ndarray, fills: np.ndarray) -> np.ndarray:
+        """`fills` is (columns, rows), encoded, with NaN for a cell that stays as it is."""
+        if not len(rows):
+            return np.empty((0, self._width))
+        fills, imputer = fills[self._positions], self._imputer
+        chosen = ~np.isnan(fills)
+        values = {int(j): fills[j, chosen[j]] for j in np.flatnonzero(chosen.any(axis=1))}
+        repeated = self._frame.iloc[rows].reset_index(drop=True)
+        (filled,) = fill_gaps(repeated, imputer.schema_, imputer.levels_, chosen, [values])
+        return outputs(self._model, filled)
