@@ -1,4 +1,7 @@
 import hashlib
+import os
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -22,7 +25,8 @@ def test_a_script_depends_on_what_it_imports_and_on_nothing_else(tmp_path):
     assert {path.name for path in script_sources(script)} == {"xor.py", "settings.py", "style.py"}
 
 
-def test_output_goes_to_the_log_and_an_error_to_the_terminal_too(tmp_path, capsys):
+def test_output_goes_to_the_log_and_an_error_to_the_terminal_too(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("gapwood.studies.jobs.keep_to", lambda threads: None)
     log = tmp_path / "job.log"
 
     def run():
@@ -34,3 +38,19 @@ def test_output_goes_to_the_log_and_an_error_to_the_terminal_too(tmp_path, capsy
         run()
     assert log.read_text().startswith("working\nTraceback")
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_job_holds_every_pool_to_its_threads_and_blas_to_one(threads):
+    program = f"""
+import numpy  # its BLAS is loaded before the limit, and SciPy's after
+from gapwood.studies.jobs import keep_to
+keep_to({threads})
+import joblib, pyarrow, scipy.linalg, sklearn, threadpoolctl
+from gapwood.parallel import thread_count
+pools = {{(pool["user_api"], pool["num_threads"]) for pool in threadpoolctl.threadpool_info()}}
+assert pools == {{("blas", 1), ("openmp", {threads})}}, pools
+assert pyarrow.cpu_count() == {threads} and thread_count(None) <= {threads}
+"""
+    free = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+    subprocess.run([sys.executable, "-c", program], env=free, check=True)

@@ -19,7 +19,7 @@ from gapwood.sources import project_root
 
 _BAR = "{n_fmt} of {total_fmt} steps |{bar:20}| {elapsed} {desc}"
 _PERCENT = re.compile(r"\r([^\r\n:]+): +(\d+%)\|[^\r\n]*$")
-_CAUSE = re.compile(r"^(\w+): (.*)\nMore in (.*)$", re.MULTILINE)
+_CAUSE = re.compile(r"^(\w+): (.*)\nMore in (.*)$", re.MULTILINE)  # as `logged` writes it
 _KILLED = re.compile(r"SIGKILL|exit status 137")
 
 
@@ -35,28 +35,38 @@ def launch(
     cores: int | None = None,
     labels: Mapping[str, str] | None = None,
     quiet: bool = False,
+    profile: str | None = None,
     options: Iterable[str] = (),
 ) -> int:
     """Builds `targets`, which are rules or paths relative to `out`, and returns the steps run.
 
     `config` is laid over config.yaml; paths in it must be absolute. `labels` says in plain words
-    what a rule does, and may name its {wildcards}. `options` go to Snakemake as they are.
+    what a rule does, and may name its {wildcards}. `profile` is the name of one that gapwood
+    ships, or whatever else Snakemake takes for one. `options` go to Snakemake as they are.
     Progress goes to standard error: a bar in a terminal, and otherwise a line for each step.
     """
     out = Path(out).absolute()
     (out / ".snakemake").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out / ".snakemake") as folder:
         overlay = Path(folder, "config.json")
-        overlay.write_text(json.dumps(dict(config or {}), default=os.fspath), encoding="utf-8")
+        overlay.write_text(json.dumps(dict(config or {}), default=str), encoding="utf-8")
         command = [sys.executable, "-P", "-m", "gapwood.cli.relay", str(os.getpid())]
         command += ["--snakefile", str(project_root() / "Snakefile")]
         command += ["--configfile", str(overlay.relative_to(out))]
-        command += ["--cores", str(cores or "all"), "--workflow-profile", "none"]
+        command += [*_placement(cores, profile), "--workflow-profile", "none"]
         command += ["--rerun-incomplete", "--scheduler", "greedy", "--quiet", "all"]
         run = _Run(out, labels or {}, quiet)
         if run.follow([*command, *options, "--", *targets]) != 0:
             raise RunError(run.cause())
     return run.done
+
+
+def _placement(cores: int | None, profile: str | None) -> list[str]:
+    if profile is None:
+        return ["--cores", str(cores or "all")]
+    folders = (project_root() / "profiles" / profile, Path(profile).absolute())
+    found = next((str(folder) for folder in folders if (folder / "config.yaml").is_file()), profile)
+    return ["--profile", found, *(["--cores", str(cores)] if cores else [])]
 
 
 class _Run:
@@ -90,11 +100,12 @@ class _Run:
 
     def cause(self) -> str:
         printed = "".join(self.printed)
-        if found := _CAUSE.search(printed):
+        # On a cluster, what a job prints does not come here.
+        if found := _CAUSE.search(printed + "".join(map(self._log_end, self.failed))):
             kind, message, log = found.groups()
             # These are written for the user. Anything else is a fault, whose log is worth sending.
-            if kind in ("ValueError", "FileNotFoundError", "PermissionError", "OSError"):
-                return message
+            if kind in ("ValueError", "OSError"):
+                return re.sub(r"^\[Errno \d+\] ", "", message)
             return f"{kind}: {message} (more in {self.out / log})"
         if any(error["exception"] == "LockException" for error in self.errors):
             return f"Another run is at work in {self.out}. Wait for it, or choose another folder."
@@ -146,11 +157,14 @@ class _Run:
 
     def _activity(self, job: dict[str, Any]) -> str:
         """The label, and how far the last progress bar in the job's log has come."""
-        with suppress(OSError), (self.out / job["log"][0]).open("rb") as log:
-            log.seek(max(log.seek(0, os.SEEK_END) - 500, 0))
-            if found := _PERCENT.search(log.read().decode(errors="replace")):
-                return f"{self._label(job)} ({found[1]}: {found[2]})"
-        return self._label(job)
+        found = _PERCENT.search(self._log_end(job))
+        return self._label(job) + (f" ({found[1]}: {found[2]})" if found else "")
+
+    def _log_end(self, job: dict[str, Any]) -> str:
+        with suppress(OSError, IndexError), (self.out / job["log"][0]).open("rb") as log:
+            log.seek(max(log.seek(0, os.SEEK_END) - 4000, 0))
+            return log.read().decode(errors="replace")
+        return ""
 
 
 def _plain(error: str) -> str:

@@ -43,11 +43,13 @@ def logged(job: Any) -> Iterator[Any]:
             yield job
         write_receipt(job)
     except Exception as error:
-        # The cause may be a full disk.
-        with suppress(OSError), path.open("a", encoding="utf-8") as log:
-            traceback.print_exc(file=log)
+        # These two kinds are written for the user, and the launcher passes them on as they are.
+        kind = next((k for k in (ValueError, OSError) if isinstance(error, k)), type(error))
         cause = " ".join(line.strip() for line in str(error).splitlines())
-        raise SystemExit(f"{type(error).__name__}: {cause}\nMore in {path}") from error
+        summary = f"{kind.__name__}: {cause}\nMore in {path}"
+        with suppress(OSError), path.open("a", encoding="utf-8") as log:  # the disk may be full
+            print(traceback.format_exc(), summary, sep="\n", file=log)
+        raise SystemExit(summary) from error
 
 
 def keep_to(threads: int) -> None:
