@@ -13,11 +13,12 @@ ROOT = Path(__file__).parents[2]
 def snakemake():
     """Runs the workflow in a folder, on the tiny configuration and any further overlays."""
 
-    def run(folder, *arguments, overlays=(), succeeds=True):
+    def run(folder, *arguments, overlays=(), succeeds=True, cores=None):
         command = [sys.executable, "-m", "snakemake", *arguments]
         command += ["--snakefile", ROOT / "Snakefile", "--directory", folder]
+        command += ["--scheduler", "greedy"]
         command += ["--workflow-profile", "none"]  # the default one hides the jobs that are planned
-        command += ["--cores", os.environ.get("OMP_NUM_THREADS", "all")]
+        command += ["--cores", str(cores or os.environ.get("OMP_NUM_THREADS", "all"))]
         command += ["--configfile", Path(__file__).with_name("tiny.yaml"), *overlays]
         environment = os.environ | {"no_proxy": "127.0.0.1"}
         done = subprocess.run(command, capture_output=True, text=True, env=environment)

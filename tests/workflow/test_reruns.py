@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 from publisher import archive, serving, small_source
+from runs import differences
 
 from gapwood.studies.jobs import script_sources
 
@@ -28,6 +29,31 @@ def test_a_second_run_does_nothing_and_new_costs_refit_nothing(snakemake, built,
         "trees_scoreboard",
         "trees",
     }
+
+
+def test_a_new_data_set_leaves_the_other_fits_alone(snakemake, built, tmp_path):
+    overlay = tmp_path / "more.yaml"
+    overlay.write_text(
+        "generated: {added: {generator: xor, n_rows: 300}}\ntrees: {also_compared: [added]}"
+    )
+    output = snakemake(built, "trees", "--dry-run", overlays=[overlay])
+    outputs = " ".join(re.findall(r"^ +output: (.*)", output, re.MULTILINE))
+    records = re.findall(r"\S+\.parquet", outputs)
+    assert "results/trees/runs/treatments/added/predictions.parquet" in records
+    assert [path for path in records if "added" not in path] == []
+
+
+def test_a_job_gives_the_same_bytes_when_it_runs_alone_on_one_core(snakemake, built, tmp_path):
+    snakemake(tmp_path, "results/trees/runs/peers/liquidity/predictions.parquet", cores=1)
+    assert differences(built, tmp_path) == []
+
+
+def test_every_rule_declares_its_memory_and_time():
+    rules = "".join(path.read_text("utf-8") for path in SCRIPTS.parent.glob("rules/*.smk"))
+    bodies = re.findall(r"^( *)(?:rule|checkpoint) (\w+):\n((?:\1 .*\n)+)", rules, re.MULTILINE)
+    jobs = {name: body for _, name, body in bodies if re.search("(script|shell):", body)}
+    assert len(jobs) > 30
+    assert [name for name, body in jobs.items() if "resources:" not in body] == []
 
 
 def test_no_fit_depends_on_a_figure_and_no_peer_on_the_sampler():

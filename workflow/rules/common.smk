@@ -47,7 +47,8 @@ def needs(gigabytes=1, minutes=5, full=None):
     """A job's `resources`. `full` is (gigabytes, minutes) at the full scale, if that needs more."""
     if full and SETTINGS.scale == "full":
         gigabytes, minutes = full
-    return {"mem_mb": round(1000 * gigabytes), "runtime": minutes}
+    # On a cluster, two Snakemake processes share the job's memory.
+    return {"mem_mb": round(1000 * gigabytes) + 500, "runtime": minutes}
 
 
 def shown(path, study, kind, name):

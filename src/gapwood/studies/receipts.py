@@ -90,21 +90,23 @@ def commit() -> str:
 
 def _usage() -> dict[str, float]:
     """Of the whole process, its imports included, and of the children that it has waited for."""
-    process = psutil.Process()
-    if sys.platform == "win32":
-        peak = process.memory_info().peak_wset
-    else:
-        import resource
-
-        peak = max(
-            resource.getrusage(who).ru_maxrss
-            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        ) * (1 if sys.platform == "darwin" else 1024)
-    now = time.time()
+    process, now = psutil.Process(), time.time()
     if sys.platform == "linux":  # where a start is dated from the boot, rounded to a second
         now = psutil.boot_time() + time.clock_gettime(time.CLOCK_BOOTTIME)
     return {
         "seconds": now - process.create_time(),
         "cpu_seconds": sum(process.cpu_times()[:4]),
-        "peak_mb": peak / 1e6,
+        "peak_mb": _peak_bytes() / 1e6,
     }
+
+
+def _peak_bytes() -> int:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    if sys.platform == "linux":  # where a process's own ru_maxrss starts at its parent's
+        own = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+        return 1024 * max(int(own), children)
+    return max(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, children)

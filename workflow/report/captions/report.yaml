@@ -1,3 +1,5 @@
+# A name may be a regular expression. `timings` lists the tables that hold measured time, and
+# `timed_claims` finds such rows of a scoreboard: reruns are compared without them.
 title: Overview
 pages:
   report: The whole report on one page, with its findings, every table and figure, and its provenance.
