@@ -1,0 +1,172 @@
+"""What any model's predictions depend on, found by changing one cell at a time and asking again.
+
+`predict` takes a DataFrame and returns (rows, outputs): class probabilities, or one column of
+amounts. Changed rows are sent to it in large batches, as each call has a fixed cost.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy.special import logit
+
+Predict = Callable[[pd.DataFrame], np.ndarray]
+
+_BATCH_CELLS, _BATCH_ROWS = 4_000_000, 50_000
+_SURE = 1e-6
+
+
+class Reasons(NamedTuple):
+    """Both are (rows, reasons), the strongest first."""
+
+    columns: np.ndarray  # the position of the column, or -1 if there is no further reason
+    otherwise: np.ndarray  # the prediction if that cell held its column's typical value
+
+
+def predict_changed(
+    predict: Predict,
+    X: pd.DataFrame,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    source: pd.DataFrame,
+    donors: np.ndarray,
+) -> np.ndarray:
+    """Predictions of each of `rows`, with its cell in `columns` taken from a row of `source`."""
+    size = int(np.clip(_BATCH_CELLS // X.shape[1], 1, _BATCH_ROWS))
+    parts = []
+    for start in range(0, len(rows), size):
+        part = slice(start, start + size)
+        batch = X.take(rows[part]).reset_index(drop=True)
+        for j in np.unique(columns[part]):
+            changed, cells = columns[part] == j, batch.iloc[:, j].array.copy()
+            cells[changed] = source.iloc[:, j].array.take(donors[part][changed])
+            batch.isetitem(j, cells)
+        parts.append(predict(batch))
+    return np.concatenate(parts)
+
+
+def row_loss(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Log loss where `y` holds class codes, and squared error where it holds float amounts."""
+    if y.dtype.kind == "f":
+        return (predicted[:, 0] - y) ** 2
+    return -np.log(np.maximum(predicted[np.arange(len(y)), y], np.finfo(np.float64).eps))
+
+
+def loss_increase(
+    predict: Predict,
+    X: pd.DataFrame,
+    y: np.ndarray,
+    columns: np.ndarray,
+    source: pd.DataFrame,
+    n_repeats: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """(rows, columns): permutation importance, the loss added by a random `source` row's cell.
+
+    The model must not have been fitted on X, or what it has memorised counts as important.
+    """
+    shape = len(X), len(columns), n_repeats
+    rows, places, _ = np.indices(shape).reshape(3, -1)
+    donors = rng.integers(len(source), size=len(rows))
+    changed = predict_changed(predict, X, rows, columns[places], source, donors)
+    return row_loss(changed, y[rows]).reshape(shape).mean(axis=2) - row_loss(predict(X), y)[:, None]
+
+
+def partial_dependence(
+    predict: Predict, X: pd.DataFrame, columns: Sequence[int], source: pd.DataFrame, n_points: int
+) -> list[tuple[pd.Series, np.ndarray]]:
+    """For each column, values from `source`, and the mean prediction if all of X held each.
+
+    The values are quantiles or the commonest labels, and last a gap if the column has any.
+    """
+    grids = [_grid(source.iloc[:, j], n_points) for j in columns]
+    sizes = [len(grid) for grid in grids]
+    changed = predict_changed(
+        predict,
+        X,
+        np.tile(np.arange(len(X)), sum(sizes)),
+        np.repeat(np.repeat(columns, sizes), len(X)),
+        source,
+        np.repeat(np.concatenate(grids), len(X)),
+    )
+    means = np.split(changed.reshape(sum(sizes), len(X), -1).mean(axis=1), np.cumsum(sizes)[:-1])
+    return [
+        (source.iloc[grid, j], mean) for j, grid, mean in zip(columns, grids, means, strict=True)
+    ]
+
+
+def typical_rows(X: pd.DataFrame) -> np.ndarray:
+    """For each column, a row with its median or commonest label, or with a gap if most have one."""
+    rows = []
+    for _, cells in X.items():
+        gaps = cells.isna().to_numpy()
+        rows.append(gaps.argmax() if gaps.mean() > 0.5 else _grid(cells, 1)[0])
+    return np.array(rows)
+
+
+def main_reasons(
+    predict: Predict,
+    X: pd.DataFrame,
+    predicted: np.ndarray,
+    outputs: np.ndarray,
+    source: pd.DataFrame,
+    typical: np.ndarray,
+    candidates: np.ndarray,
+    n_reasons: int = 3,
+) -> Reasons:
+    """The cells that move each row's prediction most, against its column's typical value.
+
+    `outputs` is the output to explain for each row, `typical` comes from `typical_rows(source)`,
+    and `candidates` is (rows, columns to try), with -1 for none. Probabilities are compared in log
+    odds, so that a row near certainty has reasons too.
+    """
+    own = predicted[np.arange(len(X)), outputs]
+    otherwise = np.repeat(own[:, None], candidates.shape[1], axis=1)
+    tried = candidates >= 0
+    for j in np.unique(candidates[tried]):
+        usual = _same(X.iloc[:, j], source.iloc[typical[j], j])
+        tried &= ~((candidates == j) & usual[:, None])
+    rows, columns = tried.nonzero()[0], candidates[tried]
+    answers = []
+    for start in range(0, len(rows), _BATCH_ROWS):  # keeps one output of each, not every class
+        some, which = rows[start : start + _BATCH_ROWS], columns[start : start + _BATCH_ROWS]
+        changed = predict_changed(predict, X, some, which, source, typical[which])
+        answers.append(changed[np.arange(len(some)), outputs[some]])
+    otherwise[tried] = np.concatenate(answers) if answers else []
+    if predicted.shape[1] > 1:
+        before, after = (logit(p.clip(_SURE, 1 - _SURE)) for p in (otherwise, own[:, None]))
+    else:
+        before, after = otherwise, own[:, None]
+    sizes = np.where(np.isclose(before, after, rtol=1e-9, atol=0), 0, np.abs(after - before))
+    order = np.argsort(-sizes, axis=1, kind="stable")[:, :n_reasons]
+    chosen, otherwise, sizes = (
+        np.take_along_axis(part, order, axis=1) for part in (candidates, otherwise, sizes)
+    )
+    return Reasons(np.where(sizes > 0, chosen, -1), otherwise)
+
+
+def is_ordered(cells: pd.Series) -> bool:
+    """Whether a column holds numbers or dates, rather than labels."""
+    return cells.dtype.kind in "iufmM" and not types.is_bool_dtype(cells)
+
+
+def _same(cells: pd.Series, value: Any) -> np.ndarray:
+    same = cells.isna() if pd.isna(value) else cells == value
+    return same.to_numpy(dtype=bool, na_value=False)
+
+
+def _grid(cells: pd.Series, n_points: int) -> np.ndarray:
+    """Rows that hold the values to try. Real cells keep a column's type and its possible values."""
+    codes = pd.factorize(cells, sort=is_ordered(cells))[0]
+    present = np.flatnonzero(codes >= 0)
+    _, firsts, counts = np.unique(codes[present], return_index=True, return_counts=True)
+    if not is_ordered(cells):
+        chosen = np.argsort(-counts, kind="stable")[:n_points]
+    elif len(counts) <= n_points:
+        chosen = np.arange(len(counts))
+    else:
+        shares = [0.5] if n_points == 1 else np.linspace(0.025, 0.975, n_points)
+        chosen = np.unique(np.searchsorted(counts.cumsum(), np.multiply(shares, len(present))))
+    return np.concatenate([present[firsts[chosen]], np.flatnonzero(codes < 0)[:1]])

@@ -1,0 +1,72 @@
+"""Cells and shares as a reader would write them."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.table.columns import level_name
+
+_LONGEST = 60
+
+
+def value_text(value: Any, digits: int = 4) -> str:
+    """A label as it is, a whole number in full, and a fraction to about `digits` digits."""
+    if isinstance(value, str):
+        return value if len(value) <= _LONGEST else value[: _LONGEST - 1] + "…"
+    if pd.isna(value):
+        return "missing"
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    if isinstance(value, bool) or not isinstance(value, int | float | np.number):
+        return str(value)
+    number = float(value) + 0.0  # never "-0"
+    if math.isinf(number):
+        return "infinity" if number > 0 else "minus infinity"
+    if abs(number) < 1e15 and (number.is_integer() or abs(number) >= 10 ** (digits - 1)):
+        return f"{number:,.0f}" if abs(number) >= 10_000 else f"{number:.0f}"  # 2024 may be a year
+    return f"{number:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, with a decimal near either end, and never a false 0% or 100%."""
+    if pd.isna(share):
+        return ""
+    if share in (0, 1):
+        return f"{share + 0.0:.0%}"
+    if 0 < share < 0.0001:
+        return "under 0.01%"
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
+    decimals = 2 if abs(share) < 0.001 else int(abs(share) < 0.0995 or 0.99 <= share < 1)
+    return f"{share:.{decimals}%}"
+
+
+def listed(words: list[str], most: int = 5, joiner: str = "and") -> str:
+    """ "a, b and c", or "a, b and 7 more"."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f" {joiner} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def figure(value: float) -> str:
+    """A score for a table, and nothing for a gap."""
+    if pd.isna(value):
+        return ""
+    return f"{value:.3f}" if 0.01 <= abs(value) < 10 else value_text(value, 3)
+
+
+def p_value(p: float) -> str:
+    if pd.isna(p):
+        return ""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def as_typed(value: Any) -> str:
+    """An identifier, in which no digit may change and no separator belongs."""
+    return "" if pd.isna(value) else level_name(value)

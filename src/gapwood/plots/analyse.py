@@ -1,0 +1,112 @@
+"""Charts as positions in percent, which workflow/report/analyse_charts.html.jinja draws.
+
+Their labels stay real text, so they wrap on a narrow screen and may be in any script.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Format = Callable[[float], str]
+Tick = tuple[float, str]
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+    ticks: list[Tick]
+
+    @classmethod
+    def over(cls, values: Iterable[float], text: Format, steps: int = 4) -> "Scale":
+        """Round ends and about `steps` round steps, around all the finite values."""
+        finite = [float(value) for value in values if math.isfinite(value)] or [0.0]
+        low, high = min(finite), max(finite)
+        rough = max(high - low, 1e-9 * abs(high)) / steps if high > low else abs(high) / steps or 1
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * size for size in (1, 2, 2.5, 5, 10) if power * size >= rough * 0.999)
+        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+        last = max(last, first + 1)
+        ticks = [
+            (round(100 * (k - first) / (last - first), 2), text(k * step))
+            for k in range(first, last + 1)
+        ]
+        return cls(first * step, last * step, ticks)
+
+    def at(self, value: float) -> float:
+        """Beyond an end, a value stays at it."""
+        return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
+
+
+class Bar(NamedTuple):
+    label: str | list[str]  # a list is a rule's conditions
+    value: float
+    text: str
+    lower: float = math.nan
+    upper: float = math.nan
+    tone: str = "main"
+    note: str = ""
+
+
+class Series(NamedTuple):
+    name: str
+    x: Any
+    y: Any
+    tone: str = "main"
+    dots: bool = False
+    dashed: bool = False
+    lower: Any = None
+    upper: Any = None
+
+
+def bar_chart(
+    bars: Sequence[Bar], *, around: float = 0.0, reach: Iterable[float] = (), floor: float = -np.inf
+) -> dict[str, Any]:
+    """Bars that grow from `around`, with whiskers. The axis spans `reach`, and stops at `floor`."""
+    ends = [around, *reach, *(v for bar in bars for v in (bar.value, bar.lower, bar.upper))]
+    finite = np.maximum([end for end in ends if math.isfinite(end)], floor)
+    scale = Scale(finite.min(), finite.max() if np.ptp(finite) else finite.min() + 1, [])
+
+    def span(*values: float) -> tuple[float, float] | None:
+        if any(map(math.isnan, values)):
+            return None
+        left, right = sorted(map(scale.at, values))
+        return left, round(right - left, 2)
+
+    rows = [
+        bar._asdict() | {"bar": span(around, bar.value), "whisker": span(bar.lower, bar.upper)}
+        for bar in bars
+    ]
+    return {"kind": "bars", "rows": rows, "origin": scale.at(around)}
+
+
+def stack_chart(labels: Sequence[str], shares: Any, names: Sequence[str]) -> dict[str, Any]:
+    """One divided bar for each label. `shares` is (labels, names)."""
+    widths = (100 * np.asarray(shares)).round(2).tolist()
+    return {"kind": "stacks", "rows": list(zip(labels, widths, strict=True)), "names": names}
+
+
+def line_chart(
+    series: Sequence[Series], x: Scale, y: Scale, x_label: str = "", y_label: str = ""
+) -> dict[str, Any]:
+    def down(value: float) -> float:
+        return round(100 - y.at(value), 2)
+
+    lines = []
+    for one in series:
+        inside = np.asarray(one.y, dtype=float) >= y.low - 1e-12
+        # A line that leaves through the bottom must not run along it.
+        kept = inside | np.append(inside[1:], False) | np.append(False, inside[:-1])
+        points = [(x.at(a), down(b)) for a, b, k in zip(one.x, one.y, kept, strict=True) if k]
+        bounds = [] if one.lower is None else zip(one.x, one.lower, one.upper, strict=True)
+        whiskers = [(x.at(a), down(b), down(c)) for a, b, c in bounds if not math.isnan(b + c)]
+        lines.append(one._asdict() | {"points": points, "whiskers": whiskers})
+    return {
+        "kind": "lines",
+        "series": lines,
+        "x": x,
+        "y": y,
+        "x_label": x_label,
+        "y_label": y_label,
+    }

@@ -1,0 +1,99 @@
+"""Intervals and tests for rows that come in clusters, such as copies or one customer's rows.
+
+Variances are cluster-robust, with one degree of freedom less than there are clusters. Where each
+row is its own cluster, the figures are those of `gapwood.stats`.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gapwood.stats.means import t_test
+from gapwood.stats.results import Comparison, Estimate
+
+LEVEL = 0.95
+
+
+def mean(values: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = None) -> Comparison:
+    """The mean, its interval and a test of zero."""
+    weights = np.ones(len(values)) if weights is None else weights
+    centre = np.sum(weights * values) / weights.sum()
+    return _tested(centre, weights * (values - centre) / weights.sum(), clusters)
+
+
+def share(hits: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
+    """A share, with Wilson's interval for as many independent rows as these are worth."""
+    weights = np.ones(len(hits)) if weights is None else weights
+    rate = float(np.sum(weights * hits) / weights.sum())
+    sums = _sums(weights * (hits - rate) / weights.sum(), clusters)
+    variance = np.sum(sums**2)
+    size = min(rate * (1 - rate) / variance, len(hits)) if variance > 1e-24 else len(sums)
+    pull = special.ndtri((1 + LEVEL) / 2) ** 2 / size
+    margin = math.sqrt(max(pull * rate * (1 - rate), 0) + pull**2 / 4)
+    lower, upper = ((rate + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
+    return Estimate(rate, max(min(lower, rate), 0.0), min(max(upper, rate), 1.0))
+
+
+def level_of(values: np.ndarray, clusters: np.ndarray) -> Estimate:
+    """`share` of booleans, or `mean` of amounts."""
+    return Estimate(*(share if values.dtype == bool else mean)(values, clusters)[:3])
+
+
+def ratio(above: np.ndarray, below: np.ndarray, clusters: np.ndarray) -> Comparison:
+    """One mean over another, by the delta method."""
+    if below.sum() == 0:
+        return Comparison(*[math.nan] * 5)
+    value = above.sum() / below.sum()
+    return _tested(value, (above - value * below) / below.sum(), clusters)
+
+
+def contrast(values: np.ndarray, inside: np.ndarray, clusters: np.ndarray) -> Comparison:
+    """The mean of the rows `inside` less that of the others, tested as if they were alike.
+
+    The variance is at least that of independent rows, or a few rows without a rare event would
+    look certain.
+    """
+    weights = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+    fewest = min(len(np.unique(clusters[side])) for side in (inside, ~inside))
+    influence, least = weights * (values - values.mean()), values.var() * np.sum(weights**2)
+    return _tested(np.sum(weights * values), influence, clusters, fewest, least)
+
+
+def bias(actual: np.ndarray, predicted: np.ndarray, clusters: np.ndarray) -> Comparison:
+    """The mean of `actual` less `predicted`. For booleans, at least as unsure as coin tosses."""
+    errors, size = actual - predicted, len(actual)
+    least = np.sum(predicted * (1 - predicted)) / size**2 if actual.dtype == bool else 0.0
+    return _tested(errors.mean(), (errors - errors.mean()) / size, clusters, least=least)
+
+
+def auc(actual: np.ndarray, scores: np.ndarray, clusters: np.ndarray) -> Estimate:
+    """ROC AUC, with DeLong's placements summed within clusters (Obuchowski, 1997)."""
+    if actual.all() or not actual.any():
+        return Estimate(math.nan, math.nan, math.nan)
+    ranks, n_events = pd.Series(scores), actual.sum()
+    own, other = np.where(actual, [[n_events], [(~actual).sum()]], [[(~actual).sum()], [n_events]])
+    above = (ranks.rank() - ranks.groupby(actual).rank()).to_numpy() / other
+    placements = np.where(actual, above, 1 - above)
+    area = placements[actual].mean()
+    _, lower, upper, *_ = _tested(area, (placements - area) / own, clusters)
+    return Estimate(float(area), max(lower, 0.0), min(upper, 1.0))
+
+
+def _sums(influence: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    return np.bincount(pd.factorize(clusters)[0], influence)
+
+
+def _tested(
+    value: float,
+    influence: np.ndarray,
+    clusters: np.ndarray,
+    most_clusters: float = math.inf,
+    least: float = 0.0,
+) -> Comparison:
+    sums = _sums(influence, clusters)
+    if (count := min(len(sums), most_clusters)) < 2:
+        return Comparison(float(value), *[math.nan] * 4)
+    variance = np.sum(sums**2) * len(sums) / (len(sums) - 1)
+    return t_test(value, max(variance, least), LEVEL, count - 1)

@@ -1,0 +1,168 @@
+"""Asks each fit about the rows that it has not seen, within a budget of predictions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.decide import explain
+from gapwood.decide.explain_words import value_text
+from gapwood.parallel import progress_bar
+from gapwood.studies.analyse import clustered
+from gapwood.studies.analyse.explained import AVERAGE, STACK, Explained
+from gapwood.studies.analyse.fitted import Fits, Fitted
+from gapwood.studies.analyse.prepared import UNLABELLED, Prepared, some_of
+from gapwood.studies.analyse.rules import held_out_rules
+from gapwood.studies.analyse.sensitivity import sensitivity
+
+N_REASONS = 3
+_MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
+_REASON_TRIALS, _LEAST_REASON_COLUMNS = 25_000, 4
+_SCREEN_TRIALS, _LEAST_SCREENED = 120_000, 12
+_IMPORTANCE_TRIALS, _MOST_REPEATS = (12_000, 100_000), 10
+_CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
+_CHUNK_ROWS, _SOURCE_ROWS = 20_000, 20_000
+
+
+def explain_study(
+    data: Prepared, fits: Fits, event: int | None, level: float, seed: int
+) -> Explained:
+    rng, n_rows = np.random.default_rng(seed), len(data.frame)
+    shape, reasons = (n_rows, len(data.average(UNLABELLED))), (n_rows, N_REASONS)
+    out = Explained(
+        {},
+        *(np.full(size, np.nan) for size in (shape, shape, (n_rows, 3))),
+        np.zeros(n_rows, int),
+        np.full(reasons, -1),
+        np.zeros(reasons, int),
+        np.full(reasons, np.nan),
+        {},
+    )
+    sampled, weights, n_repeats = _importance_sample(data, rng)
+    increases = []
+    with progress_bar(len(data.parts) + 1, "models asked", True) as progress:
+        for part in data.parts:
+            fit, rows = Fitted(data, fits, part), data.scored_by(part)
+            source = some_of(data.trained_on(part), _SOURCE_ROWS, rng)
+            columns = np.argsort(-fit.model.feature_importances_, kind="stable")[:_MOST_COLUMNS]
+            for start in range(0, len(rows), _CHUNK_ROWS):
+                chunk = rows[start : start + _CHUNK_ROWS]
+                _predict(out, fit, data.X.iloc[chunk], chunk, level)
+                _find_reasons(out, data, fit, chunk, source, columns, event)
+            if len(some := np.intersect1d(rows, sampled)):
+                X, y, donors = data.X.iloc[some], data.y[some], data.X.iloc[source]
+                added = explain.loss_increase(fit.predict, X, y, columns, donors, n_repeats, rng)
+                increases.append(pd.DataFrame(added, some, columns))
+            progress.advance(1)
+        importance = _importance(data, out, pd.concat(increases).loc[sampled], weights)
+        ranked = [data.design.predictors.index(row["column"]) for row in importance]
+        shown = data.X.iloc[some_of(data.labelled, _CURVE_ROWS, rng)]
+        out.summaries.update(  # `fit` is now the saved model, which comes last
+            importance=importance,
+            importance_rows=len(sampled),
+            dependence=_dependence(fit, shown, ranked[:_CURVES], data.X.iloc[source]),
+            weights=fit.model.weights_["weight"].to_dict(),
+            convergence=_convergence(fit.model, shown),
+            rules=held_out_rules(data, event, rng),
+            sensitivity=sensitivity(data, fit, ranked, event, rng),
+        )
+    return out
+
+
+def _predict(out: Explained, fit: Fitted, X: pd.DataFrame, rows: np.ndarray, level: float) -> None:
+    mean, out.lower[rows], out.upper[rows], out.uncertainty[rows] = fit.in_full(X, level)
+    for name, values in {STACK: mean, **fit.members(X), AVERAGE: fit.average}.items():
+        if name not in out.models:
+            out.models[name] = np.full(out.lower.shape, np.nan)
+        out.models[name][rows] = values
+
+
+def _find_reasons(
+    out: Explained,
+    data: Prepared,
+    fit: Fitted,
+    rows: np.ndarray,
+    source_rows: np.ndarray,
+    columns: np.ndarray,
+    event: int | None,
+) -> None:
+    X, source, mean = data.X.iloc[rows], data.X.iloc[source_rows], out.mean[rows]
+    outputs = out.outputs[rows] = mean.argmax(axis=1) if event is None else np.full(len(X), event)
+    typical = np.zeros(X.shape[1], int)
+    typical[columns] = explain.typical_rows(source.iloc[:, columns])
+    n_tried = max(_REASON_TRIALS // len(data.frame), _LEAST_REASON_COLUMNS)
+    candidates = np.tile(columns, (len(X), 1))
+    if len(columns) > 1.5 * n_tried:
+        # The boosted member is quick, so it picks the cells on which the whole stack is tried.
+        wide = candidates[:, : max(_SCREEN_TRIALS // len(data.frame), _LEAST_SCREENED)]
+        candidates = explain.main_reasons(
+            fit.screen, X, fit.screen(X), outputs, source, typical, wide, n_tried
+        ).columns
+    found, otherwise = explain.main_reasons(
+        fit.predict, X, mean, outputs, source, typical, candidates, N_REASONS
+    )
+    places = rows[:, None], np.arange(found.shape[1])
+    out.reasons[places], out.otherwise[places] = found, otherwise
+    out.typical[places] = source_rows[typical[found]]
+
+
+def _importance_sample(
+    data: Prepared, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Tested rows, their weights, and the repeats. Rare classes, which hold much loss, get more."""
+    rows, n_columns = data.tested, min(len(data.design.predictors), _MOST_COLUMNS)
+    size = np.clip(4 * len(rows), *_IMPORTANCE_TRIALS) / n_columns
+    if size >= len(rows):
+        return rows, np.ones(len(rows)), min(int(size / len(rows)), _MOST_REPEATS)
+    chances = np.ones(len(rows))
+    if data.design.classes:
+        chances = np.bincount(data.y[rows])[data.y[rows]] ** -0.5
+    chances = np.minimum(chances * size / chances.sum(), 1)
+    chosen = rng.random(len(rows)) < chances
+    return rows[chosen], 1 / chances[chosen], 1
+
+
+def _importance(
+    data: Prepared, out: Explained, increases: pd.DataFrame, weights: np.ndarray
+) -> list[dict[str, Any]]:
+    """As shares of the stack's loss. A column that a fold hardly uses counts as zero there."""
+    loss = explain.row_loss(out.mean[data.tested], data.y[data.tested]).mean() or 1.0
+    clusters, rows = data.clusters[increases.index], []
+    for j, added in increases.fillna(0).items():
+        value, lower, upper, *_ = clustered.mean(added.to_numpy() / loss, clusters, weights)
+        name = data.design.predictors[j]
+        rows.append({"column": name, "increase": value, "lower": lower, "upper": upper})
+    return sorted(rows, key=lambda row: -row["increase"])
+
+
+def _dependence(
+    fit: Fitted, X: pd.DataFrame, columns: list[int], source: pd.DataFrame
+) -> list[dict[str, Any]]:
+    return [
+        {
+            "column": values.name,
+            "ordered": explain.is_ordered(values),
+            "values": [None if pd.isna(value) else value_text(value, 3) for value in values],
+            "means": means.tolist(),
+        }
+        for values, means in explain.partial_dependence(
+            fit.predict, X, columns, source, _CURVE_POINTS
+        )
+    ]
+
+
+def _convergence(model: Any, X: pd.DataFrame) -> list[dict[str, Any]]:
+    rows = []
+    for name in ("bart", "tree"):
+        if name in model.members_:
+            table = model.members_[name].convergence(X)
+            rows.append(
+                {
+                    "model": name,
+                    "chains": int(model.members_[name].plan_.n_chains),
+                    "typical_rhat": float(table.loc["prediction_median", "rhat"]),
+                    "worst_rhat": float(table["rhat"].max()),
+                    "typical_ess": float(table.loc["prediction_median", "ess"]),
+                }
+            )
+    return rows

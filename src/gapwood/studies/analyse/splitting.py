@@ -1,0 +1,96 @@
+"""Which rows belong together, and which fold tests each row."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from gapwood.stats.folds import stratified_folds
+from gapwood.studies.analyse.prepared import EARLIEST, UNDATED
+
+_BEYOND_CHANCE = 10
+_PATTERN_SHARE = 0.05
+_STRATA, _STRETCHES = 10, 40
+
+
+def copies(frame: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """A number that copies of a row share.
+
+    With few columns of few values, rows match by chance, and new rows will match them too. Keeping
+    those apart would hide from a model what it can rightly learn. So identical rows are copies only
+    if they are far commoner than their cells' frequencies explain, and are not a large set that
+    differs in `y`.
+    """
+    twins = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+    sizes = np.bincount(twins)[twins]
+    if sizes.max() == 1:
+        return twins
+    log_expected = np.full(len(frame), np.log(len(frame)))
+    for _, cells in frame.items():
+        codes = pd.factorize(cells, use_na_sentinel=False)[0]
+        log_expected += np.log(np.bincount(codes) / len(frame))[codes]
+    differ = pd.Series(y).groupby(twins).transform("nunique").to_numpy() > 1
+    is_pattern = differ & (sizes > max(_PATTERN_SHARE * len(frame), 5))
+    is_copy = (np.log(sizes / _BEYOND_CHANCE) > log_expected) & ~is_pattern
+    return _numbered(np.where(is_copy, twins, -1))
+
+
+def members(cells: pd.Series) -> np.ndarray:
+    """A number for each group. A row without one is a group of its own."""
+    return _numbered(pd.factorize(cells)[0])
+
+
+def joined(*partitions: np.ndarray) -> np.ndarray:
+    """Units, in which rows that share a number in any of the partitions are together."""
+    n_rows = len(partitions[0])
+    firsts = [np.unique(part, return_index=True)[1][part] for part in partitions]
+    ends = np.tile(np.arange(n_rows), len(firsts)), np.concatenate(firsts)
+    links = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(n_rows, n_rows))
+    return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def random_folds(
+    y: np.ndarray, units: np.ndarray, n_folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    strata = y
+    if y.dtype.kind == "f":
+        strata = np.argsort(np.argsort(y, kind="stable")) * _STRATA // len(y)
+    return stratified_folds(strata, n_folds, units if np.bincount(units).max() > 1 else None, rng)
+
+
+def moments(cells: pd.Series) -> np.ndarray:
+    """Each row's place among the times that occur, or -1."""
+    if cells.dtype.kind not in "iufM":
+        cells = cells.astype(object)
+        shapes = {re.sub(r"\d", "0", str(label)) for label in cells.dropna().unique()}
+        # Labels such as 2024-Q1 sort as time does. Labels such as March do not.
+        if len(shapes) != 1 or not shapes.pop().startswith("0000"):
+            raise ValueError(
+                f"Folds by time need dates or numbers, but {cells.name!r} holds other labels."
+            )
+    places = pd.factorize(cells, sort=True)[0]
+    if places.max() < 1:
+        raise ValueError(f"Folds by time need at least two different times in {cells.name!r}.")
+    return places
+
+
+def forward_folds(places: np.ndarray, n_folds: int) -> np.ndarray:
+    """`n_folds` + 1 periods of about equal size, of which the first is never tested."""
+    dated = places >= 0
+    ends = np.bincount(places[dated]).cumsum()
+    wanted = ends[-1] * np.arange(1, n_folds + 1) / (n_folds + 1)
+    lasts = np.unique([np.abs(ends[:-1] - size).argmin() for size in wanted])
+    periods = np.searchsorted(lasts, places)
+    return np.where(dated, np.where(periods == 0, EARLIEST, periods - 1), UNDATED)
+
+
+def stretches(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Runs of rows that are close in time, whose errors tend to be alike."""
+    order = np.lexsort((rng.random(len(places)), places))
+    return np.argsort(order) * min(_STRETCHES, len(places)) // len(places)
+
+
+def _numbered(codes: np.ndarray) -> np.ndarray:
+    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]

@@ -1,0 +1,75 @@
+"""What kind of target a column is, and its cells as class codes or amounts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gapwood.decide.explain_words import counted, listed, value_text
+
+LEAST_ROWS, LEAST_CLASS_ROWS, MOST_CLASSES = 20, 5, 50
+_MOST_NUMBERED_CLASSES = 10
+
+
+class Target(NamedTuple):
+    task: str
+    reason: str
+    classes: list[Any] | None
+    y: np.ndarray  # -1 or NaN without a label
+
+
+def read_target(cells: pd.Series, task: str = "auto") -> Target:
+    name, present = repr(cells.name), cells.dropna()
+    if len(present) < LEAST_ROWS:
+        raise ValueError(
+            f"Too few rows: {counted(len(present), 'row has', 'rows have')} a value of {name}, "
+            f"and a study needs at least {LEAST_ROWS}."
+        )
+    if (n_values := present.nunique()) == 1:
+        raise ValueError(
+            f"{name} has only one class or value, {value_text(present.iloc[0])!r}, "
+            "so there is nothing to predict."
+        )
+    if cells.dtype.kind == "M":
+        raise ValueError(f"{name} holds dates. Predict a number instead, such as the days elapsed.")
+    is_number = cells.dtype.kind in "iuf"
+    if is_number and np.isinf(present).any():
+        raise ValueError(f"{name} holds infinity. Correct those cells, or leave them empty.")
+    if task == "regression" and not is_number:
+        examples = listed([repr(value_text(value)) for value in present.unique()], 4)
+        raise ValueError(f"A regression needs numbers, but {name} holds labels: {examples}.")
+    is_whole = is_number and bool((present % 1 == 0).all())
+    if task != "auto":
+        has_classes, reason = task != "regression", "you chose so"
+    elif not is_number or n_values == 2:
+        has_classes, reason = True, f"it holds {n_values:,} {'values' if is_number else 'labels'}"
+    else:
+        few = n_values <= min(_MOST_NUMBERED_CLASSES, len(present) // LEAST_CLASS_ROWS)
+        has_classes = is_whole and few
+        reason = f"it holds {'only ' * has_classes}{n_values:,} different "
+        reason += "whole numbers" if is_whole else "numbers"
+    if not has_classes:
+        return Target("regression", reason, None, cells.to_numpy(np.float64, na_value=np.nan))
+
+    codes, values = pd.factorize(cells if is_number else cells.astype(object), sort=True)
+    # A classifier takes fractions as labels only if they are text.
+    classes = [int(value) if is_whole else str(value) for value in values]
+    _check_classes(name, classes, np.bincount(codes[codes >= 0]), task)
+    return Target("binary" if n_values == 2 else "multiclass", reason, classes, codes)
+
+
+def _check_classes(name: str, classes: list[Any], counts: np.ndarray, task: str) -> None:
+    examples = listed([repr(value_text(label)) for label in classes], 5)
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"{name} has {len(classes):,} classes ({examples}), and the limit is {MOST_CLASSES}. "
+            "Is it the right target? If so, merge the rare classes."
+        )
+    if task == "binary" and len(classes) > 2:
+        raise ValueError(f"The task is binary, but {name} has {len(classes)} classes: {examples}.")
+    if counts[second := np.argsort(-counts, kind="stable")[1]] < LEAST_CLASS_ROWS:
+        raise ValueError(
+            f"Too few rows: {name} is {value_text(classes[second])!r} in only "
+            f"{counted(counts[second], 'row')}, and at least two classes need "
+            f"{LEAST_CLASS_ROWS} or more."
+        )
