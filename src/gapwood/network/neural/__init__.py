@@ -1,0 +1,1 @@
+"""Bayesian neural nets: trained with numpyro, and used with NumPy and numba alone."""
