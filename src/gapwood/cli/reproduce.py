@@ -75,7 +75,7 @@ def _targets() -> list[str]:
 def _overlay(arguments: argparse.Namespace) -> dict[str, Any]:
     import yaml
 
-    config = {}
+    config: Any = {}
     if arguments.config:
         try:
             config = yaml.safe_load(Path(arguments.config).read_bytes()) or {}

@@ -47,7 +47,7 @@ def write_receipt(job: Any) -> None:
         "commit": commit(),
         "versions": {"Python": platform.python_version()}
         | versions(*(name for name in PACKAGES if name in modules)),
-        "inputs": {path: checksum(path) for path in job.input if Path(path).is_file()}
+        "inputs": {path: checksum(path) if Path(path).is_file() else "" for path in job.input}
         | {file["path"]: file["sha256"] for file in files if "path" in file},
         "outputs": list(job.output),
         "modules": sorted(name for name in modules if name.startswith("gapwood.")),
