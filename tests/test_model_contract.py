@@ -55,6 +55,14 @@ def test_a_prediction_depends_on_its_row_alone(fitted):
         np.testing.assert_array_equal(model.predict_draws(part), model.predict_draws(X)[:, rows])
 
 
+def test_the_summary_equals_the_three_calls(fitted):
+    model, X, _ = fitted
+    summary = model.predict_summary(X, 0.8)
+    np.testing.assert_array_equal(summary.mean, expected(model, X))
+    np.testing.assert_array_equal(summary[1:3], model.predict_interval(X, 0.8))
+    pd.testing.assert_frame_equal(summary.uncertainty, model.predict_uncertainty(X))
+
+
 @pytest.mark.parametrize("level", [0, 1, 90, "0.9"])
 def test_a_level_outside_zero_to_one_is_refused(fitted, level):
     with pytest.raises(ValueError, match="level"):

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from gapwood.bart.positions import Scale, place
 from gapwood.bart.sums import TreeSums, evaluate
-from gapwood.trees.posterior import Posterior, draws_last
+from gapwood.trees.posterior import DrawnClasses, Posterior, draws_last
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class AmountPosterior(Posterior):
 
 
 @dataclass(frozen=True, eq=False)
-class ClassPosterior(Posterior):
+class ClassPosterior(DrawnClasses):
     """Step k is a probit for class `order[k]` against the classes after it."""
 
     scale: Scale

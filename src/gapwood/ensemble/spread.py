@@ -10,7 +10,7 @@ import numpy as np
 
 from gapwood.ensemble.weights import weighted_sum
 from gapwood.stats.tilting import tilted
-from gapwood.trees.posterior import Posterior, draws_last
+from gapwood.trees.posterior import DrawnClasses, Posterior, Summary, draws_last
 
 _DRAWS_WITHOUT_ANCHOR = 200
 _FLOOR = 1e-3
@@ -21,7 +21,7 @@ _LEAST_NOISE = 0.05  # of the held-out squared error, so that none is divided by
 
 
 @dataclass(frozen=True, eq=False)
-class Spread(Posterior):
+class Spread(DrawnClasses):
     """The draws for one table. What other posteriors call `binned` is here the row numbers."""
 
     pooled: np.ndarray  # (rows, outputs)
@@ -34,6 +34,9 @@ class Spread(Posterior):
     def draw_shape(self) -> tuple[int, int]:
         n_draws = _DRAWS_WITHOUT_ANCHOR if self.anchor is None else self.anchor.draw_shape[0]
         return n_draws, self.pooled.shape[1]
+
+    def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
+        return self.pooled[binned], *super().summary(binned, levels, n_jobs)[1:]
 
     def block_draws(self, binned: np.ndarray) -> np.ndarray:
         (n_draws, width), pooled = self.draw_shape, self.pooled[binned]

@@ -11,10 +11,15 @@ from gapwood.ensemble.base import PARAMETERS, Ensemble, has_posterior, log_losse
 from gapwood.ensemble.members import Task, on_threads
 from gapwood.ensemble.spread import Noise, disagreement
 from gapwood.ensemble.weights import stack
-from gapwood.settings import check_level
 from gapwood.table.estimator import outputs
 from gapwood.table.labels import standardise
-from gapwood.trees.estimators import TreeClassifier, TreeRegressor, uncertainty_table
+from gapwood.trees.estimators import (
+    Prediction,
+    TreeClassifier,
+    TreeRegressor,
+    tail_levels,
+    uncertainty_table,
+)
 
 _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
 
@@ -82,23 +87,22 @@ class StackedRegressor(TreeRegressor, _Stacked):
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """The central interval of a new y, noise included."""
-        tail = (1 - check_level(level)) / 2
-        mean, epistemic, aleatoric = self._moments(X)
-        spread = self.unit_ * np.sqrt(epistemic + aleatoric)
-        lower, upper = mean + self.noise_.factors([tail, 1 - tail])[:, None] * spread
-        return lower, upper
+        return self.predict_summary(X, level)[1:3]
 
     def predict_uncertainty(self, X: Any) -> pd.DataFrame:
         """Each prediction's variance: total, aleatoric (noise) and epistemic (the model)."""
-        epistemic, aleatoric = np.multiply(self._moments(X)[1:], self.unit_ * self.unit_)
-        return uncertainty_table(epistemic + aleatoric, aleatoric, X)
+        return self.predict_summary(X).uncertainty
 
-    def _moments(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        frame = self._aligned(X)
+    def predict_summary(self, X: Any, level: float = 0.9) -> Prediction:
+        tails, frame = tail_levels(level), self._aligned(X)
         read = [self._read(on_threads(m, self.n_jobs), frame) for m in self.members_.values()]
         mean = self.pool_.combine(np.array([columns[:, :1] for columns in read]))[:, 0]
         epistemic, local = self._variances(read, self.pool_.weights)
-        return mean, epistemic, self.noise_.variance(local)
+        noise = self.noise_.variance(local)
+        spread = self.unit_ * np.sqrt(epistemic + noise)
+        lower, upper = mean + self.noise_.factors(tails)[:, None] * spread
+        table = uncertainty_table(epistemic + noise, noise, X) * self.unit_ * self.unit_
+        return Prediction(mean, lower, upper, table)
 
     def _read(self, member: Any, frame: pd.DataFrame) -> np.ndarray:
         """The mean and, from a member with a posterior, its epistemic and total variance."""

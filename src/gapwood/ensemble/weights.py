@@ -70,6 +70,7 @@ def stack(
     *,
     prior: np.ndarray | None = None,
     average: np.ndarray | None = None,
+    n_draws: int = N_DRAWS,
     random_state: np.random.Generator | int = 0,
 ) -> Stack:
     """The non-negative weights that best predict `y`, pulled toward `prior` (default: equal).
@@ -99,7 +100,7 @@ def stack(
     with one_blas_thread():
         best = _minimise(posterior, start, n_members)
         step = _bounded_step(posterior(best), best, n_members)
-        noise = np.random.default_rng(random_state).standard_normal((N_DRAWS, len(best)))
+        noise = np.random.default_rng(random_state).standard_normal((n_draws, len(best)))
         drawn = np.array([step(errors)[:n_members] for errors in noise])
     return Stack(best[:n_members], drawn, average, best[n_members:] * unit)
 

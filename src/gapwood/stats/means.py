@@ -44,14 +44,12 @@ def t_test(difference: float, variance: float, level: float, df: float = math.in
 
 def holm(p_values: Any) -> Any:
     """Holm's adjusted p-values, in the order given. A NaN stays NaN and counts as no test."""
-    from statsmodels.stats.multitest import multipletests
-
     adjusted = np.array(p_values, dtype=np.float64)
     if ((adjusted < 0) | (adjusted > 1)).any():
         raise ValueError("p_values must lie from 0 to 1.")
-    tested = ~np.isnan(adjusted)
-    if tested.any():
-        adjusted[tested] = multipletests(adjusted[tested], method="holm")[1]
+    order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))]
+    stepped = adjusted[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.maximum.accumulate(stepped).clip(max=1)
     if isinstance(p_values, pd.Series):
         return pd.Series(adjusted, index=p_values.index, name=p_values.name)
     return adjusted

@@ -1,10 +1,10 @@
 """The prediction methods of every tree model, given its `binning_` and its `posterior_`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.settings import check_level
@@ -12,6 +12,15 @@ from gapwood.table.binning import Binning
 from gapwood.table.estimator import TableEstimator
 from gapwood.table.labels import per_row
 from gapwood.trees.posterior import Posterior
+
+
+class Prediction(NamedTuple):
+    """What `predict_proba` or `predict`, `predict_interval` and `predict_uncertainty` give."""
+
+    mean: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    uncertainty: pd.DataFrame
 
 
 class TreeModel(TableEstimator):
@@ -29,6 +38,16 @@ class TreeModel(TableEstimator):
         posterior, binned = self._posterior_for(X)
         total, aleatoric = posterior.uncertainty(binned, self.n_jobs).T
         return uncertainty_table(total, aleatoric, X)
+
+    def predict_summary(self, X: Any, level: float = 0.9) -> Prediction:
+        """The prediction, its interval and its uncertainty, for less work than three calls."""
+        tails = tail_levels(level)
+        posterior, binned = self._posterior_for(X)
+        mean, bounds, uncertainty = posterior.summary(binned, tails, self.n_jobs)
+        if not is_classifier(self):
+            mean, bounds = mean[:, 0], bounds[..., 0]
+        total, aleatoric = uncertainty.T
+        return Prediction(mean, bounds[0], bounds[1], uncertainty_table(total, aleatoric, X))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_")
@@ -55,9 +74,14 @@ class TreeModel(TableEstimator):
         return posterior.draws(binned, self.n_jobs)
 
     def _interval(self, X: Any, level: float) -> np.ndarray:
-        tail = (1 - check_level(level)) / 2
+        tails = tail_levels(level)
         posterior, binned = self._posterior_for(X)
-        return posterior.quantiles(binned, [tail, 1 - tail], self.n_jobs)
+        return posterior.quantiles(binned, tails, self.n_jobs)
+
+
+def tail_levels(level: float) -> list[float]:
+    tail = (1 - check_level(level)) / 2
+    return [tail, 1 - tail]
 
 
 def uncertainty_table(total: np.ndarray, aleatoric: np.ndarray, X: Any) -> pd.DataFrame:

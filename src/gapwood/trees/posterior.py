@@ -12,6 +12,8 @@ from gapwood.trees.traversal import row_blocks
 _BLOCK_VALUES = 2**21
 _BLOCK_ROWS = 1024
 
+Summary = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 class Posterior(ABC):
     """`binned` has the rows on its last axis. Cached attributes start with an underscore."""
@@ -42,11 +44,7 @@ class Posterior(ABC):
         """(levels, rows, outputs): quantiles of `block_outcomes`."""
 
         def of_block(block: np.ndarray) -> np.ndarray:
-            values = draws_last(self.block_outcomes(block))
-            values.sort(axis=-1)  # several times faster than np.quantile's partition
-            ranks = np.multiply(levels, values.shape[-1] - 1)
-            lower, upper = (values[..., to(ranks).astype(int)] for to in (np.floor, np.ceil))
-            return lower + ranks % 1 * (upper - lower)
+            return _quantiles(self.block_outcomes(block), levels)
 
         out = np.empty((binned.shape[-1], self.draw_shape[1], len(levels)))
         return self._fill(out, of_block, binned, n_jobs).transpose(2, 0, 1)
@@ -57,13 +55,13 @@ class Posterior(ABC):
 
     def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """(rows, 2): total and aleatoric, here as entropies. A regression gives variances."""
+        out = np.empty((binned.shape[-1], 2))
+        return self._fill(out, lambda b: _entropies(self.block_draws(b)), binned, n_jobs)
 
-        def of_block(block: np.ndarray) -> np.ndarray:
-            draws = self.block_draws(block)
-            aleatoric = draws_last(entropy(draws)).mean(-1)
-            return np.column_stack([entropy(draws_last(draws).mean(-1)), aleatoric])
-
-        return self._fill(np.empty((binned.shape[-1], 2)), of_block, binned, n_jobs)
+    def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
+        """`mean`, `quantiles` and `uncertainty`."""
+        mean, quantiles = self.mean(binned, n_jobs), self.quantiles(binned, levels, n_jobs)
+        return mean, quantiles, self.uncertainty(binned, n_jobs)
 
     def _fill(
         self,
@@ -81,6 +79,36 @@ class Posterior(ABC):
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+class DrawnClasses(Posterior):
+    """Class probabilities whose every summary comes from the draws, so one pass gives them all."""
+
+    def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
+        def of_block(block: np.ndarray) -> np.ndarray:
+            draws = self.block_draws(block)
+            quantiles = _quantiles(draws, levels).reshape(draws.shape[1], -1)
+            return np.hstack([draws_last(draws).mean(-1), quantiles, _entropies(draws)])
+
+        n_rows, width = binned.shape[-1], self.draw_shape[1]
+        out = self._fill(
+            np.empty((n_rows, width * (len(levels) + 1) + 2)), of_block, binned, n_jobs
+        )
+        quantiles = out[:, width:-2].reshape(n_rows, width, -1).transpose(2, 0, 1)
+        return out[:, :width], quantiles, out[:, -2:]
+
+
+def _quantiles(draws: np.ndarray, levels: list[float]) -> np.ndarray:
+    values = draws_last(draws)
+    values.sort(axis=-1)  # several times faster than np.quantile's partition
+    ranks = np.multiply(levels, values.shape[-1] - 1)
+    lower, upper = (values[..., to(ranks).astype(int)] for to in (np.floor, np.ceil))
+    return lower + ranks % 1 * (upper - lower)
+
+
+def _entropies(draws: np.ndarray) -> np.ndarray:
+    aleatoric = draws_last(entropy(draws)).mean(-1)
+    return np.column_stack([entropy(draws_last(draws).mean(-1)), aleatoric])
 
 
 def draws_last(draws: np.ndarray) -> np.ndarray:
