@@ -18,9 +18,28 @@ BENCHMARK_DATA = {
 ALONE = {"proposals", "cores", "long_tables"}
 
 
+# Under --sdm conda this finds the Rscript of envs/r.yaml, which the timed Python jobs then call.
+rule find_r:
+    output:
+        f"{RESULTS}/benchmarks/rscript.txt",
+    log:
+        f"{LOGS}/benchmarks/rscript.log",
+    conda:
+        "../../envs/r.yaml"
+    resources:
+        **needs(),
+    params:
+        rscript=lambda wildcards: MEASURED.rscript,
+        check="library(dbarts); library(BART); library(mice)",
+    shell:
+        "({params.rscript:q} -e {params.check:q} > {log:q} 2>&1"
+        " && command -v {params.rscript:q} || true) > {output:q}"
+
+
 rule benchmark_run:
     input:
         data=lambda wildcards: [dataset(name) for name in BENCHMARK_DATA[wildcards.table]],
+        rscript=rules.find_r.output[0],
         r_peers=R_SCRIPTS / "benchmark_peers.R",
         r_mice=R_SCRIPTS / "imputation_mice.R",
         code=code("benchmark_run"),
@@ -37,7 +56,10 @@ rule benchmark_run:
     resources:
         **needs(gigabytes=4, minutes=120, full=(16, 720)),
     params:
-        **MEASURED.model_dump(),
+        **MEASURED.model_dump(exclude={"tables", "rscript"}),
         seed=seed("benchmarks", "{table}"),
     script:
         "../scripts/benchmark_run.py"
+
+
+include: "leaderboard.smk"

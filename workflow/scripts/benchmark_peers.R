@@ -12,6 +12,12 @@ timed <- function(work) {
   timing <- system.time(result <- work)
   c(sum(timing[c("user.self", "sys.self")]), result)
 }
+is_binary <- all(y %in% c(0, 1))
+# The means of the new rows, then the lower and the upper ends of their 90% intervals.
+summarised <- function(draws, sigma) {
+  outcomes <- draws + rnorm(length(draws)) * sigma
+  c(colMeans(draws), t(apply(outcomes, 2, quantile, c(0.05, 0.95))))
+}
 
 out <- switch(arguments[2],
   # Sizes: burn-in and timed proposals. Nothing is kept, which is dbarts at its fastest.
@@ -24,9 +30,23 @@ out <- switch(arguments[2],
   },
   dbarts = {
     loadNamespace("dbarts")
-    timed(colMeans(pnorm(
-      dbarts::bart(x, y, new, keeptrainfits = FALSE, verbose = FALSE)$yhat.test
-    )))
+    timed({
+      # With more columns than rows, its first guess of the noise needs a linear fit that fails.
+      guess <- if (is_binary || ncol(x) < nrow(x)) NA_real_ else sd(y)
+      fit <- dbarts::bart(x, y, new, sigest = guess, keeptrainfits = FALSE, verbose = FALSE)
+      if (is_binary) colMeans(pnorm(fit$yhat.test)) else summarised(fit$yhat.test, fit$sigma)
+    })
+  },
+  # The package's advice for wide tables is its sparse prior.
+  bart = {
+    loadNamespace("BART")
+    wide <- ncol(x) > nrow(x)
+    timed(if (is_binary) {
+      BART::pbart(x, y, new, sparse = wide, nkeeptrain = 0L, nkeeptreedraws = 0L)$prob.test.mean
+    } else {
+      fit <- BART::wbart(x, y, new, sparse = wide, nkeeptrain = 0L, nkeeptreedraws = 0L)
+      summarised(fit$yhat.test, tail(fit$sigma, nrow(fit$yhat.test)))
+    })
   },
   # Sizes: trees and iterations, of which half are burn-in.
   sparse_bart = {

@@ -5,13 +5,11 @@ from gapwood.studies.jobs import logged
 from gapwood.studies.tables import write_table
 
 with logged(snakemake) as job:
-    settings = dict(job.params)
-    rscript = settings.pop("rscript")
     table = measure(
         job.wildcards.table,
         [Dataset.read(path) for path in job.input.data],
-        r_peers=r_command(rscript, job.input.r_peers),
-        r_mice=r_command(rscript, job.input.r_mice),
-        **settings,
+        r_peers=r_command(job.input.rscript, job.input.r_peers),
+        r_mice=r_command(job.input.rscript, job.input.r_mice),
+        **job.params,
     )
     write_table(table, job.output.csv)

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from gapwood.stats.folds import copy_groups
+
 
 class Dataset(NamedTuple):
     """`y` holds amounts as floats, or classes as integers; of two classes, 1 is the event.
@@ -26,9 +28,8 @@ class Dataset(NamedTuple):
     def of(
         cls, X: pd.DataFrame, y: np.ndarray | pd.Series, label: str, amounts: bool = False
     ) -> Self:
-        groups = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
         target = np.asarray(y, dtype=np.float64 if amounts else np.int64)
-        return cls(X.reset_index(drop=True), target, groups, label)
+        return cls(X.reset_index(drop=True), target, copy_groups(X), label)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:

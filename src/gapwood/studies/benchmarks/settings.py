@@ -1,7 +1,8 @@
 """The `benchmarks` section of config.yaml."""
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 
+from gapwood.datasets.leaderboard import PREPARED, RECIPES
 from gapwood.studies.section import Section
 
 
@@ -10,3 +11,11 @@ class BenchmarkSettings(Section):
     folds: int = Field(ge=2)
     seeds: PositiveInt
     long_rows: PositiveInt
+    tables: list[str] | None = None
+
+    @field_validator("tables")
+    @classmethod
+    def _known(cls, names: list[str] | None) -> list[str] | None:
+        if unknown := set(names or ()) - {*PREPARED, *RECIPES}:
+            raise ValueError(f"{min(unknown)} is not among {', '.join([*PREPARED, *RECIPES])}")
+        return names

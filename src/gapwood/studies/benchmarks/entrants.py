@@ -1,0 +1,83 @@
+"""What the leaderboard asks of a model, and how its answers on each fold are kept."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gapwood.datasets.dataset import Dataset
+from gapwood.studies.clock import cpu_seconds
+from gapwood.studies.crossfit import assign_folds
+from gapwood.studies.seeds import derive_seed
+
+LEVEL = 0.9
+_WARM_UP_ROWS = 60
+
+
+class Split(NamedTuple):
+    """`y` holds amounts as floats, or every class code from 0."""
+
+    X: pd.DataFrame
+    y: np.ndarray
+    new: pd.DataFrame
+    seed: int
+
+    @property
+    def has_amounts(self) -> bool:
+        return self.y.dtype.kind == "f"
+
+
+Entrant = Callable[[Split], tuple[float, np.ndarray] | None]
+"""Gives its CPU seconds, and each new row's probabilities or its (mean, lower, upper).
+
+None means that it is not installed, or not made for this kind of target.
+"""
+
+
+def timed(answer: Callable[[Split], np.ndarray]) -> Entrant:
+    return lambda split: cpu_seconds(partial(answer, split))
+
+
+def answers(model: Any, split: Split) -> np.ndarray:
+    """Those of a fitted scikit-learn model. One that gives no interval gets none."""
+    if not split.has_amounts:
+        return model.predict_proba(split.new)
+    if hasattr(model, "predict_summary"):
+        return np.column_stack(model.predict_summary(split.new, LEVEL)[:3])
+    return np.pad(model.predict(split.new)[:, None], ((0, 0), (0, 2)), constant_values=np.nan)
+
+
+def predictions(
+    data: Dataset, entrants: Mapping[str, Entrant], n_folds: int, seed: int
+) -> pd.DataFrame:
+    """Each row's held-out answers from each entrant, in the columns "0", "1" and so on."""
+    folds, parts = assign_folds(data, n_folds, seed), []
+    for name, entrant in entrants.items():
+        for fold in range(n_folds):
+            rows = np.flatnonzero(folds == fold)
+            if (result := entrant(_split(data, folds, fold, seed))) is not None:
+                part = pd.DataFrame(result[1]).rename(columns=str)
+                parts.append(part.assign(model=name, row=rows, y=data.y[rows]))
+    return pd.concat(parts, ignore_index=True).assign(data=data.label)
+
+
+def seconds(
+    data: Dataset, entrants: Mapping[str, Entrant], n_folds: int, seed: int
+) -> pd.DataFrame:
+    """The CPU time to fit and predict the first fold, once the entrant's code is loaded."""
+    split, rows = _split(data, assign_folds(data, n_folds, seed), 0, seed), []
+    step = max(len(split.y) // _WARM_UP_ROWS, 1)
+    few = np.argsort(split.y, kind="stable")[::step]
+    y = split.y[few] if data.has_amounts else (np.arange(len(few)) * 2 // len(few))
+    small = Split(split.X.iloc[few, :30], y, split.new.iloc[:5, :30], 0)
+    for name, entrant in entrants.items():
+        result = entrant(small) and entrant(split)
+        rows.append({"model": name, "cpu_seconds": result[0] if result else np.nan})
+    return pd.DataFrame(rows).assign(data=data.label)
+
+
+def _split(data: Dataset, folds: np.ndarray, fold: int, seed: int) -> Split:
+    train, state = folds != fold, derive_seed(seed, fold) >> 1  # R's seeds are signed
+    return Split(data.X[train], data.y[train], data.X[~train], state)

@@ -1,0 +1,59 @@
+# Our models and their peers on the same folds of real tables. Quality and time are separate jobs,
+# so that the first is exactly repeatable and the second can have the machine to itself.
+
+from gapwood.datasets.leaderboard import PREPARED, RECIPES
+
+
+def is_at_hand(name):
+    if name not in CATALOGUED:
+        return True
+    downloadable = SETTINGS.scale == "full" and not SOURCES[CATALOGUED[name].source].by_hand
+    return bool(SETTINGS.data_dir) or downloadable
+
+
+BOARD = [name for name in MEASURED.tables or [*PREPARED, *RECIPES] if is_at_hand(name)]
+BOARD_RUNS = f"{RESULTS}/benchmarks/runs"
+SIDES = ["ours", "peers"]
+
+
+def board_data(wildcards):
+    return [dataset(wildcards.table)] if wildcards.table in PREPARED else []
+
+
+rule leaderboard_ours:
+    input:
+        data=board_data,
+        code=code("benchmark_ours"),
+    output:
+        f"{BOARD_RUNS}/{{table}}/ours_{{what}}.parquet",
+    log:
+        f"{LOGS}/benchmarks/{{table}}/ours_{{what}}.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(gigabytes=3, minutes=30),
+    params:
+        n_folds=MEASURED.folds,
+        seed=seed("leaderboard", "{table}"),
+    script:
+        "../scripts/benchmark_ours.py"
+
+
+rule leaderboard_peers:
+    input:
+        data=board_data,
+        r=[rules.find_r.output[0], R_SCRIPTS / "benchmark_peers.R"],
+        code=code("benchmark_peers"),
+    output:
+        f"{BOARD_RUNS}/{{table}}/peers_{{what}}.parquet",
+    log:
+        f"{LOGS}/benchmarks/{{table}}/peers_{{what}}.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(gigabytes=3, minutes=90),
+    params:
+        n_folds=MEASURED.folds,
+        seed=seed("leaderboard", "{table}"),
+    script:
+        "../scripts/benchmark_peers.py"
