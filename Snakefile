@@ -2,9 +2,9 @@ configfile: f"{workflow.basedir}/config.yaml"
 
 
 # The report's sections, in order. Each study writes results/STUDY/section.json.
-STUDIES = ["scoreboard", "trees", "sampler", "forest", "imputation"]
+STUDIES = ["scoreboard", "trees", "sampler", "forest", "bmic", "imputation"]
 # The studies that also write results/STUDY/scoreboard.csv.
-PAPERS = {"trees": "Paper 1", "forest": "Paper 2"}
+PAPERS = {"trees": "Paper 1", "forest": "Paper 2", "bmic": "Paper 3"}
 
 
 include: "workflow/rules/common.smk"
@@ -18,6 +18,7 @@ include: "workflow/rules/forest_paths.smk"
 include: "workflow/rules/forest_fits.smk"
 include: "workflow/rules/forest.smk"
 include: "workflow/rules/imputation.smk"
+include: "workflow/rules/bmic.smk"
 include: "workflow/rules/mic.smk"
 include: "workflow/rules/analyse.smk"
 include: "workflow/rules/benchmarks.smk"
@@ -45,6 +46,14 @@ rule forest:
         rules.forest_tables.output,
         rules.forest_figures.output,
         rules.forest_scoreboard.output,
+
+
+rule bmic:
+    input:
+        rules.bmic_tables.output,
+        rules.bmic_uncertainty.output,
+        rules.bmic_figures.output,
+        rules.bmic_scoreboard.output,
 
 
 rule imputation:

@@ -122,6 +122,32 @@ forest:
     columns: {quick: [30, 120], full: [50, 200, 800]}
     imputations: {quick: [1, 4], full: [1, 2, 5, 10, 20]}
 
+bmic:
+  series:  # add your own as NAME: {file: prices.csv, target: COLUMN}; null drops one
+    simulation: {source: simulation, n_months: 132}
+    commodities:
+      source: commodities
+      target: coffee_arabica
+      first: {quick: 2008-01, full: 1990-01}
+      last: {quick: 2018-12, full: 2022-12}
+    rice: {source: rice}  # runs only if data_dir holds it
+  n_labels: 3
+  splits:
+    repeats: {quick: 8, full: 25}
+    test_share: 0.2
+    inner_folds: 3
+  forecasts:
+    origins: {quick: 6, full: 22}
+    first_share: 0.5
+    lags: {quick: 1, full: 2}
+  models:
+    nets: {n_nets: 3, n_steps: {quick: 500, full: 1000}, n_draws: 40}
+    n_trees: 100
+    n_epochs: 200
+  uncertainty:
+    repeats: {quick: 3, full: 10}
+    rows: [30, 300, 3000]
+
 imputation:
   replications: {quick: 40, full: 2000}
   peer_replications: {quick: 5, full: 40}

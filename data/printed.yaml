@@ -545,3 +545,157 @@ forest:
         claim: Seconds for BART2
         printed: "5.92 to 6.51"
         between: [5.92, 6.51]
+
+# Ensemble Modeling with a Bayesian Maximal Information Coefficient-Based Model of Bayesian
+# Predictions on Uncertainty Data
+bmic:
+  - data: null
+    otherwise: The paper's prices are not public, and it names neither its target nor its labels.
+    claims:
+      - measure: training BMIC
+        where: "Table 2"
+        claim: "BMIC: training accuracy (%)"
+        printed: "91.42"
+      - measure: training BNN
+        where: "Table 2"
+        claim: "BNN: training accuracy (%)"
+        printed: "92.59"
+        note: No count of 105 training months gives this figure; 25 of the 27 test months do.
+      - measure: training PBN
+        where: "Table 2"
+        claim: "PBN: training accuracy (%)"
+        printed: "92.59"
+        note: No count of 105 training months gives this figure; 25 of the 27 test months do.
+      - measure: training BMIC + BNN
+        where: "Table 2"
+        claim: "BMIC + BNN: training accuracy (%)"
+        printed: "92.59"
+        note: No count of 105 training months gives this figure; 25 of the 27 test months do.
+      - measure: training BMIC + PBN
+        where: "Table 2"
+        claim: "BMIC + PBN: training accuracy (%)"
+        printed: "92.59"
+        note: No count of 105 training months gives this figure; 25 of the 27 test months do.
+      - measure: training BMIC + logistic regression
+        where: "Table 2"
+        claim: "BMIC + logistic regression: training accuracy (%)"
+        printed: "94.29"
+      - measure: training BMIC + SVM
+        where: "Table 2"
+        claim: "BMIC + SVM: training accuracy (%)"
+        printed: "92.38"
+      - measure: training BMIC + random forest
+        where: "Table 2"
+        claim: "BMIC + random forest: training accuracy (%)"
+        printed: "94.29"
+      - measure: training BMIC + neural net
+        where: "Table 2"
+        claim: "BMIC + neural net: training accuracy (%)"
+        printed: "93.33"
+      - measure: training BMIC + XGBoost
+        where: "Table 2"
+        claim: "BMIC + XGBoost: training accuracy (%)"
+        printed: "95.24"
+      - measure: training BMIC + KNN
+        where: "Table 2"
+        claim: "BMIC + KNN: training accuracy (%)"
+        printed: "91.43"
+      - measure: training BMIC + naive Bayes
+        where: "Table 2"
+        claim: "BMIC + naive Bayes: training accuracy (%)"
+        printed: "91.43"
+      - measure: training BMIC + decision tree
+        where: "Table 2"
+        claim: "BMIC + decision tree: training accuracy (%)"
+        printed: "97.14"
+      - measure: test BMIC
+        where: "Table 3"
+        claim: "BMIC: test accuracy (%)"
+        printed: "92.58"
+      - measure: test BNN
+        where: "Table 3"
+        claim: "BNN: test accuracy (%)"
+        printed: "92.58"
+      - measure: test PBN
+        where: "Table 3"
+        claim: "PBN: test accuracy (%)"
+        printed: "92.58"
+      - measure: test BMIC + BNN
+        where: "Table 3"
+        claim: "BMIC + BNN: test accuracy (%)"
+        printed: "92.59"
+      - measure: test BMIC + PBN
+        where: "Table 3"
+        claim: "BMIC + PBN: test accuracy (%)"
+        printed: "92.59"
+      - measure: test BMIC + logistic regression
+        where: "Table 3"
+        claim: "BMIC + logistic regression: test accuracy (%)"
+        printed: "92.59"
+      - measure: test BMIC + SVM
+        where: "Table 3"
+        claim: "BMIC + SVM: test accuracy (%)"
+        printed: "96.3"
+      - measure: test BMIC + random forest
+        where: "Table 3"
+        claim: "BMIC + random forest: test accuracy (%)"
+        printed: "96.3"
+      - measure: test BMIC + neural net
+        where: "Table 3"
+        claim: "BMIC + neural net: test accuracy (%)"
+        printed: "96.3"
+      - measure: test BMIC + XGBoost
+        where: "Table 3"
+        claim: "BMIC + XGBoost: test accuracy (%)"
+        printed: "96.3"
+      - measure: test BMIC + KNN
+        where: "Table 3"
+        claim: "BMIC + KNN: test accuracy (%)"
+        printed: "77.77"
+      - measure: test BMIC + naive Bayes
+        where: "Table 3"
+        claim: "BMIC + naive Bayes: test accuracy (%)"
+        printed: "74.1"
+      - measure: test BMIC + decision tree
+        where: "Table 3"
+        claim: "BMIC + decision tree: test accuracy (%)"
+        printed: "59.26"
+      - measure: gain SVM
+        where: "4"
+        claim: "BMIC + SVM is more accurate than BMIC (points)"
+        printed: "96.3 against 92.58"
+        above: 0
+        note: The printed gain is one test month of 27.
+      - measure: gain random forest
+        where: "4"
+        claim: "BMIC + random forest is more accurate than BMIC (points)"
+        printed: "96.3 against 92.58"
+        above: 0
+        note: The printed gain is one test month of 27.
+      - measure: gain neural net
+        where: "4"
+        claim: "BMIC + neural net is more accurate than BMIC (points)"
+        printed: "96.3 against 92.58"
+        above: 0
+        note: The printed gain is one test month of 27.
+      - measure: gain XGBoost
+        where: "4"
+        claim: "BMIC + XGBoost is more accurate than BMIC (points)"
+        printed: "96.3 against 92.58"
+        above: 0
+        note: The printed gain is one test month of 27.
+      - measure: gain KNN
+        where: "4"
+        claim: "BMIC + KNN is less accurate than BMIC (points)"
+        printed: "77.77 against 92.58"
+        below: 0
+      - measure: gain naive Bayes
+        where: "4"
+        claim: "BMIC + naive Bayes is less accurate than BMIC (points)"
+        printed: "74.1 against 92.58"
+        below: 0
+      - measure: gain decision tree
+        where: "4"
+        claim: "BMIC + decision tree is less accurate than BMIC (points)"
+        printed: "59.26 against 92.58"
+        below: 0

@@ -1,6 +1,8 @@
 # An overlay on config.yaml that runs every rule in little time.
 generated:
   liquidity: {n_rows: 1500}
+analyse:
+  credit_data: {model: light, folds: 2}
 masks:
   mechanisms: [mcar, mnar]
   rates: [0.25]
@@ -38,3 +40,9 @@ forest:
   traced: {n_trees: 50, n_imputations: 3, n_sweeps: 8}
   wide: {data: [permeability], folds: 2}
   theory: {repeats: 2, n_trees: 10, rows: [50, 150], columns: [20, 80]}
+bmic:
+  series: {commodities: null, rice: null}
+  splits: {repeats: 3, inner_folds: 2}
+  forecasts: {origins: 2}
+  models: {nets: {n_nets: 1, n_steps: 300, n_draws: 20}, n_trees: 10, n_epochs: 50}
+  uncertainty: {repeats: 2, rows: [30, 600]}

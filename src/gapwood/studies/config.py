@@ -17,6 +17,7 @@ from pydantic import (
 from gapwood.datasets.loaders import BUNDLED, CATALOGUED, WIDE
 from gapwood.studies.analyse.settings import Analysis
 from gapwood.studies.benchmarks.settings import BenchmarkSettings
+from gapwood.studies.bmic.settings import RICE_FILE, BmicSettings
 from gapwood.studies.forest.settings import ForestSettings
 from gapwood.studies.imputation.settings import ImputationSettings
 from gapwood.studies.sampler.settings import SamplerSettings
@@ -59,6 +60,7 @@ class Config(Section):
     masks: Masks
     trees: TreesSettings
     forest: ForestSettings
+    bmic: BmicSettings
     sampler: SamplerSettings
     benchmarks: BenchmarkSettings
     imputation: ImputationSettings
@@ -84,6 +86,10 @@ class Config(Section):
                 raise ValueError(
                     f"trees: no data set is named {name}; there are {', '.join(known)}"
                 )
+        if not self.bmic.available(self.data_dir):
+            raise ValueError(
+                f"bmic.series: only the rice series is left, and data_dir lacks {RICE_FILE}.csv"
+            )
         return self
 
     def folder(self, root: str) -> str:

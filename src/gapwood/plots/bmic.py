@@ -1,0 +1,96 @@
+"""Paper 3's results: accuracies, forecasts, the prices themselves and the nets' uncertainty."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gapwood.plots.network import plot_network
+from gapwood.plots.panels import blocks, error_bars, legend_below
+from gapwood.plots.style import BLUE, GREEN, GREY, ORANGE, WIDTH, plain, styled
+
+_COLUMNS = {
+    "paper_variant": (ORANGE, "o", "paper's variant"),
+    "our_default": (BLUE, "s", "our default"),
+    "partner_alone": (GREEN, "^", "partner alone"),
+}
+_BASELINES = {"majority": ":", "last month": "--", "true model": "-"}
+
+
+@styled()
+def plot_accuracies(panels: dict[str, pd.DataFrame]) -> Figure:
+    """For each series, a panel for each table laid out like Table 3. Baselines become lines."""
+    first = next(iter(panels.values()))
+    figure, parts = blocks(first, (1, len(panels)), 5.4, sharex=True, sharey=True)
+    for rows, axes in parts:
+        for ax, (title, table) in zip(axes.flat, panels.items(), strict=True):
+            _accuracies(ax, table[table["data"] == rows["data"].iloc[0]])
+            ax.set(title=title, xlabel="accuracy (%)")
+        axes[0, 0].invert_yaxis()
+        least = min(ax.dataLim.x0 for ax in axes.flat)
+        axes[0, 0].set_xlim(max(least - 3, 0), 101)
+        legend_below(axes)
+    return figure
+
+
+@styled()
+def plot_prices(targets: Sequence[tuple[str, pd.Series, np.ndarray, int]]) -> Figure:
+    """Each series' label, its target, the first split's cuts, and how many months are forecast."""
+    figure = Figure(figsize=(WIDTH, 0.3 + 2 * len(targets)))
+    axes = figure.subplots(len(targets), squeeze=False)
+    for ax, (label, price, cuts, n_forecast) in zip(axes.flat, targets, strict=True):
+        years = pd.Series(price.index.year + (price.index.month - 1) / 12)
+        ax.plot(years, price.to_numpy(), ".-", ms=2, color=BLUE, label="the target")
+        ax.hlines(cuts, years.min(), years.max(), GREY, "--", lw=1, label="the first split's cuts")
+        start = years[price.notna().to_numpy()].iloc[-n_forecast]
+        ax.axvspan(
+            start, years.max(), color=ORANGE, alpha=0.12, lw=0, label="months that are forecast"
+        )
+        ax.set_title(plain(f"{label}: {price.name}"))
+        ax.locator_params("x", integer=True)
+    legend_below(axes)
+    return figure
+
+
+@styled()
+def plot_graphs(networks: Mapping[str, Any]) -> Figure:
+    """Each series' fitted `BMICClassifier`, by its label."""
+    figure = Figure(figsize=(WIDTH, 5.5 * len(networks)))
+    axes = figure.subplots(len(networks), squeeze=False)
+    for ax, (label, network) in zip(axes.flat, networks.items(), strict=True):
+        plot_network(network, ax)
+        ax.set_title(plain(label), weight="bold")
+    return figure
+
+
+@styled()
+def plot_uncertainty(table: pd.DataFrame) -> Figure:
+    figure, ((_, axes),) = blocks(table, (1, table["model"].nunique()), 3.4, sharey=True)
+    for ax, (model, rows) in zip(axes.flat, table.groupby("model", sort=False), strict=True):
+        for n_rows, own in rows.groupby("rows"):
+            ax.plot(own["distance"], own["epistemic"], "o-", ms=3, label=f"{n_rows:,} rows")
+        ax.set(title=model, xlabel="standard deviations from the data's centre", yscale="log")
+    axes[0, 0].yaxis.set_major_formatter("{x:g}")
+    axes[0, 0].set_ylabel("epistemic entropy (nats)")
+    legend_below(axes)
+    return figure
+
+
+def _accuracies(ax: Axes, table: pd.DataFrame) -> None:
+    models = table[~table["model"].isin(_BASELINES)]
+    places = np.arange(len(models))
+    for place in places[::2]:
+        ax.axhspan(place - 0.5, place + 0.5, color="0.95", zorder=0)
+    for offset, (column, (colour, marker, label)) in zip(
+        (-0.26, 0, 0.26), _COLUMNS.items(), strict=True
+    ):
+        bars = error_bars(models, column)
+        style: Any = {"color": colour, "label": label, "ms": 3.5, "elinewidth": 0.8}
+        ax.errorbar(models[column], places + offset, xerr=bars, fmt=marker, **style)
+    for row in table[table["model"].isin(_BASELINES)].itertuples():
+        ax.axvline(row.paper_variant, color="0.3", lw=1, ls=_BASELINES[row.model], label=row.model)
+    ax.set_yticks(places, models["model"])
+    ax.set_ylim(-0.5, len(models) - 0.5)

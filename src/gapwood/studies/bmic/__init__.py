@@ -1,0 +1,1 @@
+"""Paper 3: ensembles of a BMIC network and one partner, on monthly prices."""

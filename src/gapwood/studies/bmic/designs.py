@@ -1,0 +1,69 @@
+"""Which months train and which are scored, their predictors, and how prices become labels."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gapwood.datasets.prices import Prices
+from gapwood.studies.seeds import derive_seed
+
+
+class Split(NamedTuple):
+    """`X` and `labels` cover every month, and `training` and `test` are positions among them."""
+
+    X: pd.DataFrame
+    labels: np.ndarray  # from 0, the cheapest; -1 where the price is unknown
+    cuts: np.ndarray
+    training: np.ndarray
+    test: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        X: pd.DataFrame,
+        price: pd.Series,
+        training: np.ndarray,
+        test: np.ndarray,
+        n_labels: int,
+    ) -> "Split":
+        """The cuts are quantiles of the training months' prices. A price on a cut goes below it."""
+        cuts = np.quantile(price.iloc[training], np.arange(1, n_labels) / n_labels)
+        return cls(
+            X, np.where(price.isna(), -1, np.searchsorted(cuts, price)), cuts, training, test
+        )
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.cuts) + 1
+
+
+def random_splits(
+    prices: Prices, n_labels: int, repeats: int, test_share: float, seed: int
+) -> Iterator[Split]:
+    """The paper's design: months at random, with the same month's other prices as predictors."""
+    price, X = prices.frame[prices.target], prices.frame.drop(columns=prices.target)
+    known = np.flatnonzero(price.notna())
+    n_test = math.ceil(round(test_share * len(known), 9))
+    for repeat in range(repeats):
+        order = np.random.default_rng(derive_seed(seed, "split", repeat)).permutation(known)
+        yield Split.of(X, price, np.sort(order[n_test:]), np.sort(order[:n_test]), n_labels)
+
+
+def rolling_origins(
+    prices: Prices, n_labels: int, origins: int, first_share: float, lags: int
+) -> Iterator[Split]:
+    """At each origin, all earlier months train, and each month until the next is forecast.
+
+    The predictors are all prices, the target's too, of the `lags` months before.
+    """
+    price = prices.frame[prices.target]
+    earlier = [prices.frame.shift(lag).add_suffix(f" (t-{lag})") for lag in range(1, lags + 1)]
+    X = pd.concat(earlier, axis="columns")
+    known = np.flatnonzero(price.notna())[1:]  # the first month has no past
+    starts = np.linspace(first_share * len(known), len(known), origins + 1).round().astype(int)
+    for start, stop in itertools.pairwise(np.unique(starts)):
+        yield Split.of(X, price, known[:start], known[start:stop], n_labels)

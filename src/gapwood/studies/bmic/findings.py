@@ -1,0 +1,87 @@
+"""What paper 3's tables say, in plain words."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gapwood.studies.bmic import names
+from gapwood.studies.bmic.names import FORECASTS, SPLITS
+from gapwood.studies.bmic.scoring import AGAINST_LAST_MONTH, AGAINST_NETWORK, AGAINST_PARTNER
+from gapwood.studies.tables import number, with_interval
+from gapwood.studies.trees.measures import Tables, pick, select
+
+_ALPHA = 0.05
+_VOTES = [names.ensemble_row(partner).paper.model for partner in names.PARTNERS]
+
+
+def findings(tables: Tables) -> Iterator[str]:
+    for data in tables["table3"]["data"].unique():
+        own = {name: select(table, data=data) for name, table in tables.items()}
+        yield f"{data}. {_splits(own)} {_forecasts(own)}"
+    yield _rules(tables["weights"])
+    yield _uncertainty(tables["uncertainty"])
+
+
+def _splits(tables: Tables) -> str:
+    table = tables["table3"]
+    votes = table[table["model"].isin(_VOTES)]["paper_variant"]
+    tests = select(tables["tests"], design=SPLITS, rule=names.VOTE, score="accuracy")
+    tests = tests[tests["model"].isin(_VOTES)]
+    return (
+        f"In random splits BMIC's accuracy is {_percent(table, names.BMIC)}, and its ten soft "
+        f"votes reach {votes.min():.0f}% to {votes.max():.0f}%. After Holm's correction, "
+        f"{_wins(select(tests, against=AGAINST_NETWORK), 1)} of them beat BMIC alone, and "
+        f"{_wins(select(tests, against=AGAINST_PARTNER), 1)} their partner alone."
+    )
+
+
+def _forecasts(tables: Tables) -> str:
+    table = tables["forecasts"]
+    models = table[table["model"].isin([row.paper.model for row in names.PAPER_ROWS])]
+    tests = select(tables["tests"], design=FORECASTS, against=AGAINST_LAST_MONTH)
+    tests = tests.merge(pd.DataFrame([row.paper for row in names.PAPER_ROWS]))
+    return (
+        f"Forecasting a month ahead, the best of the paper's 13 models is right in "
+        f"{models['paper_variant'].max():.0f}% of the months, and repeating last month's label in "
+        f"{_percent(table, names.LAST_MONTH)}; {_wins(select(tests, score='accuracy'), 1)} of the "
+        f"13 clearly beat that rule in accuracy, and {_wins(select(tests, score='log_loss'), -1)} "
+        "in log loss."
+    )
+
+
+def _percent(table: pd.DataFrame, model: str) -> str:
+    return "{:.0f}% [{:.0f}, {:.0f}]".format(*pick(table, "paper_variant", model=model))
+
+
+def _wins(tests: pd.DataFrame, sign: int) -> str:
+    return str(((sign * tests["difference"] > 0) & (tests["p_holm"] < _ALPHA)).sum() or "none")
+
+
+def _rules(weights: pd.DataFrame) -> str:
+    pairs = weights[weights["model"].isin(_VOTES)]
+
+    def listed(design: str) -> str:
+        own = select(pairs, design=design)
+        return ", ".join(
+            f"{rule} {number(own[rule.replace(' ', '_')].mean())}" for rule in names.RULES
+        )
+
+    return (
+        "Averaged over the series and BMIC's ten partners, log loss in random splits is: "
+        f"{listed(SPLITS)}. In forecasts: {listed(FORECASTS)}."
+    )
+
+
+def _uncertainty(table: pd.DataFrame) -> str:
+    few, many, far = table["rows"].min(), table["rows"].max(), table["distance"].max()
+
+    def at(rows: int, distance: float) -> str:
+        return with_interval(
+            *pick(table, "epistemic", model=names.BNN, rows=rows, distance=distance)
+        )
+
+    return (
+        f"On generated data, the BNN's epistemic entropy one standard deviation from the centre is "
+        f"{at(few, 1)} nats with {few:,} rows and {at(many, 1)} with {many:,}. At {far:g} standard "
+        f"deviations it is then {at(many, far)}."
+    )

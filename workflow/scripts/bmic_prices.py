@@ -1,0 +1,6 @@
+from gapwood.studies.bmic.series import load_series
+from gapwood.studies.jobs import logged
+
+with logged(snakemake) as job:
+    entry, path = job.params.entry, job.params.file.get("path")
+    load_series(job.wildcards.series, entry, path, job.params.seed).write(job.output[0])

@@ -1,0 +1,19 @@
+from pathlib import Path
+
+from gapwood.datasets.prices import Prices
+from gapwood.studies.bmic.findings import findings
+from gapwood.studies.jobs import logged
+from gapwood.studies.report import write_section
+from gapwood.studies.tables import read_results
+
+with logged(snakemake) as job:
+    tables = read_results(job.input.tables)
+    context = {
+        "tables": tables,
+        "series": list(map(Prices.read, job.input.prices)),
+        "figures": {Path(path).stem: path for path in job.input.figures},
+    }
+    title = "Paper 3: BMIC ensembles"
+    write_section(
+        job.output[0], job.input.template, title, findings(tables), **context, **job.params
+    )
