@@ -77,8 +77,9 @@ def _lines(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:
         for start in range(0, len(frame) if len(names) else 0, step):
             fields = [_fields(cells) for _, cells in frame.iloc[start : start + step].items()]
             rows = pc.binary_join_element_wise(*fields, ",", null_handling="replace")
-            # A lone gap would be an empty line, which readers skip.
-            rows = pc.if_else(pc.equal(rows, ""), "NA", rows) if len(fields) == 1 else rows
+            # A row with nothing in it would be skipped on reading.
+            is_empty = pc.equal(pc.binary_length(rows), len(fields) - 1)
+            rows = pc.if_else(is_empty, ",".join(["NA"] * len(fields)), rows)
             whole = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")
             yield whole[0].as_buffer().to_pybytes() + b"\n"
 

@@ -44,12 +44,13 @@ class Body:
     def __iter__(self) -> Iterator[Block]:
         """The last rows are held back until it is known whether more follow."""
         names = self.header.names
-        held = None
+        held, n_rows = None, 0
         for block in self.grid.blocks(self.header.skip, len(names)):
             block = self._without(block, "empty", _empty_rows(block))
             if not self.grid.names:
                 block = self._without(block, "header", _repeats(block, names))
                 block = self._without(block, "comment", self._comments(block))
+            n_rows += len(block)
             held = block if held is None else Block.joined([held, block])
             if len(held) > 2 * CONTEXT_ROWS:
                 yield self._checked(held[:-CONTEXT_ROWS])
@@ -57,7 +58,7 @@ class Body:
         if held is None or not len(held):
             raise ValueError("it has column names, but no rows under them.")
         if not self.grid.names:
-            held, self._footer_notes = without_footer(held, self._n_named)
+            held, self._footer_notes = without_footer(held, n_rows, self._n_named)
         yield self._checked(held)
 
     @property

@@ -92,9 +92,9 @@ class _NewFile:
         if self.others:
             values |= dict(typed_frame(block, self.others).items())
         decisions = (
-            *map(Decision, self.body.notes),
+            *map(Decision.of, self.body.notes),
             *gap_decisions(self.gaps.items()),
-            *(Decision(note, name) for name, notes in self.notes.items() for note in notes),
+            *(Decision.of(note, name) for name, notes in self.notes.items() for note in notes),
         )
         reading = replace(self.training, columns=tuple(self.rules.values()), decisions=decisions)
         names = {j: rule.name for j, rule in self.rules.items()} | self.others

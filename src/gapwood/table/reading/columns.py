@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gapwood.table.reading import gaps, labels
@@ -15,7 +16,7 @@ from gapwood.table.reading.dates import CENTURY_PIVOT, Dates
 from gapwood.table.reading.drafts import Draft
 from gapwood.table.reading.footer import TOTAL
 from gapwood.table.reading.numbers import COMMA, POINT, Numbers
-from gapwood.table.reading.record import ColumnRule, Decision
+from gapwood.table.reading.record import ColumnRule, Decision, Routine
 from gapwood.table.reading.words import among, counted, listed, matches, quoted, strings
 
 _MARK_NAMES = {POINT: "point", COMMA: "comma", " ": "space", "'": "apostrophe"}
@@ -46,6 +47,8 @@ def finish(draft: Draft, conventions: Conventions, na_marks_gaps: bool = False) 
             rule, notes = _describe_numbers(rule, cells, parsed, convention, reason, in_doubt)
         else:
             rule, notes = _describe_dates(rule, cells, parsed, convention, reason)
+        if is_new and reason in ("", "as in training"):
+            notes = list(map(Routine, notes))
         column = Column(rule, cells.spread(parsed.values(convention)), draft.gaps, notes)
     values = column.values
     if rule.kind == "date" and (draft.rule if is_new else rule).zoned:
@@ -63,7 +66,8 @@ def gap_decisions(tallies: Iterable[tuple[str, dict[str, int]]]) -> list[Decisio
     return [
         Decision(
             f"{quoted(text)} was read as a gap in {counted(sum(counts.values()), 'cell')} of "
-            f"{listed(list(counts), 3)}."
+            f"{listed(list(counts), 3)}.",
+            routine=True,
         )
         for text, counts in found.items()
     ]
@@ -103,7 +107,7 @@ def _check_units(rule: ColumnRule, cells: Cells, parsed: Numbers) -> None:
         wrong |= bare & (values > 1)  # a spreadsheet shows 12% as 0.12 once its format is lost
     elif not rule.units:
         stated = parsed.units[wrong]
-        if "%" not in stated and len(set(stated)) < 2:
+        if (rule.within_one or "%" not in stated) and len(set(stated)) < 2:
             return
     if wrong.any():
         before = f"was in {quoted(rule.units)}" if rule.units else "had no unit"
@@ -157,7 +161,7 @@ def _labels(rule: ColumnRule, cells: Cells, na_marks_gaps: bool) -> Column:
     texts = cells.texts
     if not (rule.is_text or rule.is_code):
         texts = labels.canonical(cells.texts, cells.counts)
-        notes += _respellings(cells, np.array(pc.not_equal(texts, cells.texts)), texts)
+        notes += _respellings(cells, texts, "were joined")
         if (totals := matches(texts, f"(?i)^({TOTAL})$")).any():
             notes.append(f"Rows such as {cells.first(totals)} were kept. Delete any that are sums.")
     kept = () if rule.is_code else labels.remembered(texts, cells.counts)
@@ -169,14 +173,16 @@ def _known_labels(rule: ColumnRule, cells: Cells) -> Column:
     absent = (certain | usual) & ~among(cells.texts, rule.labels)
     spelled, cells = cells.tally(absent), cells.without(absent)
     texts = cells.texts if rule.is_text else labels.as_known(cells.texts, strings(rule.labels))
-    return Column(rule, cells.spread_texts(texts), spelled, [])
+    notes = _respellings(cells, texts, "were read in their training spelling")
+    return Column(rule, cells.spread_texts(texts), spelled, notes)
 
 
-def _respellings(cells: Cells, changed: np.ndarray, texts: Any) -> list[str]:
+def _respellings(cells: Cells, texts: pa.Array, outcome: str) -> list[str]:
+    changed = np.array(pc.not_equal(texts, cells.texts), bool)
     if not changed.any() or among(texts, ["False", "True"]).all():
         return []
     return [
-        f"Labels that differ only in case or spacing were joined, which changed "
+        f"Labels that differ only in case or spacing {outcome}, which changed "
         f"{counted(cells.counts[changed].sum(), 'cell')}: {cells.first(changed)} is "
         f"{quoted(texts[int(changed.argmax())].as_py())}."
     ]

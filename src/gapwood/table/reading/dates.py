@@ -54,7 +54,7 @@ def parse_dates(texts: pa.Array) -> Dates:
     readings = {order: np.full(len(texts), _NO_DATE) for order in (DAY_FIRST, MONTH_FIRST)}
     zoned, short_years = np.zeros((2, len(texts)), bool)
     lower, counts = pc.ascii_lower(texts), {"": 0}
-    left = np.flatnonzero(matches(lower, r"\d[-/. a-z]+\d|^[a-z.]+[- ]\d{4}$"))
+    left = np.flatnonzero(matches(lower, r"\d[-/., a-z]+\d|^[a-z.]+[- ]\d{4}$"))
     for form, pattern in _FORMS:
         if not len(left):
             break
@@ -90,7 +90,7 @@ def are_seasons(texts: pa.Array) -> bool:
 def from_numbers(values: np.ndarray) -> np.ndarray:
     """The dates that numbers stand for in a column of dates: 20240131, or a spreadsheet's 45322."""
     dates = np.full(len(values), _NO_DATE)
-    serial = (values >= 10_000) & (values < 80_000)
+    serial = (values >= 10_000) & (values < 60_000)
     seconds = np.rint(values[serial] * 86_400).astype("timedelta64[s]")
     dates[serial] = np.datetime64("1899-12-30") + seconds
     compact = (values >= 1800_00_00) & (values < 2200_00_00) & (values == np.rint(values))

@@ -11,18 +11,19 @@ import pyarrow.csv
 
 from gapwood.table.reading.grid import Block, Grid, first_rows
 from gapwood.table.reading.options import MAX_ROW_BYTES, Options
+from gapwood.table.reading.record import Routine
 from gapwood.table.reading.text import Text, text_blocks
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_SAMPLE_SIZE, _SAMPLE_LINES = 16_000, 6
+_SAMPLE_SIZE = 8_000
+_IN_APOSTROPHES = re.compile(r"(^|[,;\t|])'[^'\n]*'([,;\t|]|$)", re.MULTILINE)
 _MARKUP = re.compile(r'\s*(<!doctype|<html|<\?xml|<table|\[?\s*\{\s*"[^"\n]*"\s*:)', re.IGNORECASE)
 
 
 def delimited_grid(text: Text, options: Options, may_use_spaces: bool) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     with text.open() as stream:
-        lines = stream.readlines(_SAMPLE_SIZE)
-        lines += islice(stream, max(_SAMPLE_LINES - len(lines), 0))
+        lines = [*stream.readlines(_SAMPLE_SIZE), stream.readline()]  # a wide header and a row
     sample = "".join(lines).removeprefix("\ufeff")
     if not sample.strip():
         raise ValueError("it is empty.")
@@ -66,19 +67,22 @@ def delimited_grid(text: Text, options: Options, may_use_spaces: bool) -> Grid:
     with text.open() as stream:
         head = first_rows(records(stream), options.header_row or 0)
     separator = dialect["delimiter"]
-    notes = [*text.notes, f"Cells are separated by {_SEPARATORS.get(separator, repr(separator))}."]
+    marks = _SEPARATORS.get(separator, repr(separator))
+    notes = [*text.notes, Routine(f"Cells are separated by {marks}.")]
     return Grid(blocks, head, separator=separator, least_rows=text.least_rows, notes=notes)
 
 
 def _dialect(sample: str, separators: str) -> dict[str, Any]:
     import clevercsv
 
-    found = clevercsv.Detector().detect(sample, delimiters=separators)
+    # Apostrophes that enclose no cell would only make the detector's candidates tie.
+    unwanted = "\0" if '"' not in sample and _IN_APOSTROPHES.search(sample) else "[\0']"
+    found = clevercsv.Detector().detect(re.sub(unwanted, "", sample), delimiters=separators)
     if found is None and len(separators) > 1:
         raise ValueError("it is unclear what separates its cells. Set the option separator.")
     return {
         "delimiter": (found and found.delimiter) or ",",
-        "quotechar": "'" if found and found.quotechar == "'" and '"' not in sample else '"',
+        "quotechar": "'" if found and found.quotechar == "'" else '"',
         "escapechar": "\\" if found and found.escapechar == "\\" else None,
         "skipinitialspace": True,
     }

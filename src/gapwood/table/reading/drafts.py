@@ -1,5 +1,6 @@
 """What kind of column this is, as far as its own cells tell."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from gapwood.table.reading import gaps
 from gapwood.table.reading.cells import Cells
 from gapwood.table.reading.dates import Dates, are_seasons, from_numbers, parse_dates
 from gapwood.table.reading.numbers import (
+    COMMA,
     POINT,
     Numbers,
     are_codes,
@@ -17,10 +19,13 @@ from gapwood.table.reading.numbers import (
     parse_numbers,
     plain_numbers,
 )
-from gapwood.table.reading.record import ColumnRule
+from gapwood.table.reading.record import ColumnRule, Routine
 from gapwood.table.reading.words import counted, listed, matches, quoted, strings
 
 _FEW_VALUES, _FEW_STRAYS, _PROBE = 20, 5, 300
+_DATE = re.compile(
+    r"(?i:(?<![a-z])(?<!to[ _-])(date|datum|fecha|dob)(?![a-z]))|(?<!To)Date$|ed_(at|on)$"
+)
 _LIKE_A_CODE = r"^(\pL{1,5}[-_./]?\d[\w./-]*|\d+[-_]?\pL\w*)$"
 
 
@@ -45,19 +50,20 @@ class Draft:
 def learn(rule: ColumnRule, column: pa.Array, rows: np.ndarray) -> Draft:
     """`rule` holds what is declared, and has the kind "empty" if that is not."""
     if rule.kind != "label" and (quick := _quick(rule, column)):
-        return quick
+        return _numbered_dates(quick) or quick
     cells = Cells.of(rule.name, column, rows)
     as_labels = Draft(replace(rule, kind="label"), cells=cells)
     present, spelled = _without_gaps(cells, rule)
     if rule.kind == "label" or not len(present.texts):
         return as_labels
-    if are_codes(present.texts):
+    probe = present.texts[:: max(len(present.texts) // _PROBE, 1)]
+    has_numbers = parse_numbers(probe).valid.mean() >= 0.4
+    if has_numbers and are_codes(present.texts):
         example = present.first(matches(present.texts, r"^(0\d|\+|-?\d{16})"))
         note = f"Kept as text, so that codes such as {example} stay exact."
         return Draft(replace(rule, kind="label", is_code=True), cells=cells, notes=(note,))
-    probe = present.texts[:: max(len(present.texts) // _PROBE, 1)]
     parsed: Numbers | Dates
-    if parse_numbers(probe).valid.mean() >= 0.4:
+    if has_numbers:
         rule, parsed = replace(rule, kind="number"), parse_numbers(present.texts)
     elif parse_dates(probe).valid.mean() >= 0.4 and not are_seasons(present.texts):
         rule, parsed = replace(rule, kind="date"), parse_dates(present.texts)
@@ -79,7 +85,7 @@ def follow(rule: ColumnRule, column: pa.Array, rows: np.ndarray) -> Draft:
     if rule.kind != "label" and rule.units != "%":
         quick = _quick(unmarked, column)
         if quick and quick.rule.kind == rule.kind:
-            return quick
+            return replace(quick, notes=tuple(map(Routine, quick.notes)))
     cells = Cells.of(rule.name, column, rows)
     if rule.kind == "label":
         return Draft(rule, cells=cells)
@@ -127,7 +133,24 @@ def _quick(rule: ColumnRule, column: pa.Array) -> Draft | None:
             spelled[code], values = count, np.where(values == value, np.nan, values)
     if np.isnan(values).all():
         return None
-    return Draft(replace(rule, kind="number", decimal=mark), values, gaps=spelled)
+    notes = ("Read with a decimal comma.",) * (mark == COMMA)
+    return Draft(replace(rule, kind="number", decimal=mark), values, gaps=spelled, notes=notes)
+
+
+def _numbered_dates(draft: Draft) -> Draft | None:
+    """Numbers are dates if their column's name says so, and each is one in a usual numbering."""
+    if draft.values is None or draft.rule.kind != "number" or not _DATE.search(draft.rule.name):
+        return None
+    dates, present = from_numbers(draft.values), ~np.isnan(draft.values)
+    # R, SAS and Stata count days from other years, which gives numbers below 30,000.
+    if np.isnat(dates[present]).any() or draft.values[present].min() < 30_000:
+        return None
+    first = present.argmax()
+    day = np.datetime_as_string(dates[first], "D")
+    note = f"Its numbers were read as dates: {draft.values[first]:.15g} is {day}."
+    return Draft(
+        replace(draft.rule, kind="date", decimal=""), dates, gaps=draft.gaps, notes=(note,)
+    )
 
 
 def _without_gaps(cells: Cells, rule: ColumnRule) -> tuple[Cells, dict[str, int]]:
@@ -142,8 +165,10 @@ def _strays(cells: Cells, parsed: Numbers | Dates, rule: ColumnRule) -> str | No
         return None
     share = cells.counts[strays].sum() / cells.counts.sum()
     like_codes = rule.kind == "number" and (
-        (matches(cells.texts.filter(strays), _LIKE_A_CODE).all()
-        and not matches(cells.texts, r"^-|\.\d").mean() > 0.5)
+        (
+            matches(cells.texts.filter(strays), _LIKE_A_CODE).all()
+            and not matches(cells.texts, r"^-|\.\d").mean() > 0.5
+        )
         or matches(cells.texts, r"^0\d+$").any()
     )
     are_few = (strays.sum() <= _FEW_STRAYS and share < 0.5) or share <= 0.05

@@ -25,16 +25,12 @@ _NOTE = re.compile(
 _MAX_ROWS, _MAX_CELLS = 40, 50_000
 
 
-def without_footer(block: Block, n_named: int) -> tuple[Block, list[str]]:
-    """`block` holds the table's last rows. The notes name each row dropped or kept in doubt."""
+def without_footer(block: Block, n_rows: int, n_named: int) -> tuple[Block, list[str]]:
+    """`block` holds the last of `n_rows`. The notes name each row dropped or kept in doubt."""
     if len(block) < 2:
         return block, []
-    last = block[-1:].records()[0]
-    filled = [cell.strip() for cell in last if cell.strip()]
-    if last[0].strip() and len(filled) > 2 and not _is_marked(filled[0]):
-        return block, []
-    tail = block[-max(min(CONTEXT_ROWS, _MAX_CELLS // len(last)), 20) :]
-    bottom = _Bottom(tail, n_named)
+    tail = block[-max(min(CONTEXT_ROWS, _MAX_CELLS // n_named), 12) :]
+    bottom = _Bottom(tail, n_named, sees_all=len(tail) == n_rows)
     dropped = np.zeros(len(block), bool)
     notes = []
     for row in range(bottom.n_sure, len(tail)):
@@ -48,16 +44,12 @@ def without_footer(block: Block, n_named: int) -> tuple[Block, list[str]]:
     return block[~dropped], notes
 
 
-def _is_marked(text: str) -> bool:
-    return bool(_SUMMARY.fullmatch(text) or _NOTE.match(text))
-
-
 class _Bottom:
     """The last rows, of which the first `n_sure` belong to the table."""
 
-    def __init__(self, tail: Block, n_named: int) -> None:
+    def __init__(self, tail: Block, n_named: int, sees_all: bool) -> None:
         self.cells = cells = Sketch.of(tail.records())
-        self.tail, self.n_named = tail, n_named
+        self.tail, self.n_named, self.sees_all = tail, n_named, sees_all
         self.sizes, self.starts = cells.filled.sum(1), cells.filled.argmax(1)
         self.firsts = cells.texts[np.arange(len(cells)), self.starts]
         self.n_sure = len(cells)
@@ -67,7 +59,13 @@ class _Bottom:
 
     def _stands_out(self, row: int) -> bool:
         is_sparse = self.sizes[row] <= min(2, self.n_named - 1)
-        return bool(is_sparse or self.starts[row] > 0 or _is_marked(self.firsts[row]))
+        is_marked = _SUMMARY.fullmatch(self.firsts[row]) or _NOTE.match(self.firsts[row])
+        return bool(is_sparse or self.starts[row] > 0 or is_marked or self._adds_up(row))
+
+    def _adds_up(self, row: int) -> bool:
+        """Whether most of a row's amounts, and at least two, are the sums of those above."""
+        n_sums = self._sums(row, slice(row)).sum()
+        return bool(row >= 3 and n_sums > 1 and 2 * n_sums > self.cells.amounts[row].sum())
 
     def verdict(self, row: int, after_footer: bool) -> str | None:
         cells, start, first = self.cells, self.starts[row], self.firsts[row]
@@ -81,11 +79,19 @@ class _Bottom:
         if _SUMMARY.fullmatch(first):
             is_sure = misplaced or set_apart or lacks_labels or self._sums(row, above).any()
             return "a total or summary" if is_sure or self._means(row, above) else None
+        lacks_first = cells.filled[above, :start].all(0).any() and not cells.words[row].any()
+        if self._adds_up(row) and not cells.recurs(row, above).any():
+            if (
+                lacks_first
+                or misplaced
+                or lacks_labels
+                or (self.sees_all and cells.words[row, start])
+            ):
+                return "a total"
+        elif lacks_first and row >= 3 and self.sees_all and self.sizes[row] == 1:
+            return "a total" if self._sums(row, above).any() else None
         if not cells.words[row].any():
-            sums, amounts = self._sums(row, above), cells.amounts[row]
-            lacks_first = cells.filled[above, 0].all() and start > 0 and row >= 3
-            is_sure = sums.sum() > 1 or self._sums(row, above, exactly=True).any()
-            return "a total" if lacks_first and is_sure and 2 * sums.sum() > amounts.sum() else None
+            return None
         is_short = self.tail.lengths[row] < self.n_named
         is_sparse = self.sizes[row] <= min(2, self.n_named - 1)
         if _NOTE.match(first) and (misplaced or is_short or is_sparse or set_apart):
@@ -101,15 +107,16 @@ class _Bottom:
     def is_doubtful(self, row: int) -> bool:
         is_lone = self.sizes[row] == 1 and self.n_named > 2
         recurs = self.cells.recurs(row, slice(self.n_sure)).any()
-        return bool(is_lone or (_SUMMARY.fullmatch(self.firsts[row]) and not recurs))
+        is_summary = _SUMMARY.fullmatch(self.firsts[row]) or self._adds_up(row)
+        return bool(is_lone or (is_summary and not recurs))
 
-    def _sums(self, row: int, above: slice, exactly: bool = False) -> np.ndarray:
-        """The columns in which a row holds the sum or, as not all rows are in sight, more."""
+    def _sums(self, row: int, above: slice) -> np.ndarray:
+        """The columns in which a row holds the sum or, if not all rows are in sight, more."""
         numbers, own = self.cells.numbers[above], self.cells.numbers[row]
         with np.errstate(invalid="ignore"):
             total = np.nansum(numbers, 0)
         found = np.isclose(own, total, rtol=1e-3)
-        if not exactly and len(self.cells) >= 20:
+        if not self.sees_all:
             found |= (own > total) & ~(numbers < 0).any(0)
         return found & (np.count_nonzero(np.nan_to_num(numbers), 0) > 1)
 

@@ -75,8 +75,9 @@ def real_labels(texts: pa.Array, gaps: np.ndarray, na_marks_gaps: bool) -> np.nd
     NA stands among codes of countries or regions, unless it marks gaps elsewhere in the file.
     A minus stands beside a plus.
     """
-    others = texts.filter(~gaps)
-    real = np.zeros(len(texts), bool)
+    others, real = texts.filter(~gaps), np.zeros(len(texts), bool)
+    if not gaps.any():
+        return real
     if not na_marks_gaps and len(others) and matches(others, _REGION).all():
         real |= among(texts, ["NA"]) & (not among(others, ["NO", "SI", "JA"]).all())
     if matches(others, r"^\++$").any():

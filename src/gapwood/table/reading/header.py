@@ -84,8 +84,9 @@ class _Top:
     def header(self, wanted: Sequence[str]) -> int:
         n_rows, n_used = min(len(self.cells), _MAX_TITLE_ROWS), self.used.sum()
         row = int(np.argmax(self.sizes >= max(min(2, n_used), 0.6 * n_used)))
-        if self.is_data(row) and row and self.sizes[row - 1] > 1 and not self.is_data(row - 1):
-            row -= 1  # many columns have no name
+        if self.is_data(row) and row and not self.is_data(row - 1):
+            is_title = self.sizes[row - 1] == 1 and (n_used > 2 or self._after_space(row))
+            row -= not is_title  # many columns have no name, or rows have too many cells
         for later in range(row + 1, n_rows - 1):
             if self._supersedes(later, row):
                 row = later
@@ -130,7 +131,11 @@ class _Top:
 
     def describes(self, row: int, header: int) -> bool:
         """Whether a row under the header holds units or explanations, and no values."""
-        if row >= len(self.cells) - 1 or not self._heads_amounts(row):
+        if row >= len(self.cells) - 1:
+            return False
+        if not self.cells.line(row).strip("-= ") and self.sizes[row] > 1:  # a rule, or "no unit"
+            return True
+        if not self._heads_amounts(row):
             return False
         if (self.cells.texts[row] == self.cells.texts[header]).all():
             return False
@@ -169,13 +174,15 @@ class _Top:
             return False
         if later == row + 1 and names_more:
             return True
+        if all(cells.line(above).startswith(("# ", "##")) for above in range(row, later)):
+            return not cells.line(later).startswith("#")
         if (self.used & ~cells.filled[later])[1:].any():
             return False
         if later == row + 1 and not self._after_space(later):
             own = cells.texts[row][cells.filled[row]]
             is_poor = len(set(own)) < len(own) or all(map(_PLACEHOLDER.fullmatch, own))
             is_short = max(map(len, cells.texts[later])) <= 40
-            return (is_poor and is_short) or own[0].startswith("# ") or own[0].endswith(":")
+            return (is_poor and is_short) or own[0].endswith(":")
         is_list_of_facts = self.sizes[row:later].max() <= 2 and later - row <= 12
         return bool(all_narrower or (is_list_of_facts and self._after_space(later)))
 

@@ -13,11 +13,13 @@ _TRUTHS = strings(["False", "True"])
 def canonical(texts: pa.Array, counts: np.ndarray) -> pa.Array:
     """For each text, the commonest among those that differ from it only in case or spacing."""
     folded = keys(texts)
-    if pc.all(pc.is_in(folded, keys(_TRUTHS))).as_py():
+    if len(texts) < 50 and pc.all(pc.is_in(folded, keys(_TRUTHS))).as_py():
         return as_known(texts, _TRUTHS)
+    groups = folded.dictionary_encode()
+    if len(groups.dictionary) == len(texts):
+        return texts
     spellings = texts.dictionary_encode()
     spelling = spellings.indices.to_numpy()
-    groups = folded.dictionary_encode()
     n_merged = len(spellings.dictionary) - len(groups.dictionary)
     if not n_merged or _case_matters(spellings.dictionary, len(groups.dictionary), n_merged):
         return texts
@@ -49,9 +51,9 @@ def as_known(texts: pa.Array, known: pa.Array) -> pa.Array:
 
 def remembered(labels: pa.Array, counts: np.ndarray) -> tuple[str, ...]:
     """The labels that a rule keeps: all of a few, or the commonest repeated ones of many."""
+    if len(labels) > MAX_REMEMBERED:
+        labels, counts = labels.filter(counts > 1), counts[counts > 1]
     distinct = labels.dictionary_encode()
     totals = np.bincount(distinct.indices.to_numpy(), counts)
     kept = np.argsort(-totals, kind="stable")[:MAX_REMEMBERED]
-    if len(totals) > MAX_REMEMBERED:
-        kept = kept[totals[kept] > 1]
     return tuple(sorted(distinct.dictionary.take(kept).to_pylist()))

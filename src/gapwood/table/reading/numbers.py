@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gapwood.table.reading.twofold import Twofold
-from gapwood.table.reading.words import matches, normalised, strings
+from gapwood.table.reading.words import matches, normalised, strings, utf8_bytes
 
 POINT, COMMA = ".", ","
 EXACT = 2.0**53
@@ -26,12 +26,11 @@ _MEASURE = (
 )
 _DECORATED = (
     rf"^(?P<open>\(?) ?(?P<sign>[-+]?) ?(?P<before>(?:{_CURRENCY})?) ?(?P<inner>[-(]?) ?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
     rf"(?P<behind>[-)]?) ?(?P<after>(?:{_CURRENCY}|{_MEASURE})?)(?P<close>\)?)$"
 )
 _SAME_UNITS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "lbs": "lb"}
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
-_LIKE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 
 
 def _grammar(decimal: str, thousands: str) -> str:
@@ -132,25 +131,33 @@ def are_codes(texts: pa.Array) -> bool:
 def plain_numbers(cells: pa.Array) -> tuple[np.ndarray, str] | None:
     """The values and the decimal mark of a column that a program wrote, or else None.
 
-    This is the quick way, and gives what `parse_numbers` would.
+    This is the quick way. It gives what `parse_numbers` would, and leaves every doubt to that.
     """
-    start = cells[:200].drop_null()
-    if not matches(start, r"^-?\d*\.?\d+([eE][-+]?\d+)?$").all():
+    if len(cells) > 1000 and _cast(cells[:200])[0] is None:  # a failing cast is slow
         return None
+    values, mark = _cast(cells)
+    if values is None or np.isfinite(values).sum() != len(cells) - cells.null_count:
+        return None
+    # Arrow leaves the bytes of a cell in place when it makes it null.
+    data, ends = utf8_bytes(cells.drop_null())
+    sizes, lengths = np.abs(values[~np.isnan(values)]), np.diff(ends)
+    if n_marks := np.count_nonzero(data == ord(mark)):
+        before_three = data.take(ends[1:] - 4, mode="clip") == ord(mark)
+        like_thousands = before_three & (lengths > 4) & (sizes >= 1) & (sizes < 1000)
+        return (values, mark) if n_marks > like_thousands.sum() else None
+    padded = (lengths > 1) & (data.take(ends[:-1], mode="clip") == ord("0")) if len(data) else 0
+    like_codes = np.any(padded) or ord("+") in data or (sizes >= EXACT).any()
+    return None if like_codes else (values, "")
+
+
+def _cast(cells: pa.Array) -> tuple[np.ndarray | None, str]:
+    data, mark = utf8_bytes(cells)[0], POINT
+    if ord(COMMA) in data and ord(POINT) not in data:
+        cells, mark = pc.replace_substring(cells, COMMA, POINT), COMMA
     try:
-        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False), mark
     except pa.ArrowInvalid:
-        return None
-    if np.isfinite(values).sum() != len(cells) - cells.null_count:
-        return None
-    for texts in (start, cells):
-        dotted = texts.filter(pc.match_substring(texts, POINT))
-        if len(dotted) and not matches(dotted, _LIKE_THOUSANDS).all():
-            return values, POINT
-    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-    if len(dotted) or padded.true_count or pc.starts_with(cells, "+").true_count:
-        return None
-    return None if (np.abs(values) >= EXACT).any() else (values, "")
+        return None, mark
 
 
 @lru_cache(maxsize=64)

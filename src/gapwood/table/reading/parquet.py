@@ -44,6 +44,8 @@ def _simple(cells: pa.Array) -> pa.Array:
     kind = cells.type
     if pa.types.is_floating(kind):
         return cells.cast(pa.float64())
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        return cells.cast(pa.string()).cast(pa.float64())  # by its digits, for the nearest float
     if pa.types.is_duration(kind):
         return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), False), _PER_SECOND[kind.unit])
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):

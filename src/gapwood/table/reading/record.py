@@ -12,12 +12,21 @@ from gapwood.table.reading.words import find_name
 Kind = Literal["number", "date", "label", "empty"]
 
 
+class Routine(str):
+    """A note on something that needs no attention."""
+
+
 @dataclass(frozen=True)
 class Decision:
     """A sentence for the report. It may quote cells. `column` is None for the whole file."""
 
     text: str
     column: str | None = None
+    routine: bool = False  # it needs no attention
+
+    @classmethod
+    def of(cls, note: str, column: str | None = None) -> "Decision":
+        return cls(str(note), column, isinstance(note, Routine))
 
     def __str__(self) -> str:
         return self.text if self.column is None else f"{self.column}: {self.text}"
@@ -32,6 +41,7 @@ class ColumnRule:
     decimal: str = ""
     thousands: str = ""
     units: str = ""
+    within_one: bool = False  # its numbers could be percentages, stored as fractions
     date_format: str = ""  # "year-month-day", "day/month/year", "month/day/year" or "month name"
     zoned: bool = False  # its dates had time zones, and are in UTC
     missing: tuple[str, ...] = ()  # the declared codes, and the spellings of a gap that were met

@@ -71,7 +71,7 @@ def _grid(
         grid.notes.insert(0, f"The archive's file {quoted(member)} was read.")
         return grid
     if ending in _WORKBOOKS:
-        return workbook_grid(_all_bytes(opener), options, wanted)
+        return workbook_grid(_all_bytes(opener), ending != ".ods", options, wanted)
     if ending in _PARQUET:
         return parquet_grid(opener)
     text = Text.of(opener, options.encoding, limited)

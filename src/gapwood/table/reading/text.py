@@ -14,6 +14,8 @@ from gapwood.table.reading import options as limits
 from gapwood.table.reading.grid import Block, Opener, Records
 
 BLOCK_SIZE = 1 << 20
+# A table has too little prose to tell code pages apart: with more of them, café became Thai.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,6 @@ class Text:
                 f"not all of it is {self.encoding} text. Save it as UTF-8, or name its encoding "
                 "with the option encoding."
             ) from error
-
-
-# Code pages that differ from Windows-1252 in a few letters are left out: a table has too little
-# prose to tell them apart, and Western files would be garbled.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp874", "cp932", "cp949", "gb18030"),
-)
 
 
 def text_blocks(

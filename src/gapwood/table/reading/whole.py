@@ -66,15 +66,15 @@ def read_whole(
         block = _all_rows(body)
         names = column_names(header, block.cells)
         columns = _columns(body, block, names, options)
-        decisions = [Decision(note) for note in body.notes]
+        decisions = [Decision.of(note) for note in body.notes]
         decisions += gap_decisions((column.rule.name, column.gaps) for column in columns)
-        decisions += [Decision(note, c.rule.name) for c in columns for note in c.notes]
+        decisions += [Decision.of(note, c.rule.name) for c in columns for note in c.notes]
         size = f"Read {counted(len(block), 'row')} and {counted(len(names), 'column')}."
         reading = Reading(
             tuple(column.rule for column in columns),
             None if target is None else find_name(target, list(names.values())),
             grid.separator,
-            (Decision(size), *decisions),
+            (Decision(size, routine=True), *decisions),
         )
     frame = pd.DataFrame({column.rule.name: column.values for column in columns})
     return Table(frame, reading, block.rows, typed_frame(block, names) if as_typed else None)
@@ -108,6 +108,8 @@ def _columns(body: Body, block: Block, names: dict[int, str], options: Options) 
     for j, draft in zip(names, drafts, strict=True):
         column = finish(draft, conventions, na_marks_gaps)
         if column.rule.kind == "number":
+            within_one = bool(np.nanmax(np.abs(column.values)) <= 1)
+            column = replace(column, rule=replace(column.rule, within_one=within_one))
             column = _as_integers(_with_warning(column), block.cells[j])
         elif column.rule.kind == "label":
             column = _as_category(column)

@@ -1,6 +1,7 @@
 """Names and labels: tidying them, telling when two are the same, and quoting them in messages."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -17,6 +18,15 @@ _WIDE_SPACE = r"[\x{a0}\x{2007}\x{2009}\x{202f}\x{3000}]"
 
 def strings(texts: Iterable[str | None]) -> pa.Array:
     return pa.array(texts, pa.string())
+
+
+def utf8_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """All the texts' bytes without a copy, and the n + 1 boundaries between the texts."""
+    _, offsets, data = texts.buffers()
+    if not len(texts) or data is None:
+        return np.empty(0, np.uint8), np.zeros(len(texts) + 1, np.int32)
+    ends = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
+    return np.frombuffer(data, np.uint8)[ends[0] : ends[-1]], ends - ends[0]
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -38,7 +48,8 @@ def normalised(texts: pa.Array, form: str) -> pa.Array:
 
 def tidied(texts: pa.Array) -> pa.Array:
     """Without stray spaces and invisible marks, and with accents composed."""
-    if matches(texts, r"[^ -~]").any():
+    data = utf8_bytes(texts)[0]
+    if len(data) and (data.min() < ord(" ") or data.max() > ord("~")):
         texts = pc.replace_substring_regex(normalised(texts, "NFC"), _INVISIBLE, "")
         texts = pc.replace_substring_regex(texts, _WIDE_SPACE, " ")
     return pc.utf8_trim_whitespace(texts)
@@ -53,7 +64,13 @@ def unguarded(texts: pa.Array) -> pa.Array:
 
 def keys(texts: pa.Array) -> pa.Array:
     """Equal for tidied texts that differ only in letter case, spacing or a final full stop."""
-    lower = pc.utf8_lower(pc.utf8_upper(normalised(texts, "NFKC")))
+    data = utf8_bytes(texts)[0]
+    if data.max(initial=0) < 128:
+        lower = pc.ascii_lower(texts)
+        if data.min(initial=127) > ord(" ") and ord(".") not in data:
+            return lower
+    else:
+        lower = pc.utf8_lower(pc.utf8_upper(normalised(texts, "NFKC")))
     if not matches(lower, r"\s\s|[\t\n]|\.$").any():
         return lower
     spaced = pc.replace_substring_regex(lower, r"\s+", " ")
@@ -89,7 +106,8 @@ def places(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
 
 
 def _squeezed(names: Sequence[str]) -> list[str]:
-    return [key.replace(" ", "").replace("_", "") for key in name_keys(names)]
+    """Without what joins words, as R and databases change that, but x1.1 is not x11."""
+    return [re.sub(r"(?<!\d)[ _.]+|[ _.]+(?!\d)", "", key) for key in name_keys(names)]
 
 
 def find_name(name: str, names: Sequence[str]) -> str:
