@@ -1,5 +1,6 @@
 # The public data files. `values_sha256` is gapwood.datasets.files.values_sha256 of the table: it
 # accepts a copy in any file format, and nothing else. `archive_sha256` is checked on download.
+# In the checksum, a label counts as its place in `labels`.
 # `copy_name`, with a usual ending, is one of the names that data_dir is searched for.
 
 heart:
@@ -57,6 +58,25 @@ polish:
       Attr46, Attr47, Attr48, Attr49, Attr50, Attr51, Attr52, Attr53, Attr54, Attr55, Attr56,
       Attr57, Attr58, Attr59, Attr60, Attr61, Attr62, Attr63, Attr64, class
     ]
+
+hmeq:
+  url: http://www.creditriskanalytics.net/uploads/1/9/5/1/19511601/hmeq.csv
+  archive_sha256: null
+  copy_name: hmeq
+  licence: No licence is known
+  credit: Baesens, Rösch and Scheule (2016), Credit Risk Analytics, Wiley
+  contents:
+    title: HMEQ home equity loans
+    member: hmeq.csv
+    rows: 5960
+    gaps: 5271
+    values_sha256: 5fb2c099298abd5f0576006f215a742cbe1e4aa42f45cad8da2e5e2e25900cd4
+    columns: [
+      BAD, LOAN, MORTDUE, VALUE, REASON, JOB, YOJ, DEROG, DELINQ, CLAGE, NINQ, CLNO, DEBTINC
+    ]
+    labels:
+      REASON: [DebtCon, HomeImp]
+      JOB: [Mgr, Office, Other, ProfExe, Sales, Self]
 
 # The wide tables lie inside packages, so they are not downloaded: `by_hand` says how to make a copy.
 khan:

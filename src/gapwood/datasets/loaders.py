@@ -25,6 +25,7 @@ CATALOGUED = {
     "heart_no_time": View("heart", "DEATH_EVENT", ("time",), ", without time"),
     "credit": View("credit", "default payment next month", ("ID",)),
     "polish": View("polish", "class"),
+    "hmeq": View("hmeq", "BAD"),
     "khan": View("khan", "y"),
     "riboflavin": View("riboflavin", "y", amounts=True),
 }
