@@ -1,7 +1,7 @@
 # The study of a user's own table. Only an entry's name is a wildcard. Paths and column names
 # travel inside dicts of params, and each job gets just the settings that it depends on.
 
-from gapwood.studies.analyse.settings import DEFAULT_FOLDS
+from gapwood.studies.analyse.settings import CHAIN_JOBS, DEFAULT_FOLDS
 
 STUDY = f"{RESULTS}/analyse/{{table}}"
 STUDY_LOGS = f"{LOGS}/analyse/{{table}}"
@@ -35,10 +35,15 @@ def study_seed(step):
 def study_fits(wildcards):
     """One folder with every fit, or with `split_jobs` one for each."""
     study, settings = STUDY.format(table=wildcards.table), entry(wildcards)
-    if not settings.split_jobs:
+    if settings.split_jobs == "none":
         return [f"{study}/fits/all"]
     folds = [f"fold{k + 1}" for k in range(settings.folds or DEFAULT_FOLDS)]
     return [f"{study}/fits/{part}" for part in (*folds, "final")]
+
+
+def study_chains(wildcards):
+    chains = range(CHAIN_JOBS if entry(wildcards).split_jobs == "chains" else 0)
+    return expand(rules.analyse_chain.output, chain=chains, **wildcards)
 
 
 def table_needs(gigabytes, minutes):
@@ -83,9 +88,29 @@ rule analyse_prepare:
         "../scripts/analyse_prepare.py"
 
 
+rule analyse_chain:
+    input:
+        prepared=rules.analyse_prepare.output[0],
+        code=code("analyse_chain"),
+    output:
+        temp(f"{STUDY}/chains/{{part}}_{{chain}}.pickle"),
+    log:
+        f"{STUDY_LOGS}/chain_{{part}}_{{chain}}.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **table_needs(0.4, 20),
+    params:
+        settings=settings_of("model"),
+        seed=study_seed("fit"),
+    script:
+        "../scripts/analyse_chain.py"
+
+
 rule analyse_fit:
     input:
         prepared=rules.analyse_prepare.output[0],
+        chains=study_chains,
         code=code("analyse_fit"),
     output:
         directory(f"{STUDY}/fits/{{part}}"),

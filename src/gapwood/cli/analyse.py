@@ -16,6 +16,7 @@ _NAME = "table"
 _FILES = "report.html", "predictions.csv", "work_list.csv", "model.gapwood"
 _LABELS = {
     "analyse_prepare": "Forming the folds",
+    "analyse_chain": "Sampling trees ({part}, chain {chain})",
     "analyse_fit": "Fitting the models",
     "analyse_explain": "Testing and explaining them",
     "analyse_work_list": "Ranking the gaps to fill",
@@ -62,10 +63,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     study.add_argument("--group", metavar="COLUMN", help="keep rows with one value in one fold")
     study.add_argument("--time", metavar="COLUMN", help="test each period from earlier ones only")
-    study.add_argument("--folds", type=whole_number(2), metavar="N", help="default 5; 3 if long")
+    study.add_argument(
+        "--folds", type=whole_number(2, 20), metavar="N", help="default 5; 3 if long"
+    )
     study.add_argument("--model", choices=["default", "light"], help="light is for a first look")
     study.add_argument("--seed", type=whole_number(0), metavar="N", help="default 1")
-    study.add_argument("--split-jobs", action="store_true", help="make each fit a job of its own")
+    study.add_argument(
+        "--split-jobs", choices=["folds", "chains"], help="make each of these a job of its own"
+    )
 
     deciding = parser.add_argument_group("decisions (changing these refits nothing)")
     deciding.add_argument("--event", metavar="CLASS", help="the class to watch for")

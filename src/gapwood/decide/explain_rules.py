@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from gapwood.decide.explain import is_ordered
-from gapwood.decide.explain_words import listed, value_text
+from gapwood.decide.explain_words import listed, quoted, value_text
 
 _CUTS, _LEVELS, _DEPTH = 40, 12, 4
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.02
-_LEAST_GAIN = 0.002  # of all the variance
+_GAIN_RANGE, _CHANCE_GAIN = (0.002, 0.08), 12  # shares of the variance; a chi-square
 
 
 class _Coding(NamedTuple):
@@ -47,13 +47,12 @@ class _Coding(NamedTuple):
                 ends.append(f"at most {value_text(self.cuts[last])}")
             text = " and ".join(ends)
         elif None in (chosen := self.levels[first : last + 1]):
-            others = [value_text(level) for level in self.levels if level not in chosen]
-            text = f"anything but {listed(others, _LEVELS, 'or')}"
-            if self.has_gaps:
-                return f"{self.name} is {text} ({'or' if gaps else 'and not'} missing)"
+            text = f"not {_either([level for level in self.levels if level not in chosen])}"
+            if self.has_gaps and not gaps:
+                text = f"present, but {text}"
         else:
-            text = listed([value_text(level) for level in chosen], _LEVELS, "or")
-        return f"{self.name} is {text}" + (", or missing" if gaps and self.has_gaps else "")
+            text = _either(chosen)
+        return f"{self.name} is {text}" + (", or is missing" if gaps and self.has_gaps else "")
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def learn_rules(X: pd.DataFrame, y: np.ndarray, n_rules: int = 8) -> Rules:
         max_leaf_nodes=n_rules,
         max_depth=_DEPTH,
         min_samples_leaf=max(_LEAST_ROWS, round(_LEAST_SHARE * len(X))),
-        min_impurity_decrease=_LEAST_GAIN,
+        min_impurity_decrease=np.clip(_CHANCE_GAIN / len(X), *_GAIN_RANGE),
         random_state=0,
     ).fit(_coded(codings, X), target)
     nodes, conditions = tree.tree_, []
@@ -102,6 +101,10 @@ def learn_rules(X: pd.DataFrame, y: np.ndarray, n_rules: int = 8) -> Rules:
         allowed[nodes.children_left[node]] = ranges | {j: (first, cut, gaps and gaps_left)}
         allowed[nodes.children_right[node]] = ranges | {j: (cut + 1, last, gaps and not gaps_left)}
     return Rules(conditions, codings, tree)
+
+
+def _either(levels: list[Any]) -> str:
+    return listed(sorted(quoted(value_text(level)) for level in levels), _LEVELS, "or")
 
 
 def _coded(codings: list[_Coding], X: pd.DataFrame) -> np.ndarray:

@@ -29,6 +29,11 @@ def value_text(value: Any, digits: int = 4) -> str:
     return f"{number:.{digits}g}"
 
 
+def quoted(name: Any) -> str:
+    """A column or a label, which in a sentence could pass for an ordinary word."""
+    return f"“{name}”"
+
+
 def percent(share: float) -> str:
     """A share in whole percent, with a decimal near either end, and never a false 0% or 100%."""
     if pd.isna(share):
@@ -70,3 +75,17 @@ def p_value(p: float) -> str:
 def as_typed(value: Any) -> str:
     """An identifier, in which no digit may change and no separator belongs."""
     return "" if pd.isna(value) else level_name(value)
+
+
+def contents(cells: pd.Series) -> str:
+    """A column in a few words, in which a misread value or a code such as -999 shows up."""
+    if not len(present := cells.dropna()):
+        return "empty"
+    if cells.dtype.kind in "iufM":
+        kind = "dates" if cells.dtype.kind == "M" else "numbers"
+        return f"{kind} from {value_text(present.min())} to {value_text(present.max())}"
+    counts = present.value_counts()
+    labels = [quoted(value_text(label)) for label in counts.index[counts > 0]]
+    if len(labels) > max(len(present) / 2, 5):  # these may name people, and a report is passed on
+        return counted(len(labels), "different label")
+    return f"labels: {listed(labels)}"

@@ -29,7 +29,7 @@ def interval_at_prevalence(
     factor = weights * (shares @ others) / ((shares * weights) @ others)
 
     def moved(bound: np.ndarray) -> np.ndarray:
-        return bound * factor / (bound * factor + 1 - bound)
+        return bound * factor / (bound * factor + (1 - bound))
 
     return moved(np.asarray(lower, dtype=np.float64)), moved(np.asarray(upper, dtype=np.float64))
 

@@ -95,10 +95,7 @@ def line_chart(
 
     lines = []
     for one in series:
-        inside = np.asarray(one.y, dtype=float) >= y.low - 1e-12
-        # A line that leaves through the bottom must not run along it.
-        kept = inside | np.append(inside[1:], False) | np.append(False, inside[:-1])
-        points = [(x.at(a), down(b)) for a, b, k in zip(one.x, one.y, kept, strict=True) if k]
+        points = [(x.at(a), down(b)) for a, b in _above(one.x, one.y, y.low)]
         bounds = [] if one.lower is None else zip(one.x, one.lower, one.upper, strict=True)
         whiskers = [(x.at(a), down(b), down(c)) for a, b, c in bounds if not math.isnan(b + c)]
         lines.append(one._asdict() | {"points": points, "whiskers": whiskers})
@@ -110,3 +107,14 @@ def line_chart(
         "x_label": x_label,
         "y_label": y_label,
     }
+
+
+def _above(x: Any, y: Any, low: float) -> list[tuple[float, float]]:
+    """A line's points, up to where it first leaves through the bottom of the chart."""
+    points: list[tuple[float, float]] = []
+    for a, b in zip(x, y, strict=True):
+        if b < low - 1e-9 * abs(low) and points and points[-1][1] >= low:
+            last_a, last_b = points[-1]
+            return [*points, (last_a + (a - last_a) * (last_b - low) / (last_b - b), low)]
+        points.append((a, b))
+    return points

@@ -48,6 +48,11 @@ def _scale(e: Evidence, values: Any) -> Scale:
     return Scale.over([0, *values], _tick)
 
 
+def _origin(e: Evidence) -> float:
+    """Zero may be far from every amount, so their bars grow from the average."""
+    return e.data.y[e.data.labelled].mean() if e.is_amount else 0.0
+
+
 def _models(e: Evidence) -> Chart:
     bars = []
     for row in e.scores.sort_values("skill", ascending=False, kind="stable").itertuples():
@@ -56,7 +61,7 @@ def _models(e: Evidence) -> Chart:
         note = "baseline" if is_baseline else ""
         label, bounds = name.removeprefix("the "), (row.skill_lower, row.skill_upper)
         label = label[0].upper() + label[1:]
-        bars.append(Bar(label, row.skill, f"{row.skill:.1%}", *bounds, tone, note))
+        bars.append(Bar(label, row.skill, f"{round(row.skill, 3) + 0.0:.1%}", *bounds, tone, note))
     return bar_chart(bars, floor=-0.5)
 
 
@@ -87,7 +92,14 @@ def _calibration(e: Evidence) -> Chart:
 def _importance(e: Evidence) -> Chart:
     return bar_chart(
         [
-            Bar(name, value, f"{value:+,.1%}", lower, upper, "main" if lower > 0 else "grey")
+            Bar(
+                name,
+                value,
+                f"{round(value, 3) + 0.0:+,.1%}",
+                lower,
+                upper,
+                "main" if lower > 0 else "grey",
+            )
             for name, value, lower, upper in map(dict.values, e.summaries["importance"][:_BARS])
         ]
     )
@@ -115,7 +127,7 @@ def _dependence(e: Evidence) -> list[tuple[str, Chart]]:
         else:
             pairs = zip(labels, means[:, 0], strict=True)
             bars = [Bar(label, mean, e.text(mean)) for label, mean in pairs]
-            chart = bar_chart(bars, around=scale.low, reach=[scale.high])
+            chart = bar_chart(bars, around=_origin(e), reach=scale[:2])
         panels.append((curve["column"], chart))
     return panels
 
@@ -143,7 +155,7 @@ def _rules(e: Evidence) -> Chart:
         if not e.is_amount and e.event is None:
             note = f"then {e.clause(rule['class'])} · {note}"
         bars.append(Bar(rule["conditions"], value, e.text(value), lower, upper, note=note))
-    return bar_chart(bars, around=e.data.y[e.data.labelled].mean() if e.is_amount else 0)
+    return bar_chart(bars, around=_origin(e))
 
 
 def _losses(e: Evidence) -> Chart | None:
@@ -164,7 +176,7 @@ def _curve(e: Evidence) -> Chart | None:
         return None
     x, model, everyone = curve["threshold"], 100 * curve["net_benefit"], 100 * curve["act_on_all"]
     top, own = max(model.max(), everyone.max(), 0.01), e.policy.costs.threshold
-    y = Scale.over([max(min(model.min(), 0), -top / 4), top], lambda value: value_text(value, 6))
+    y = Scale.over([min(model.min(), 0), top], lambda value: value_text(value, 6))
     series = [
         Series("Acting on no row", (0, 1), (0, 0), "grey"),
         Series("Acting on every row", x, everyone, "warm"),
@@ -193,4 +205,7 @@ def _sensitivity(e: Evidence, found: dict[str, Any]) -> Chart:
         Bar(words[0].upper() + words[1:], value, e.text(value), tone="soft" if k else "warm")
         for k, (words, value) in enumerate(zip(found["assumptions"], values, strict=True))
     ]
-    return bar_chart(bars[by_class:], reach=[1] * by_class)
+    if e.is_amount:
+        means = np.ravel([mean for each in e.summaries["sensitivity"] for mean in each["means"]])
+        return bar_chart(bars, around=_origin(e), reach=means)
+    return bar_chart(bars[by_class:], reach=[1])

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import percent, value_text
+from gapwood.decide.explain_words import percent, quoted, value_text
 from gapwood.studies.analyse import checks, comparison
 from gapwood.studies.analyse.decisions import Decisions, judge_triage
 from gapwood.studies.analyse.explained import Explained, WorkList
@@ -94,7 +94,8 @@ class Evidence:
         return list(zip(map(str, classes), counts, strict=True))
 
     def clause(self, code: int) -> str:
-        return f"{self.data.design.target} is {(self.data.design.classes or [])[code]}"
+        label = (self.data.design.classes or [])[code]
+        return f"{self.data.design.target} is {quoted(label) if isinstance(label, str) else label}"
 
     def text(self, value: float) -> str:
         """An amount of the target, to a hundredth of its spread, or a share."""

@@ -19,7 +19,7 @@ N_REASONS = 3
 _MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
 _REASON_TRIALS, _LEAST_REASON_COLUMNS = 25_000, 4
 _SCREEN_TRIALS, _LEAST_SCREENED = 120_000, 12
-_IMPORTANCE_TRIALS, _MOST_REPEATS = (12_000, 100_000), 10
+_IMPORTANCE_TRIALS, _MOST_REPEATS = (24_000, 100_000), 10
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
 _CHUNK_ROWS, _SOURCE_ROWS = 20_000, 20_000
 
@@ -30,13 +30,15 @@ def explain_study(
     rng, n_rows = np.random.default_rng(seed), len(data.frame)
     shape, reasons = (n_rows, len(data.average(UNLABELLED))), (n_rows, N_REASONS)
     out = Explained(
-        {},
-        *(np.full(size, np.nan) for size in (shape, shape, (n_rows, 3))),
-        np.zeros(n_rows, int),
-        np.full(reasons, -1),
-        np.zeros(reasons, int),
-        np.full(reasons, np.nan),
-        {},
+        models={},
+        lower=np.full(shape, np.nan),
+        upper=np.full(shape, np.nan),
+        uncertainty=np.full((n_rows, 3), np.nan),
+        outputs=np.zeros(n_rows, int),
+        reasons=np.full(reasons, -1),
+        typical=np.zeros(reasons, int),
+        otherwise=np.full(reasons, np.nan),
+        summaries={},
     )
     sampled, weights, n_repeats = _importance_sample(data, rng)
     increases = []
@@ -56,7 +58,7 @@ def explain_study(
             progress.advance(1)
         importance = _importance(data, out, pd.concat(increases).loc[sampled], weights)
         ranked = [data.design.predictors.index(row["column"]) for row in importance]
-        shown = data.X.iloc[some_of(data.labelled, _CURVE_ROWS, rng)]
+        shown = data.X.iloc[_cross_section(data.tested, out.mean)]
         out.summaries.update(  # `fit` is now the saved model, which comes last
             importance=importance,
             importance_rows=len(sampled),
@@ -133,6 +135,13 @@ def _importance(
         name = data.design.predictors[j]
         rows.append({"column": name, "increase": value, "lower": lower, "upper": upper})
     return sorted(rows, key=lambda row: -row["increase"])
+
+
+def _cross_section(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Evenly spaced by prediction, so that these few average as all the rows do."""
+    ordered = rows[np.lexsort((mean[rows].max(axis=1), mean[rows].argmax(axis=1)))]
+    places = (np.arange(_CURVE_ROWS) + 0.5) * len(rows) / _CURVE_ROWS
+    return ordered[np.unique(places.astype(int))]
 
 
 def _dependence(

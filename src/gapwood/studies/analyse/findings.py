@@ -1,12 +1,12 @@
 """The findings at the top of the report, in plain text for someone who is no statistician."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import counted, listed, percent, value_text
+from gapwood.decide.explain_words import counted, listed, percent, quoted, value_text
 from gapwood.studies.analyse.comparison import ALPHA
 from gapwood.studies.analyse.evidence import Evidence
 from gapwood.studies.analyse.explained import AVERAGE, LINEAR, STACK
@@ -44,8 +44,12 @@ def model_name(name: str) -> str:
     return MODELS.get(name, name)
 
 
+def _names(columns: Iterable[str]) -> str:
+    return listed(list(map(quoted, columns)))
+
+
 def _quality(e: Evidence) -> Iterator[Finding]:
-    target, scores = e.data.design.target, e.scores.set_index("model")
+    target, scores = quoted(e.data.design.target), e.scores.set_index("model")
     own, plain, advice = scores.loc[STACK], scores.loc[AVERAGE], e.recommendation
     if not advice.beats_average:
         yield Finding(
@@ -60,21 +64,18 @@ def _quality(e: Evidence) -> Iterator[Finding]:
         )
         return
     if e.is_amount:
-        how = f"is off by {value_text(own['mae'], 3)} on average, where guessing the average is "
-        how += f"off by {value_text(plain['mae'], 3)}"
+        how = f"On rows that it had not seen, the model is off by {e.text(own['mae'])} on average. "
+        how += f"Guessing the average is off by {e.text(plain['mae'])}."
     elif e.data.design.task == "binary":
-        how = f"gives a row where {e.happens} a higher probability than one where it is not in "
-        how += f"{percent(own['auc'])} of such pairs (chance would be 50%)"
+        how = f"Take two unseen rows: one where {e.happens}, and one where it is not. The model "
+        how += f"tells which is which {percent(own['auc'])} of the time. A coin would get 50%."
     else:
-        how = f"picks the right class in {percent(own['accuracy'])} of rows, where always picking "
-        how += f"the commonest gets {percent(plain['accuracy'])}"
+        how = f"The model picks the right class in {percent(own['accuracy'])} of rows that it had "
+        how += f"not seen. Always picking the commonest gets {percent(plain['accuracy'])}."
     grade = next(w for least, w in _GRADES if own["skill"] >= least)
-    yield Finding(
-        "models",
-        f"{target} can be predicted {grade}.",
-        f"On rows that it had not seen, the model {how}.",
-    )
-    skills = f"It removes {percent(own['skill'])} of the error of guessing the average"
+    yield Finding("models", f"{target} can be predicted {grade}.", how)
+    error = "squared error" if e.is_amount else "error"
+    skills = f"It removes {percent(own['skill'])} of the {error} of guessing the average"
     linear = percent(max(scores.loc[LINEAR, "skill"], 0))
     if advice.beaten_by:
         best = scores.loc[advice.beaten_by, "skill"].idxmax()
@@ -93,7 +94,7 @@ def _quality(e: Evidence) -> Iterator[Finding]:
     else:
         yield Finding(
             "models",
-            "Use the combined model, or a linear one if you need a simple formula.",
+            "Use the combined model, though a simple linear one may do as well.",
             f"{skills}, and a linear model removes {linear}. That difference could be chance.",
         )
 
@@ -108,18 +109,18 @@ def _leaks(e: Evidence) -> Iterator[Finding]:
         first, were = next(iter(left_out)), "was" if len(left_out) == 1 else "were"
         yield Finding(
             "reading",
-            f"{listed(list(left_out))} {were} left out for giving the answer away.",
-            f"{first}: {left_out[first]} Such a column is usually filled in after the outcome. "
-            "If it is known beforehand, bring it back with the option keep.",
+            f"{_names(left_out)} {were} left out for giving the answer away.",
+            f"{quoted(first)}: {left_out[first]} Such a column is usually filled in after the "
+            "outcome. If it is known beforehand, bring it back with the option keep.",
             True,
         )
     if design.suspects:
-        first = next(iter(design.suspects))
+        first, target = next(iter(design.suspects)), quoted(design.target)
         yield Finding(
             "reading",
-            f"Check that {listed(list(design.suspects))} would be known before {design.target} is.",
-            f"{first}: {design.suspects[first]} The model uses it. If it is recorded afterwards, "
-            "the scores here are too good: run again with the option ignore.",
+            f"Check that {_names(design.suspects)} would be known before {target} is.",
+            f"{quoted(first)}: {design.suspects[first]} That may be honest. But if it is recorded "
+            "afterwards, the scores here are too good: run again with the option ignore.",
             True,
         )
 
@@ -142,14 +143,14 @@ def _drivers(e: Evidence) -> Iterator[Finding]:
     names = [row["column"] for row in clear[:3]]
     yield Finding(
         "drivers",
-        f"{listed(names)} {'matters' if len(names) == 1 else 'matter'} most.",
-        f"Scrambling {names[0]} alone raises the model's error by {clear[0]['increase']:,.0%}. "
+        f"{_names(names)} {'matters' if len(names) == 1 else 'matter'} most.",
+        f"Scrambling {quoted(names[0])} raises the model's error by {clear[0]['increase']:,.0%}. "
         "This shows what the model relies on, not what causes the outcome.",
     )
 
 
 def _gaps(e: Evidence) -> Iterator[Finding]:
-    table, target = e.gaps.columns, e.data.design.target
+    table, target = e.gaps.columns, quoted(e.data.design.target)
     if not len(table):
         yield Finding("gaps", "Nothing is missing.", "Every row has a value in every column used.")
         return
@@ -166,7 +167,7 @@ def _gaps(e: Evidence) -> Iterator[Finding]:
     yield Finding(
         "gaps",
         "A missing value is itself a signal.",
-        f"Where {top['column']} is missing, {target} {effect}, against {present} elsewhere."
+        f"Where {quoted(top['column'])} is missing, {target} {effect}, against {present} elsewhere."
         f"{others if len(telling) > 1 else ''} {extent}",
     )
 
@@ -200,12 +201,12 @@ def _slices(e: Evidence) -> Iterator[Finding]:
     if len(e.completeness) == 2 and e.completeness["rows"].min() >= RARE_CLASS_ROWS:
         yield from _contrast(e, e.completeness, "complete rows and rows with gaps", "")
     if e.subgroups is not None:
-        yield from _contrast(e, e.subgroups, f"the groups of {e.subgroup}", f"{e.subgroup} ")
+        yield from _contrast(e, e.subgroups, f"the groups of {quoted(e.subgroup)}", "the group ")
 
 
 def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iterator[Finding]:
     def name(row: pd.Series) -> str:
-        return prefix + row["kind"] if prefix else row["kind"].lower()
+        return prefix + quoted(row["kind"]) if prefix else row["kind"].lower()
 
     if len(off := table[table["p_holm"] < ALPHA].sort_values("p", kind="stable")):
         row = off.iloc[0]
@@ -213,17 +214,20 @@ def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iter
         what = "Predictions run" if e.is_amount or e.event is not None else "Confidence runs"
         detail = f"The model expected {e.text(row['predicted'])} on average, and the actual figure "
         detail += f"was {e.text(row['actual'])}."
-        yield Finding("trust", f"{what} too {way} for {name(row)}.", detail, True)
+        unit = e.scores["rmse"].iloc[-1] * 3 if e.is_amount else min(8 * row["actual"], 1)
+        is_large = abs(row["predicted"] - row["actual"]) > _SMALL_GAP * unit
+        headline = f"{what} {'too' if is_large else 'a little'} {way} for {name(row)}."
+        yield Finding("trust", headline, detail, is_large)
     score, words = quality_score(e)
     known = table[(table["rows"] >= RARE_CLASS_ROWS) & table[f"{score}_upper"].notna()]
     if len(known) > 1:
         ordered = known.sort_values(score, ascending=e.is_amount, kind="stable")
         best, worst = ordered.iloc[0], ordered.iloc[-1]
         low, high = (best, worst) if e.is_amount else (worst, best)
-        headline = f"No clear difference in quality was found between {among}."
+        headline = f"No clear difference in quality between {among}."
         if low[f"{score}_upper"] < high[f"{score}_lower"]:
             headline = f"The model does better for {name(best)} than for {name(worst)}."
-        detail = f"Its {words} is {e.text(best[score])} for {name(best)} and "
+        detail = f"The model's {words} is {e.text(best[score])} for {name(best)} and "
         yield Finding("trust", headline, f"{detail}{e.text(worst[score])} for {name(worst)}.")
 
 
@@ -244,7 +248,7 @@ def _triage(e: Evidence) -> Iterator[Finding]:
         headline = f"At {whose} costs, triage does not clearly beat {rule}."
         if best["saved"] > 0 and best["p_holm"] < ALPHA and best["loss"] > 0:
             share = percent(best["saved"] / best["loss"])
-            headline = f"At {whose} costs, triage loses {share} less than {rule}."
+            headline = f"At {whose} costs, triage is {share} cheaper than {rule}."
         detail = "No row is marked high risk."
         if "high" in classes.index:
             share, caught = map(percent, classes.loc["high", ["share", "of_all"]])
@@ -279,7 +283,7 @@ def _collecting(e: Evidence) -> Iterator[Finding]:
         top = max(len(cells) // 10, 1)
         yield Finding(
             "collect",
-            f"If you can fill gaps, start with {by_column.idxmax()}.",
+            f"If you can fill gaps, start with {quoted(by_column.idxmax())}.",
             f"The first {top:,} of the {counted(len(cells), 'cell')} in the work list "
             f"{'holds' if top == 1 else 'hold'} {percent(cells['value'].head(top).sum() / total)} "
             "of the expected gain.",

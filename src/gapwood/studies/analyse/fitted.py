@@ -41,7 +41,9 @@ class Fitted:
     def in_full(self, X: pd.DataFrame, level: float) -> Predicted:
         """With mean and bounds shaped (rows, outputs)."""
         mean, lower, upper, uncertainty = predict_rows(self.model, X, level)
-        return Predicted(*map(self._widened, (mean, lower, upper)), uncertainty)
+        return Predicted(
+            self._widened(mean), self._widened(lower), self._widened(upper), uncertainty
+        )
 
     def _outputs(self, model: Any, X: pd.DataFrame) -> np.ndarray:
         return self._widened(model.predict(X) if self._classes is None else model.predict_proba(X))

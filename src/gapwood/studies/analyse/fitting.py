@@ -1,5 +1,7 @@
 """The one place where a study fits anything: a stack, and an imputer if there are gaps."""
 
+import pickle
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,24 +30,49 @@ def make_stack(for_classes: bool, size: str, seed: int) -> Any:
     return stack(light, n_folds=2, random_state=seed, progress=False)
 
 
-def fit_parts(data: Prepared, which: str, folder: str | Path, size: str, seed: int) -> None:
-    """Fits "all" parts or the one named, each into a subfolder. A long table may lack that fold."""
-    parts = [part for part in data.parts if which in ("all", part_name(part))]
+def fit_parts(
+    data: Prepared,
+    which: str,
+    folder: str | Path,
+    size: str,
+    seed: int,
+    chains: Sequence[str | Path] = (),
+) -> None:
+    """Fits "all" parts or the one named, each into a subfolder. `chains` are that one's files."""
+    parts = _parts(data, which)
     Path(folder).mkdir(parents=True, exist_ok=True)
     with progress_bar(len(parts), "fits done", True) as progress:
         for part in parts:
             (own := Path(folder, part_name(part))).mkdir(exist_ok=True)
-            _fit(data, part, own, size, derive_seed(seed, part_name(part)))
+            rows, own_seed = data.trained_on(part), derive_seed(seed, part_name(part))
+            stack, X, y = _posed(data, rows, size, own_seed)
+            sampled = [pickle.loads(Path(path).read_bytes()) for path in chains]
+            save(stack.fit(X, y, groups=data.units[rows], parts=sampled), own / MODEL)
+            del stack, X
+            if data.X.isna().any(axis=None):
+                some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(own_seed))
+                imputer = MICE(n_sweeps=5, random_state=own_seed, progress=False)
+                save(imputer.fit(data.finite.iloc[some]), own / IMPUTER)
             progress.advance(1)
 
 
-def _fit(data: Prepared, part: int, folder: Path, size: str, seed: int) -> None:
-    rows, classes = data.trained_on(part), data.design.classes
+def sample_chains(
+    data: Prepared, which: str, share: int, n_shares: int, path: str | Path, size: str, seed: int
+) -> None:
+    """One share of a part's BART chains. The file lasts only until `fit_parts` has read it."""
+    sampled = None
+    for part in _parts(data, which):
+        stack, X, y = _posed(data, data.trained_on(part), size, derive_seed(seed, part_name(part)))
+        sampled = stack.sample_part(X, y, share, n_shares)
+    Path(path).write_bytes(pickle.dumps(sampled))
+
+
+def _parts(data: Prepared, which: str) -> list[int]:
+    """Jobs are planned before the table is read, so one may name a fold that it does not have."""
+    return [part for part in data.parts if which in ("all", part_name(part))]
+
+
+def _posed(data: Prepared, rows: np.ndarray, size: str, seed: int) -> tuple[Any, Any, np.ndarray]:
+    classes = data.design.classes
     y = data.y[rows] if classes is None else np.array(classes, dtype=object)[data.y[rows]]
-    stack = make_stack(classes is not None, size, seed)
-    save(stack.fit(data.X.iloc[rows], y, groups=data.units[rows]), folder / MODEL)
-    del stack
-    if data.X.isna().any(axis=None):
-        some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(seed))
-        imputer = MICE(n_sweeps=5, random_state=seed, progress=False)
-        save(imputer.fit(data.finite.iloc[some]), folder / IMPUTER)
+    return make_stack(classes is not None, size, seed), data.X.iloc[rows], y

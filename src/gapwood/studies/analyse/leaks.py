@@ -63,8 +63,8 @@ def strength(codes: np.ndarray, y: np.ndarray, units: np.ndarray) -> tuple[float
     if y.dtype.kind == "f":
         return 1 - np.mean(np.diff(y)[apart] ** 2) / (2 * y.var()), n_pairs
     shares = np.bincount(y) / len(y)
-    changes = max(np.count_nonzero(np.diff(y)[apart]) - (np.count_nonzero(shares) - 1), 0)
-    return 1 - changes / n_pairs / (1 - shares @ shares), n_pairs
+    changes = max(int(np.count_nonzero(np.diff(y)[apart]) - np.count_nonzero(shares) + 1), 0)
+    return 1 - changes / n_pairs / float(1 - shares @ shares), n_pairs
 
 
 def _by_strength(
@@ -113,7 +113,7 @@ def _by_purity(
     if not present.any():
         return None
 
-    def text(code: int) -> str:
+    def text(code: Any) -> str:
         return value_text(cells.iloc[shuffled[(codes == code).argmax()]])
 
     states = [("missing", ~present), ("present", present)]

@@ -77,7 +77,7 @@ def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFra
         cells = data.X.iloc[:, j]
         codes, values = pd.factorize(cells)
         words = np.array([*map(value_text, values), "missing"], dtype=object)[codes]
-        for row, rank in zip(*(explained.reasons == j).nonzero(), strict=True):
+        for row, rank in np.argwhere(explained.reasons == j).tolist():
             label = classes[explained.outputs[row]] if classes and policy.event is None else None
             effect = _effect(float(otherwise[row, rank]), float(own[row]), bool(classes), label)
             usual = words[explained.typical[row, rank]]

@@ -61,10 +61,7 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
     aside = {column: why for column, why in aside.items() if column not in kept}
     predictors = _remaining(frame, name, aside)
 
-    copies = splitting.joined(
-        splitting.copies(known[list(dict.fromkeys([*predictors, *times]))], y),
-        splitting.copies(known, y),
-    )
+    copies = splitting.copies(known[list(dict.fromkeys([*predictors, *times]))], y)
     units = splitting.joined(copies, splitting.members(known[group])) if group else copies
     screened = some_of(np.arange(len(y)), _LEAK_ROWS, rng)
     leaks = find_leaks(

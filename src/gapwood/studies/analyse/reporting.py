@@ -48,7 +48,9 @@ def write_results(
         target=design.target,
         policy=e.policy,
     )
-    lines = ["! " * one.is_warning + " ".join(one.headline.split()) + "\n" for one in found]
+    lines = [
+        ("! " if one.is_warning else "") + " ".join(one.headline.split()) + "\n" for one in found
+    ]
     Path(paths["findings"]).write_text("".join(lines), encoding="utf-8")
     untested = {"unlabelled": UNLABELLED, "earliest": EARLIEST, "undated": UNDATED}
     notes: dict[str | None, list[str]] = {}

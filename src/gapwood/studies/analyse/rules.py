@@ -26,7 +26,7 @@ def held_out_rules(data: Prepared, event: int | None, rng: np.random.Generator) 
     y = data.y if event is None else (data.y == event).astype(int)
     rules = learn_rules(data.X.iloc[finding], y[finding])
     found, followed = (rules.assign(data.X.iloc[rows]) for rows in (finding, counting))
-    table = []
+    table: list[dict[str, Any]] = []
     for k, conditions in enumerate(rules.conditions):
         rows, label = counting[followed == k], event
         if data.design.classes and event is None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import value_text
+from gapwood.decide.explain_words import quoted, value_text
 from gapwood.missing.mice import MICE
 from gapwood.missing.sensitivity import sensitivity_sweep, tipping_points
 from gapwood.studies.analyse.fitted import Fitted
@@ -62,7 +62,8 @@ def sensitivity(
 def _spread(values: pd.Series) -> float:
     """The standard deviation that the middle half implies, to two digits: outliers do not count."""
     lower, upper = values.quantile([0.25, 0.75])
-    return float(f"{(upper - lower) / 1.349 or (values - values.median()).abs().mean():.2g}")
+    spread = float(f"{(upper - lower) / 1.349 or (values - values.median()).abs().mean():.2g}")
+    return float(np.ceil(spread)) if (values % 1 == 0).all() else spread
 
 
 def _fills(
@@ -71,7 +72,7 @@ def _fills(
     if step is None:
         levels = cells.value_counts(sort=False).nlargest(_LEVELS)
         return {
-            f"all are {value_text(level)}": X[cells.name].fillna(level)
+            f"all {quoted(value_text(level))}": X[cells.name].fillna(level)
             for level in levels.index[levels > 0]
         }
     draws = np.array([table[cells.name] for table in fit.imputer.draw(X)])
@@ -117,7 +118,7 @@ def _link(
     tips = tipping_points(sweep).iloc[0]
     return {
         "direction": {"above": 1, "below": -1, "across": 0}[tips["conclusion"]],
-        "tips_at": [float(tip) for tip in tips[["tips_below", "tips_above"]] if pd.notna(tip)],
+        "tips_at": [float(f"{tip:.2g}") for tip in tips[["tips_below", "tips_above"]].dropna()],
     }
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_
 
 from gapwood.studies.section import Section, Share
 
-DEFAULT_FOLDS = 5
+DEFAULT_FOLDS, CHAIN_JOBS = 5, 4
 EXAMPLES = {"credit_data": ("modeldata::credit_data", "Status")}
 """Short names for `data`, each with its table and its target."""
 
@@ -71,7 +71,7 @@ class Analysis(Section):
 
     model: Literal["default", "light"] = "default"
     seed: NonNegativeInt | None = None
-    split_jobs: bool = False
+    split_jobs: Literal["none", "folds", "chains"] = "none"
 
     event: Name | None = None
     costs: CostSettings | None = None
