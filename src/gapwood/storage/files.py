@@ -1,7 +1,8 @@
 """Models saved as one file of arrays and JSON, which runs no code when it is opened."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from gapwood.storage.packing import pack
 from gapwood.storage.unpacking import Unpacker
 
 AnyPath = str | os.PathLike[str]
+
+_NONSENSE = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 
 
 def save(model: Any, path: AnyPath, *, training_rows: bool = False) -> None:
@@ -26,7 +29,7 @@ def save(model: Any, path: AnyPath, *, training_rows: bool = False) -> None:
 
 def load(path: AnyPath) -> Any:
     """The estimator in a file from this or any earlier release. Raises `ModelFileError`."""
-    return load_with(path)[0]
+    return ModelFile(path).model()
 
 
 def save_with(
@@ -43,25 +46,33 @@ def save_with(
     write_archive(Path(path).expanduser(), versions.VERSION, parts)
 
 
-def load_with(path: AnyPath, *names: str) -> list[Any]:
-    """The model, then each named extra of `save_with`, or None where the file has none."""
-    path = Path(path).expanduser()
-    version, parts = read_archive(path, versions.VERSION)
-    try:
-        unpacker = Unpacker(version, parts)
-        model, *extras = (unpacker.root(name) for name in ("model", *names))
-        if tag_of(type(model)) not in ESTIMATORS:
-            raise ValueError("it holds no estimator")
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
-        cause = f"it names {error}" if isinstance(error, KeyError) else str(error).split("\n")[0]
-        raise ModelFileError(
-            f"{path} is whole, but this release of gapwood cannot make sense of it: {cause}."
-        ) from error
-    return [model, *extras]
+class ModelFile:
+    """A file that has been read and checked. Until it is asked, it imports no model's code."""
+
+    def __init__(self, path: AnyPath) -> None:
+        self.path = Path(path).expanduser()
+        content = read_archive(self.path, versions.VERSION)
+        with self._understood():
+            self._unpacker = Unpacker(*content)
+
+    def model(self) -> Any:
+        with self._understood():
+            model = self._unpacker.root("model")
+            if tag_of(type(model)) not in ESTIMATORS:
+                raise ValueError("it holds no estimator")
+        return model
+
+    def extra(self, name: str) -> Any:
+        """A value that `save_with` put beside the model, or None."""
+        with self._understood():
+            return self._unpacker.root(name)
+
+    @contextmanager
+    def _understood(self) -> Iterator[None]:
+        try:
+            yield
+        except _NONSENSE as error:
+            cause = f"it names {error}" if type(error) is KeyError else str(error).split("\n")[0]
+            raise ModelFileError(
+                f"{self.path} is whole, but this installation cannot use it: {cause}."
+            ) from error

@@ -34,6 +34,13 @@ def pack(roots: Mapping[str, Any], training_rows: bool) -> dict[str, list[Any]]:
     return {STATE: [state.encode()], ARRAYS: packer.arrays, **packer.boosters}
 
 
+def booster_probe(booster: Any) -> list[float]:
+    """A booster's margins for a row of gaps, which show whether it was read as it was written."""
+    row = np.full((1, booster.num_features()), np.nan, np.float32)
+    margins = booster.inplace_predict(row, predict_type="margin", validate_features=False)
+    return margins.ravel().tolist()
+
+
 def is_constant(kind: type) -> bool:
     """Whether equal objects of this class can be one object."""
     return issubclass(kind, tuple) or getattr(
@@ -84,7 +91,7 @@ class _Packer:
         if (kind.__module__, kind.__name__) == ("xgboost.core", "Booster"):
             name = f"xgboost/{len(self.boosters)}.json"
             self.boosters[name] = [value.save_raw("json")]
-            return {"booster": name}
+            return {"booster": [name, self.pack(booster_probe(value), where)]}
         for name, form in FORMS.items():
             if isinstance(value, form.type):
                 return {name: self._each(form.parts(value), where)}

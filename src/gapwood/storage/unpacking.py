@@ -15,6 +15,7 @@ from gapwood.storage.packing import (
     ARRAYS,
     PLAIN_DTYPES,
     STATE,
+    booster_probe,
     declared_fields,
     is_constant,
 )
@@ -42,7 +43,7 @@ class Unpacker:
             "set": lambda items: set(self._unpack(items)),
             "frozenset": lambda items: frozenset(self._unpack(items)),
             "dict": lambda pairs: dict(self._unpack(pairs)),
-            "booster": self._booster,
+            "booster": lambda content: self._booster(*content),
         }
 
     def root(self, name: str) -> Any:
@@ -85,10 +86,14 @@ class Unpacker:
     def _object_array(self, shape: list[int], items: list[Any]) -> np.ndarray:
         return np.fromiter(self._unpack(items), object, len(items)).reshape(shape)
 
-    def _booster(self, name: str) -> Any:
+    def _booster(self, name: str, probe: list[Any]) -> Any:
         import xgboost
 
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self._parts[name].data))
+        booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(self._parts[name].data))
+        # XGBoost 3.0, for one, silently drops the intercept that a later version wrote.
+        if not np.allclose(booster_probe(booster), self._unpack(probe), rtol=1e-4, atol=1e-4):
+            raise ValueError(f"XGBoost {xgboost.__version__} misreads its trees. Upgrade XGBoost")
+        return booster
 
 
 def _plain_dtype(name: str) -> np.dtype:

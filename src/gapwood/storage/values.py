@@ -59,7 +59,10 @@ def _clock(kind: Any) -> Callable[..., Any]:
 
 def _timestamp(utc: np.datetime64, zone: str | int | None) -> pd.Timestamp:
     moment = pd.Timestamp(utc)
-    return moment if zone is None else moment.tz_localize("UTC").tz_convert(_as_zone(zone))
+    if (known := _as_zone(zone)) is None:
+        return moment
+    # Given a name, each version of pandas takes the class of zone that it prefers.
+    return moment.tz_localize("UTC").tz_convert(zone if isinstance(zone, str) else known)
 
 
 def _generator(state: dict[str, Any]) -> np.random.Generator:
