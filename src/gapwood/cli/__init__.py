@@ -5,6 +5,7 @@ chosen one is imported, and it imports what is heavy inside `run`, so that help 
 """
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +13,7 @@ from typing import Any, NoReturn
 
 from gapwood.cli.console import run_plainly, tell
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _COMMANDS = {
     "analyse": "study a table: a report, a prediction for each row, and a saved model",
     "predict": "score the rows of a new file with a saved model",
@@ -39,8 +41,14 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
-    return run_plainly(lambda: _dispatch(words))
+    if argv is not None:
+        return run_plainly(lambda: _dispatch(list(argv)))
+    # The process is ours. Imports make a million lasting objects, and searching them for cycles
+    # again and again, and once more at exit, would take a fifth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    return status
 
 
 def _dispatch(words: list[str]) -> None:

@@ -1,5 +1,6 @@
 """What a command says on standard error, and how it ends."""
 
+import io
 import os
 import re
 import signal
@@ -11,13 +12,17 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143  # as shells report these signals
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Text in which a user's cell can neither break the line nor steer a terminal."""
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], str(text))
 
 
 def tell(message: object) -> None:
-    """One line on standard error. A user's cell in it can neither break it nor steer a terminal."""
-    line = re.sub(r"\s*\n\s*", " ", str(message).strip())
-    line = "gapwood: " + _CONTROLS.sub(lambda found: repr(found[0])[1:-1], line)
+    """One line on standard error."""
+    line = "gapwood: " + printable(re.sub(r"\s*\n\s*", " ", str(message).strip()))
     if "tqdm" in sys.modules:
         sys.modules["tqdm"].tqdm.write(line, file=sys.stderr)  # above a progress bar
     else:
@@ -26,6 +31,8 @@ def tell(message: object) -> None:
 
 def run_plainly(command: Callable[[], None]) -> int:
     """Runs a command with one-line warnings and errors, and returns its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(), _tidy_termination():
             warnings.showwarning = lambda message, *_: tell(f"warning: {message}")

@@ -7,12 +7,13 @@ from typing import Any
 _READING = "missing", "text", "sheet", "decimal", "day_first", "separator", "encoding", "header_row"
 
 
-def whole_number(least: int) -> Callable[[str], int]:
-    """An argument's `type`: a whole number from `least` up."""
+def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
+    """An argument's `type`: a whole number within these bounds."""
+    bounds = f"from {least} up" if most is None else f"from {least} to {most}"
 
     def convert(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"needs a whole number from {least} up, not {text!r}")
+        if not text.isdecimal() or not least <= int(text) <= (most or int(text)):
+            raise argparse.ArgumentTypeError(f"needs a whole number {bounds}, not {text!r}")
         return int(text)
 
     return convert

@@ -1,7 +1,7 @@
 """From a model and rows to the columns of a table of predictions, and a study's saved model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from gapwood.decide.triage import RISKS, triage
 from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.columns import level_name
 from gapwood.table.drift import ColumnProfile, learn_profile
+from gapwood.table.schema import Schema
 
 if TYPE_CHECKING:
     from gapwood.table.reading import Reading
@@ -118,9 +119,18 @@ def save_study(
     policy: Policy = _DEFAULT_POLICY,
 ) -> None:
     """Saves a model for `gapwood predict`. Of its training rows, X, only a few counts are kept."""
-    rules = None if reading is None else reading.for_columns(model.schema_.names)
+    rules = None if reading is None else _known_to(model.schema_, reading)
     study = Study(target, tuple(identifiers), rules, learn_profile(model.schema_, X), policy)
     save_with(model, path, {"study": study})
+
+
+def _known_to(schema: Schema, reading: "Reading") -> "Reading":
+    """The rules for a model's columns, without the rare labels that the model itself forgot."""
+    own, rules = reading.for_columns(schema.names), []
+    for rule, column in zip(own.columns, schema.columns, strict=True):
+        levels = set(column.levels)
+        rules.append(replace(rule, labels=tuple(name for name in rule.labels if name in levels)))
+    return replace(own, columns=tuple(rules))
 
 
 def _for_classes(

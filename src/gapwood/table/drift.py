@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from gapwood.table.binning import Binning
+from gapwood.table.binning import UNKNOWN, Binning
 from gapwood.table.columns import UNSEEN, Column, level_name
 from gapwood.table.schema import Schema
 
 _QUANTILES = np.array([0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98])
-_FEW_LEVELS = 32
+_MOST_LEVELS = 32
 _FALSE_ALARMS = 0.05  # for a whole file; the bound that is used is cautious, so they are rarer
 _LEAST_SHIFT, _LEAST_GAP_SHIFT = 0.1, 0.05
 _FAR = 10  # training ranges beyond the training range: a slip of units, or a code for a gap
@@ -27,14 +27,14 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True, eq=False)
 class ColumnProfile:
-    """A training column in a few counts. Without `n_rows`, `n_gaps` only says if it had any."""
+    """A training column in a few counts. Without `n_rows`, a count of 1 means some."""
 
     column: Column
     n_rows: int | None
     n_gaps: int
     marks: np.ndarray  # the commonest levels' codes, or values that divide a number
     counts: np.ndarray  # of each level, or of the values up to each mark
-    n_single: int  # levels seen once, which foretell how often a new one comes
+    n_rare: int  # rows whose level the model forgot as rare, which foretell how often one is new
     span: tuple[float, float] | None
 
     def count(self, observed: np.ndarray) -> np.ndarray:
@@ -46,15 +46,15 @@ def learn_profile(schema: Schema, X: Any) -> tuple[ColumnProfile, ...]:
     for column, values in zip(schema.columns, schema.encoded_columns(X), strict=True):
         observed = values[~np.isnan(values)]
         finite = observed[np.isfinite(observed)]
-        marks, n_single, span = np.empty(0), 0, None
+        marks, n_rare, span = np.empty(0), 0, None
         if column.kind == "category":
             sizes = np.bincount(observed[observed != UNSEEN].astype(np.intp))
-            marks = np.argsort(-sizes, kind="stable")[:_FEW_LEVELS].astype(np.float64)
-            n_single = int((sizes == 1).sum() + (observed == UNSEEN).sum())
+            marks = np.argsort(-sizes, kind="stable")[:_MOST_LEVELS].astype(np.float64)
+            n_rare = int((observed == UNSEEN).sum())
         elif len(finite):
             marks, span = _dividers(finite), (float(finite.min()), float(finite.max()))
         counts, n_gaps = _count(column, marks, observed), len(values) - len(observed)
-        profiles.append(ColumnProfile(column, len(values), n_gaps, marks, counts, n_single, span))
+        profiles.append(ColumnProfile(column, len(values), n_gaps, marks, counts, n_rare, span))
     return tuple(profiles)
 
 
@@ -68,7 +68,8 @@ def rough_profile(schema: Schema, binning: Binning | None) -> tuple[ColumnProfil
         bins = bins_of.get(column.name)
         span = None if bins is None or column.kind == "category" else bins.span
         had_gaps = int(bins is None or bins.has_gaps)
-        profiles.append(ColumnProfile(column, None, had_gaps, none, none, 0, span))
+        pooled = bins is not None and bins.level_bins is not None and bins.level_bins[-1] != UNKNOWN
+        profiles.append(ColumnProfile(column, None, had_gaps, none, none, int(pooled), span))
     return tuple(profiles)
 
 
@@ -138,23 +139,21 @@ class _Tally:
             )
 
     def new_levels(self, bar: float) -> Iterator[str]:
-        profile = self.profile
+        profile, kind = self.profile, "lacked"
         if not self.n_new:
             return
-        if len(profile.column.levels) > _FEW_LEVELS or profile.n_single > _FEW_LEVELS:
-            # Among many levels new ones are usual, about as usual as single ones were.
+        if profile.n_rare:
+            kind = "lacked or seldom had"
             if profile.n_rows is None:
-                if self.n_new < max(0.5 * self.n_observed, bar):
-                    return
-            else:
-                n_then = profile.n_rows - profile.n_gaps
-                more = self.n_new / self.n_observed > 2 * profile.n_single / n_then
-                evidence = _evidence(profile.n_single, n_then, self.n_new, self.n_observed)
-                if not (more and evidence > bar):
-                    return
+                return
+            n_then = profile.n_rows - profile.n_gaps
+            more = self.n_new / self.n_observed - profile.n_rare / n_then
+            evidence = _evidence(profile.n_rare, n_then, self.n_new, self.n_observed)
+            if more < _LEAST_SHIFT or evidence <= bar:
+                return
         shown = ", ".join(repr(name[:40]) for name in list(self.examples)[:_EXAMPLES])
         shown += " and others" * (len(self.examples) > _EXAMPLES)
-        yield f"has categories that training lacked in {_rows(self.n_new, self.n_rows)}: {shown}"
+        yield f"has categories that training {kind} in {_rows(self.n_new, self.n_rows)}: {shown}"
 
     def values(self, bar: float) -> Iterator[str]:
         profile, column = self.profile, self.profile.column
@@ -173,12 +172,10 @@ class _Tally:
                     f"{_rows(self.n_outside, self.n_rows)}"
                 )
                 return
-        n_now = self.n_observed - self.n_new
+        n_now = self.n_observed - self.n_new  # new and rare levels have their own check
         if profile.n_rows is None or not n_now or not len(self.counts):
             return
-        n_then = profile.n_rows - profile.n_gaps
-        if profile.n_single > _FEW_LEVELS:
-            n_now = self.n_observed  # the new levels stand in for training's single ones
+        n_then = profile.n_rows - profile.n_gaps - profile.n_rare
         then, now = profile.counts / n_then, self.counts / n_now
         shifts = np.abs(now - then) * (_evidence(profile.counts, n_then, self.counts, n_now) > bar)
         if shifts[i := shifts.argmax()] < _LEAST_SHIFT:

@@ -1,0 +1,102 @@
+"""`gapwood predict`: a saved model's predictions for a new file."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gapwood.cli import options
+from gapwood.cli.console import tell
+from gapwood.cli.out_folder import check_out_file
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gapwood.studies.new_file import Scorer
+
+_SPOOL_BYTES = 2**24
+_MOST_LINES = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = """\
+Score each row of a file with a saved model, and write the predictions as CSV.
+Columns are matched by name, and cells are read as they were in training. Warnings
+say where the new rows differ from the training rows."""
+    parser.epilog = """\
+examples:
+  gapwood predict study/model.gapwood new_loans.csv > scores.csv
+  gapwood predict study/model.gapwood new_loans.xlsx --out scores.csv --id "loan no" branch"""
+    parser.add_argument(
+        "model", type=Path, metavar="MODEL", help="from `gapwood analyse` or `save`"
+    )
+    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, Excel, Parquet or ARFF")
+    parser.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
+    parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
+    options.add_list(parser, "--id", "COLUMN", "columns to copy (default: the identifiers)")
+    parser.add_argument(
+        "--level", type=float, help="of the intervals (default: the study's, or 0.9)"
+    )
+    options.add_reading(parser)
+    options.add_running(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    out = None if arguments.out == Path("-") else arguments.out
+    if out is not None:
+        check_out_file(out, inputs=[arguments.model, arguments.file], overwrite=arguments.overwrite)
+    for path in (arguments.model, arguments.file):
+        path.expanduser().stat()  # a slip in a path should not wait for the imports
+
+    from gapwood.storage.files import ModelFile
+
+    # Most of a short run is imports, during which another core can unpack the file.
+    with ThreadPoolExecutor(1) as pool:
+        saved = pool.submit(ModelFile, arguments.model)
+        from gapwood.studies.new_file import Scorer
+        from gapwood.table.writing import write_csv
+
+    scorer = Scorer(saved.result(), arguments.level, arguments.cores)
+    scored = scorer.score(arguments.file, arguments.id, **options.reading_options(arguments))
+    parts = _counted(scored, arguments.quiet)
+    if out is not None:
+        write_csv(parts, out)
+        _remark(scorer, arguments.quiet)
+        return
+    # Nothing is printed until all is scored: a bad cell far down must leave no plausible result.
+    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        write_csv(parts, spool)
+        _remark(scorer, arguments.quiet)
+        spool.seek(0)
+        shutil.copyfileobj(spool, sys.stdout.buffer)
+
+
+def _counted(parts: Iterable["pd.DataFrame"], quiet: bool) -> Iterator["pd.DataFrame"]:
+    from tqdm import tqdm
+
+    line = "Scored {n:,} rows in {elapsed}"
+    with tqdm(bar_format=line, delay=2, leave=False, disable=quiet or None) as bar:
+        for part in parts:
+            bar.update(len(part))
+            yield part
+
+
+def _remark(scorer: "Scorer", quiet: bool) -> None:
+    for note in [] if quiet else _capped([str(decision) for decision in scorer.decisions]):
+        tell(note)
+    if absent := scorer.absent_identifiers:
+        names = ", ".join(map(repr, absent))
+        warnings.warn(f"The file lacks {names}, which identified the training rows.", stacklevel=1)
+    for finding in _capped(scorer.drift.findings()):
+        warnings.warn(finding, stacklevel=1)
+
+
+def _capped(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_LINES:
+        return lines
+    return [*lines[:_MOST_LINES], f"There are {len(lines) - _MOST_LINES:,} more of these."]
