@@ -1,4 +1,4 @@
-"""A clone of the last commit and one reference run in it, which the checks of .ci/slow share."""
+"""A clone of one commit and one reference run in it, which the checks of .ci/slow share."""
 
 import os
 import shutil
@@ -53,7 +53,7 @@ class Bench:
         if not self.clone.exists():
             self.call("git", "clone", "--quiet", ROOT, self.clone, cwd=ROOT)
         self.call("git", "fetch", "--quiet", ROOT, "HEAD")
-        self.call("git", "checkout", "--quiet", "--detach", "FETCH_HEAD")
+        self.call("git", "checkout", "--quiet", "--detach", os.environ["SLOW_COMMIT"])
 
     def snakemake(self, folder, *arguments, targets=None):
         """The command that runs the clone's workflow in `folder`."""
