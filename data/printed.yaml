@@ -550,7 +550,7 @@ forest:
 # Predictions on Uncertainty Data
 bmic:
   - data: null
-    otherwise: The paper's prices are not public, and it names neither its target nor its labels.
+    otherwise: The paper does not publish its prices, and names neither its target nor its labels.
     claims:
       - measure: training BMIC
         where: "Table 2"

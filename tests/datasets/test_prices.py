@@ -85,7 +85,7 @@ def with_cell(row, text):
         (with_cell(5, "2007-11"), CLEAN, "rows 2 and 7 are both of 2007-11"),
         (with_cell(5, "1608-04"), CLEAN, "the limit is 3,000 months"),
         ([f"week {i}" for i in range(48)], CLEAN[["rice"]], "no column holds months"),
-        (MONTHS, CLEAN.assign(unit="USD"), "row 2 has 'USD' in the column 'unit'"),
+        (MONTHS, CLEAN.assign(tea=[np.inf, *range(47)]), "row 2 has 'inf' in the column 'tea'"),
         (MONTHS, CLEAN.rename(columns={"rice": "rise"}), "Did you mean 'rise'"),
     ],
 )
@@ -94,9 +94,18 @@ def test_a_fault_is_named_with_its_row(tmp_path, months, table, message):
         read_prices(saved(tmp_path, months, table), "rice")
 
 
-def test_listed_columns_leave_the_others_out(tmp_path):
-    path = saved(tmp_path, MONTHS, CLEAN.assign(unit="USD"))
+def test_text_is_left_out_with_a_note_and_so_are_columns_that_are_not_listed(tmp_path):
+    path = saved(tmp_path, MONTHS, CLEAN.assign(unit="USD", tea=2.5))
+    prices = read_prices(path, "rice")
+    assert list(prices.frame) == ["rice", "gold", "tea"]
+    assert prices.note.endswith("left out: unit")
     assert list(read_prices(path, "rice", ["GOLD"]).frame) == ["rice", "gold"]
+
+
+def test_a_price_that_looks_like_a_month_stays_a_price(tmp_path):
+    table = CLEAN.assign(gold=1889.5 + np.arange(48))
+    table.assign(when=MONTHS).to_csv(tmp_path / "prices.csv", index=False)
+    pd.testing.assert_frame_equal(read_prices(tmp_path / "prices.csv", "rice").frame, table)
 
 
 @pytest.mark.parametrize(

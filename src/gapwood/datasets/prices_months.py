@@ -55,7 +55,15 @@ def find_months(
         key: _read(cells, day_first, bool(column) or key[0].strip().lower() in _HEADINGS)
         for key, cells in candidates.items()
     }
-    best = max(readings, key=lambda key: readings[key].notna().sum())
+
+    def merit(key: tuple[str, ...]) -> tuple[bool, bool, float]:
+        # A gold price of 1889.5 reads as a month too, so bare numbers are the last resort.
+        is_number = table.frame[key[0]].dtype.kind in "iuf"
+        suits = len(key) > 1 or key[0].strip().lower() in _HEADINGS or not is_number
+        share = readings[key].notna().mean()
+        return share > 0.5, suits, share
+
+    best = max(readings, key=merit)
     months = readings[best]
     if not column and months.notna().mean() <= 0.5:
         raise ValueError(

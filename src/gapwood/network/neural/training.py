@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from jax.sharding import SingleDeviceSharding
+from jax.sharding import make_single_device_sharding
 from jaxlib.xla_client import make_cpu_client
 from numpyro.distributions import Normal
 from numpyro.infer import TraceMeanField_ELBO
@@ -166,7 +166,7 @@ def _advance(sizes: Sizes, state: Any, batches: _Batch, run: _Run) -> tuple[Any,
 def _compiled(sizes: Sizes, lane: int) -> tuple[Any, Any]:
     """The functions that start and advance the optimiser."""
     with _SHARED_STATE:
-        device = SingleDeviceSharding(_device(lane))
+        device = make_single_device_sharding(_device(lane))
 
     def floats(*shape: int, dtype: type = np.float32) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct(shape, dtype, sharding=device)
