@@ -39,7 +39,7 @@ _HOMES = {
     "plot_tree": "gapwood.plots.tree",
     "pool": "gapwood.missing.pooling",
     "pool_test": "gapwood.missing.pooling",
-    "predict_collected": "gapwood.decide.information",
+    "predict_collected": "gapwood.decide.collected",
     "read_table": "gapwood.table.reading",
     "save": "gapwood.storage.files",
     "sensitivity_sweep": "gapwood.missing.sensitivity",

@@ -16,8 +16,11 @@ def entropy(p):
 class Line:
     """y = 3a + b, with a gap taken as 0 and a gap in a adding 5."""
 
+    def __init__(self, slope=3):
+        self.slope = slope
+
     def predict(self, X):
-        return 3 * X["a"].fillna(0) + X["b"].fillna(0) + 5 * X["a"].isna()
+        return self.slope * X["a"].fillna(0) + X["b"].fillna(0) + 5 * X["a"].isna()
 
 
 class Switch:
@@ -73,7 +76,7 @@ def test_what_the_gap_itself_says_is_held_fixed(colours):
     values = value_of_information(model, imputer, X, n_draws=100)["colour"]
     assert values.mean() == pytest.approx(entropy(raised.mean()) - entropy(raised).mean(), rel=0.03)
     collected = X.assign(colour=np.tile(["blue", "red"], 50))
-    after = predict_collected(model, imputer, X, collected, n_draws=300)[:, 1]
+    after = predict_collected(model, imputer, X, collected, kept=1, n_draws=300)[:, 1]
     np.testing.assert_allclose(after.reshape(50, 2).mean(axis=0), raised, atol=0.01)
     np.testing.assert_array_equal(predict_collected(model, imputer, X, X), model.predict_proba(X))
 
@@ -81,8 +84,21 @@ def test_what_the_gap_itself_says_is_held_fixed(colours):
 def test_a_collected_amount_keeps_the_effect_of_its_gap(numbers):
     imputer = MICE(method="norm", random_state=0).fit(numbers[["a", "b"]])
     full = numbers[["a", "b"]][:200]
-    after = predict_collected(Line(), imputer, full.assign(a=np.nan), full)
+    after = predict_collected(Line(), imputer, full.assign(a=np.nan), full, kept=1)
     assert (after - Line().predict(full)).mean() == pytest.approx(5, abs=0.25)
+
+
+def test_a_gaps_effect_is_kept_unless_the_collected_value_explains_it(numbers):
+    imputer = MICE(method="norm", random_state=0).fit(numbers[["a", "b"]])
+    X = numbers[["a", "b"]][:50].assign(a=np.nan)
+
+    def kept(model, value):
+        full = X.assign(a=value)
+        return (predict_collected(model, imputer, X, full) - model.predict(full)).mean() / 5
+
+    assert kept(Line(), -2.0) > 0.8
+    assert kept(Line(), 4.0) < 0.3
+    assert kept(Line(slope=0), 4.0) == pytest.approx(1)
 
 
 def test_with_costs_a_cell_counts_only_if_it_could_change_the_decision(colours):

@@ -3,12 +3,11 @@
 
 MEASURED = SETTINGS.benchmarks
 R_SCRIPTS = ROOT / "workflow" / "scripts"
-PEER_TABLES = list(dict.fromkeys([ROLES["credit"], ROLES["firms"], "credit_data"]))
 # Each table's data sets, in the order that workflow/scripts/benchmark_run.py takes them.
 BENCHMARK_DATA = {
     "proposals": [ROLES["credit"]],
     "cores": [ROLES["credit"]],
-    "classifiers": PEER_TABLES,
+    "collecting": [],
     "long_tables": [],
     "wide_regression": [],
     "coverage": [],
@@ -63,3 +62,33 @@ rule benchmark_run:
 
 
 include: "leaderboard.smk"
+include: "survey.smk"
+
+
+rule benchmark_page:
+    input:
+        tables=[
+            *expand(rules.benchmark_run.output.csv, table=BENCHMARK_DATA),
+            *rules.leaderboard_tables.output,
+            *rules.survey_tables.output,
+            *rules.survey_processes.output,
+            *rules.mic.input,
+        ],
+        figure=rules.leaderboard_tables.output.quality_and_time,
+        template=template("benchmarks"),
+        parts=[template("parts"), template("provenance")],
+        style=ROOT / "workflow" / "report" / "report.css",
+        code=code("benchmark_page"),
+    output:
+        shown(f"{REPORTS}/benchmarks.html", "benchmarks", "pages", "benchmarks"),
+    log:
+        f"{LOGS}/benchmarks/page.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(),
+    params:
+        scale=SETTINGS.scale,
+        settings=MEASURED.model_dump(exclude={"rscript"}),
+    script:
+        "../scripts/benchmark_page.py"

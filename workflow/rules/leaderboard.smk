@@ -57,3 +57,25 @@ rule leaderboard_peers:
         seed=seed("leaderboard", "{table}"),
     script:
         "../scripts/benchmark_peers.py"
+
+
+rule leaderboard_tables:
+    input:
+        **{
+            what: expand(
+                f"{BOARD_RUNS}/{{table}}/{{side}}_{what}.parquet", table=BOARD, side=SIDES
+            )
+            for what in ("predictions", "seconds")
+        },
+        code=code("benchmark_standings"),
+    output:
+        **table_files("benchmarks", "leaderboard", "standings", "leaderboard_seconds"),
+        **figure_files("benchmarks", "quality_and_time"),
+    log:
+        f"{LOGS}/benchmarks/standings.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(gigabytes=2),
+    script:
+        "../scripts/benchmark_standings.py"

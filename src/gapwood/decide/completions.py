@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from gapwood.missing.mice import MICE
+from gapwood.stats.tilting import tilted
 from gapwood.table.estimator import outputs
 from gapwood.table.restore import fill_gaps
+from gapwood.trees.posterior import draws_last
 
+_BATCH_CELLS = 2**21  # of the completed rows that the model gets at once
 _POOL = 3  # imputations are cheaper than predictions, so a cell's values are picked from more
 
 
@@ -58,3 +61,19 @@ class Completions:
         repeated = self._frame.iloc[rows].reset_index(drop=True)
         (filled,) = fill_gaps(repeated, imputer.schema_, imputer.levels_, chosen, [values])
         return outputs(self._model, filled)
+
+
+def batches(gaps: np.ndarray, n_draws: int) -> list[np.ndarray]:
+    """The rows that have gaps, in runs whose completions fit in a bounded table."""
+    rows = np.flatnonzero(gaps.any(axis=1))
+    batch = gaps[rows].sum(axis=1).cumsum() * n_draws * gaps.shape[1] // _BATCH_CELLS
+    return np.split(rows, np.flatnonzero(np.diff(batch)) + 1) if len(rows) else []
+
+
+def held_to(draws: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """The draws, moved on the scale of log odds or of the amount to average to `now`."""
+    return tilted(draws, now) if now.shape[1] > 1 else draws - mean_of(draws) + now
+
+
+def mean_of(draws: np.ndarray) -> np.ndarray:
+    return draws_last(draws).mean(axis=-1)

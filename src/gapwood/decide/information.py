@@ -12,18 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.completions import Completions
+from gapwood.decide.completions import Completions, batches, held_to, mean_of
 from gapwood.decide.costs import Costs
 from gapwood.missing.mice import MICE
 from gapwood.parallel import progress_bar
 from gapwood.settings import check_count
 from gapwood.stats.entropy import entropy
-from gapwood.stats.tilting import tilted
 from gapwood.table.estimator import outputs
 from gapwood.table.frames import as_frame
-from gapwood.trees.posterior import draws_last
-
-_BATCH_CELLS = 2**21  # of the completed rows that the model gets at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,16 +98,16 @@ def gap_information(
     resolved, values = np.full((2, *gaps.shape), np.nan)
     from_gaps = np.zeros(len(frame))
     with progress_bar(int(gaps.sum()), "Valuing the gaps", progress) as bar:
-        for rows in _batches(gaps, n_draws):
+        for rows in batches(gaps, n_draws):
             completions = Completions(model, imputer, frame.iloc[rows], n_draws)
             i, j = np.nonzero(asked[rows])
-            singly = _held(completions.one_at_a_time(i, j), now[rows[i]])
+            singly = held_to(completions.one_at_a_time(i, j), now[rows[i]])
             values[rows[i], j] = resolved[rows[i], j] = _gain(singly, entropy)
             if costs is not None:
                 values[rows[i], j] = _gain(singly, lambda p: _least_cost(costs, p))
             several = np.flatnonzero(gaps[rows].sum(axis=1) > np.minimum(asked[rows].sum(1), 1))
             together = completions.together(several, gaps[rows[several]])
-            from_gaps[rows[several]] = _gain(_held(together, now[rows[several]]), entropy)
+            from_gaps[rows[several]] = _gain(held_to(together, now[rows[several]]), entropy)
             bar.advance(int(gaps[rows].sum()))
     # All the gaps hold at least what one does, which two noisy estimates need not show.
     from_gaps = np.fmax(from_gaps, np.fmax.reduce(resolved, axis=1))
@@ -122,34 +118,6 @@ def gap_information(
     return GapInformation(cells, summary.set_axis(frame.index), resolved)
 
 
-def predict_collected(
-    model: Any, imputer: MICE, X: Any, collected: Any, *, n_draws: int = 48
-) -> np.ndarray:
-    """Probabilities or amounts for the rows of X, once `collected` has filled some of their gaps.
-
-    Unlike `model.predict_proba(collected)`, this remembers that those cells were missing at first.
-    """
-    n_draws = check_count("n_draws", n_draws, 2, 1000)
-    before, after = as_frame(X), as_frame(collected)
-    if len(after) != len(before) or not before.columns.isin(after.columns).all():
-        raise ValueError("collected must have the rows of X, in their order, and its columns.")
-    after = after[before.columns]
-    filled = before.isna().to_numpy() & after.notna().to_numpy()
-    out = outputs(model, after)
-    for rows in _batches(filled, n_draws):
-        part = before.iloc[rows]
-        draws = Completions(model, imputer, part, n_draws).together(
-            np.arange(len(rows)), filled[rows]
-        )
-        moved = _held(draws, outputs(model, part))
-        if out.shape[1] == 1:
-            out[rows] += moved[0] - draws[0]
-        else:
-            odds = out[rows] * np.exp(np.log(moved / draws.clip(1e-12)).mean(axis=0))
-            out[rows] = odds / odds.sum(axis=1, keepdims=True)
-    return out[:, 0] if out.shape[1] == 1 else out
-
-
 def _among(frame: pd.DataFrame, columns: Sequence[Any]) -> np.ndarray:
     columns = [columns] if isinstance(columns, str) else list(columns)
     if unknown := [name for name in columns if name not in frame.columns]:
@@ -157,27 +125,12 @@ def _among(frame: pd.DataFrame, columns: Sequence[Any]) -> np.ndarray:
     return frame.columns.isin(columns)
 
 
-def _batches(gaps: np.ndarray, n_draws: int) -> list[np.ndarray]:
-    """The rows that have gaps, in runs whose completions fit in a bounded table."""
-    rows = np.flatnonzero(gaps.any(axis=1))
-    batch = gaps[rows].sum(axis=1).cumsum() * n_draws * gaps.shape[1] // _BATCH_CELLS
-    return np.split(rows, np.flatnonzero(np.diff(batch)) + 1) if len(rows) else []
-
-
-def _held(draws: np.ndarray, now: np.ndarray) -> np.ndarray:
-    return tilted(draws, now) if now.shape[1] > 1 else draws - _mean(draws) + now
-
-
 def _gain(draws: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """The loss of acting on the mean of the draws, less that of acting on each."""
     if draws.shape[2] == 1:
-        return _mean(np.square(draws - _mean(draws)))[:, 0]
-    gain = loss(_mean(draws)) - _mean(loss(draws))
-    return np.where(gain > 1e-12 * loss(_mean(draws)), gain, 0)  # less is rounding
-
-
-def _mean(draws: np.ndarray) -> np.ndarray:
-    return draws_last(draws).mean(axis=-1)
+        return mean_of(np.square(draws - mean_of(draws)))[:, 0]
+    gain = loss(mean_of(draws)) - mean_of(loss(draws))
+    return np.where(gain > 1e-12 * loss(mean_of(draws)), gain, 0)  # less is rounding
 
 
 def _least_cost(costs: Costs, shares: np.ndarray) -> np.ndarray:

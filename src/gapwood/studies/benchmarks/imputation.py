@@ -2,7 +2,6 @@
 
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,9 @@ import pandas as pd
 
 from gapwood.missing.ampute import ampute
 from gapwood.missing.mice import MICE
-from gapwood.parallel import one_blas_thread
+from gapwood.studies.clock import cpu_seconds
 from gapwood.studies.imputation.simulation import iterative_imputer
+from gapwood.studies.survey.shapes import correlated
 
 N_IMPUTATIONS = N_SWEEPS = 5
 
@@ -77,14 +77,6 @@ def benchmark_scaling(
     return pd.DataFrame(records, columns=["method", "rows", "cpu_seconds", "microseconds_a_row"])
 
 
-def correlated(n_rows: int, n_columns: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Standard normal columns, whose correlation falls by 0.6 with each column between them."""
-    X = rng.normal(size=(n_columns, n_rows))
-    for j in range(1, n_columns):
-        X[j] = 0.6 * X[j - 1] + 0.8 * X[j]
-    return pd.DataFrame(X.T, columns=[f"x{j}" for j in range(n_columns)])
-
-
 def _name(shape: tuple[int, int]) -> str:
     return f"simulated {shape[0]:,} x {shape[1]:,}"
 
@@ -98,20 +90,13 @@ def _warm_up(real: pd.DataFrame) -> None:
     iterative_imputer(gappy.to_numpy(), 0, 1, 1)
 
 
-def _timed(run: Callable[[], list[Any]]) -> Timed:
-    with one_blas_thread():
-        start = time.process_time()
-        tables = run()
-        return time.process_time() - start, tables
-
-
 def _ours(gappy: pd.DataFrame, method: str, seed: int) -> Timed:
     imputer = MICE(N_IMPUTATIONS, N_SWEEPS, method, random_state=seed, n_jobs=1, progress=False)
-    return _timed(lambda: imputer.fit_draw(gappy))
+    return cpu_seconds(lambda: imputer.fit_draw(gappy))
 
 
 def _scikit_learn(gappy: pd.DataFrame) -> Timed:
-    return _timed(lambda: iterative_imputer(gappy.to_numpy(), 0, N_IMPUTATIONS, N_SWEEPS))
+    return cpu_seconds(lambda: iterative_imputer(gappy.to_numpy(), 0, N_IMPUTATIONS, N_SWEEPS))
 
 
 def _r_mice(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.benchmarks import classifiers, imputation, regressors, tree_sampler
+from gapwood.studies.benchmarks import classifiers, collecting, imputation, regressors, tree_sampler
 from gapwood.studies.benchmarks.r_peers import Command
 
 
@@ -23,9 +23,7 @@ def measure(
     tables: dict[str, Callable[[], pd.DataFrame]] = {
         "proposals": lambda: tree_sampler.proposal_rates(data[0], r_peers, seed >> 1),
         "cores": lambda: tree_sampler.core_scaling(data[0], classifiers.OURS, seed),
-        "classifiers": lambda: pd.concat(
-            classifiers.against_peers(each, folds, r_peers, seed) for each in data
-        ),
+        "collecting": lambda: collecting.collecting(collecting.complete_tables(), folds, seed),
         "long_tables": lambda: classifiers.as_rows_grow(long_rows, seed),
         "wide_regression": lambda: regressors.wide_regression(seeds, r_peers, seed),
         "coverage": lambda: regressors.interval_coverage(seeds, seed),

@@ -1,0 +1,11 @@
+from gapwood.plots.leaderboard import plot_quality_and_time
+from gapwood.plots.style import save_figure
+from gapwood.studies.benchmarks.names import OURS
+from gapwood.studies.benchmarks.standings import leaderboard_tables
+from gapwood.studies.jobs import logged
+from gapwood.studies.tables import write_tables
+
+with logged(snakemake) as job:
+    tables = leaderboard_tables(job.input.predictions, job.input.seconds)
+    write_tables(tables, job.output)
+    save_figure(plot_quality_and_time(tables["standings"], OURS), job.output.quality_and_time)
