@@ -5,7 +5,7 @@ amounts. Changed rows are sent to it in large batches, as each call has a fixed 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -118,21 +118,23 @@ def main_reasons(
 ) -> Reasons:
     """The cells that move each row's prediction most, against its column's typical value.
 
-    `outputs` is the output to explain for each row, `typical` comes from `typical_rows(source)`,
-    and `candidates` is (rows, columns to try), with -1 for none. Probabilities are compared in log
-    odds, so that a row near certainty has reasons too.
+    `outputs` is the output to explain for each row, and `candidates` is (rows, columns to try),
+    with -1 for none. `typical` is `typical_rows(source)`, or one such for each output.
+    Probabilities are compared in log odds, so that a row near certainty has reasons too.
     """
     own = predicted[np.arange(len(X)), outputs]
     otherwise = np.repeat(own[:, None], candidates.shape[1], axis=1)
-    tried = candidates >= 0
+    tried, typical = candidates >= 0, np.broadcast_to(typical, (predicted.shape[1], X.shape[1]))
     for j in np.unique(candidates[tried]):
-        usual = _same(X.iloc[:, j], source.iloc[typical[j], j])
+        both = pd.concat([X.iloc[:, j], source.iloc[typical[:, j], j]])
+        codes = pd.factorize(both)[0]
+        usual = codes[: len(X)] == codes[len(X) + outputs]
         tried &= ~((candidates == j) & usual[:, None])
     rows, columns = tried.nonzero()[0], candidates[tried]
     answers = []
     for start in range(0, len(rows), _BATCH_ROWS):  # keeps one output of each, not every class
         some, which = rows[start : start + _BATCH_ROWS], columns[start : start + _BATCH_ROWS]
-        changed = predict_changed(predict, X, some, which, source, typical[which])
+        changed = predict_changed(predict, X, some, which, source, typical[outputs[some], which])
         answers.append(changed[np.arange(len(some)), outputs[some]])
     otherwise[tried] = np.concatenate(answers) if answers else []
     if predicted.shape[1] > 1:
@@ -150,11 +152,6 @@ def main_reasons(
 def is_ordered(cells: pd.Series) -> bool:
     """Whether a column holds numbers or dates, rather than labels."""
     return cells.dtype.kind in "iufmM" and not types.is_bool_dtype(cells)
-
-
-def _same(cells: pd.Series, value: Any) -> np.ndarray:
-    same = cells.isna() if pd.isna(value) else cells == value
-    return same.to_numpy(dtype=bool, na_value=False)
 
 
 def _grid(cells: pd.Series, n_points: int) -> np.ndarray:

@@ -44,7 +44,7 @@ def percent(share: float) -> str:
         return "under 0.01%"
     if 0.9995 <= share < 1:
         return "over 99.9%"
-    decimals = 2 if abs(share) < 0.001 else int(abs(share) < 0.0995 or 0.99 <= share < 1)
+    decimals = 2 if abs(share) < 0.001 else int(abs(share) < 0.0995 or 0.985 <= share < 1)
     return f"{share:.{decimals}%}"
 
 

@@ -40,7 +40,7 @@ class Scale(NamedTuple):
 
 
 class Bar(NamedTuple):
-    label: str | list[str]  # a list is a rule's conditions
+    label: str | list[tuple[str, str]]  # a rule's lines, each with its leading word
     value: float
     text: str
     lower: float = math.nan

@@ -93,6 +93,18 @@ def test_leaks_by_value_and_by_gaps_are_set_aside(prepared, loans):
     assert "score" in kept.design.suspects
 
 
+def test_gaps_that_give_one_class_away_are_a_leak(prepared, loans):
+    y = np.minimum(ROWS % 6, 2)
+    frame = loans().assign(
+        y=y,
+        sex=np.where((y == 2) != (ROWS % 100 == 0), None, np.where(ROWS % 5 < 2, "F", "M")),
+        island=np.where((y == 0) & (ROWS % 5 > 0), "north", "south"),
+    )
+    data, _ = prepared(frame)
+    assert kinds(data) == {"sex": "leak"}
+    assert list(data.design.suspects) == ["island"]
+
+
 def test_an_amount_in_other_units_is_a_leak_but_a_good_predictor_is_not(prepared, loans):
     frame = loans()
     frame["y"] = frame["debt"] + frame["noise"] / 3

@@ -9,7 +9,7 @@ from gapwood.plots.analyse import Bar, Scale, Series, bar_chart, line_chart, sta
 from gapwood.studies.analyse.comparison import ALPHA
 from gapwood.studies.analyse.evidence import Evidence
 from gapwood.studies.analyse.explained import AVERAGE, LINEAR, STACK
-from gapwood.studies.analyse.findings import model_name
+from gapwood.studies.analyse.findings import RARE_CLASS_ROWS, model_name
 
 Chart = dict[str, Any]
 
@@ -77,7 +77,8 @@ def _gaps(e: Evidence) -> Chart:
 
 def _calibration(e: Evidence) -> Chart:
     bins = e.calibration.bins
-    scale = _scale(e, bins.drop(columns="rows").to_numpy().ravel())
+    values = bins.drop(columns="rows").to_numpy().ravel()
+    scale = _scale(e, values) if e.is_amount else Scale.over(values, _tick)
     ends = scale.low, scale.high
     bounds = {"lower": bins["actual_lower"], "upper": bins["actual_upper"]}
     series = [
@@ -152,9 +153,11 @@ def _rules(e: Evidence) -> Chart:
     for rule in summary["rules"]:
         value, lower, upper = (rule[key] for key in ("value", "lower", "upper"))
         note = f"{counted(rule['rows'], 'row')}, {percent(rule['rows'] / summary['counted_on'])}"
+        lines = [("and" if k else "If", text) for k, text in enumerate(rule["conditions"])]
         if not e.is_amount and e.event is None:
-            note = f"then {e.clause(rule['class'])} · {note}"
-        bars.append(Bar(rule["conditions"], value, e.text(value), lower, upper, note=note))
+            lines.append(("then", e.clause(rule["class"])))
+        tone = "main" if rule["rows"] >= RARE_CLASS_ROWS else "grey"
+        bars.append(Bar(lines, value, e.text(value), lower, upper, tone, note))
     return bar_chart(bars, around=_origin(e))
 
 

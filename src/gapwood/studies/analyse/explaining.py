@@ -90,8 +90,13 @@ def _find_reasons(
 ) -> None:
     X, source, mean = data.X.iloc[rows], data.X.iloc[source_rows], out.mean[rows]
     outputs = out.outputs[rows] = mean.argmax(axis=1) if event is None else np.full(len(X), event)
-    typical = np.zeros(X.shape[1], int)
-    typical[columns] = explain.typical_rows(source.iloc[:, columns])
+    typical, used = np.zeros((mean.shape[1], X.shape[1]), int), source.iloc[:, columns]
+    for output in np.unique(outputs):
+        # What makes a row one of several classes is how it differs from the other classes.
+        others = np.arange(len(source))
+        if data.design.classes and event is None and (data.y[source_rows] != output).any():
+            others = others[data.y[source_rows] != output]
+        typical[output, columns] = others[explain.typical_rows(used.iloc[others])]
     n_tried = max(_REASON_TRIALS // len(data.frame), _LEAST_REASON_COLUMNS)
     candidates = np.tile(columns, (len(X), 1))
     if len(columns) > 1.5 * n_tried:
@@ -105,7 +110,7 @@ def _find_reasons(
     )
     places = rows[:, None], np.arange(found.shape[1])
     out.reasons[places], out.otherwise[places] = found, otherwise
-    out.typical[places] = source_rows[typical[found]]
+    out.typical[places] = source_rows[typical[outputs[:, None], found]]
 
 
 def _importance_sample(

@@ -111,7 +111,7 @@ def _leaks(e: Evidence) -> Iterator[Finding]:
             "reading",
             f"{_names(left_out)} {were} left out for giving the answer away.",
             f"{quoted(first)}: {left_out[first]} Such a column is usually filled in after the "
-            "outcome. If it is known beforehand, bring it back with the option keep.",
+            "outcome. If it is known beforehand, bring it back with --keep.",
             True,
         )
     if design.suspects:
@@ -120,7 +120,7 @@ def _leaks(e: Evidence) -> Iterator[Finding]:
             "reading",
             f"Check that {_names(design.suspects)} would be known before {target} is.",
             f"{quoted(first)}: {design.suspects[first]} That may be honest. But if it is recorded "
-            "afterwards, the scores here are too good: run again with the option ignore.",
+            "afterwards, the scores here are too good: run again with --ignore.",
             True,
         )
 
@@ -279,7 +279,7 @@ def _triage(e: Evidence) -> Iterator[Finding]:
 def _collecting(e: Evidence) -> Iterator[Finding]:
     cells = e.work.cells
     if len(cells) and (total := cells["value"].sum()) > 0:
-        by_column = cells.groupby("column")["value"].sum()
+        by_column = cells.head(max(len(cells) // 100, 10)).groupby("column")["value"].sum()
         top = max(len(cells) // 10, 1)
         yield Finding(
             "collect",

@@ -5,17 +5,19 @@ away, so it cannot flatter a score.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import percent, value_text
+from gapwood.decide.explain_words import percent, quoted, value_text
+from gapwood.stats.entropy import entropy
 
 # The share of the target's variation that one column explains. Honest measurements reach 0.9.
 _CERTAIN, _RESTATES, _SUSPECT = 0.97, 0.8, 0.8
 _CERTAIN_AMOUNT, _SUSPECT_AMOUNT = 0.99, 0.9
-_PURE, _LEAST_PURE_ROWS = 0.95, 10
+_PURE, _LEAST_PURE_ROWS, _LEAST_COVER = 0.95, 10, 0.15
 _MOST_STATES = 20
 _LOG_CHANCE = math.log(1e-3)
 
@@ -35,19 +37,15 @@ def find_leaks(
 ) -> dict[str, Leak]:
     """`y` holds class codes or amounts. Rows of one unit are no evidence about each other."""
     shuffled = rng.permutation(len(y))  # or ties would keep the order of a file sorted by class
-    y, units = y[shuffled], units[shuffled]
-    ranks = y if classes else pd.Series(y).rank().to_numpy()
-    singles = np.unique(units, return_index=True)[1]
+    y = y[shuffled] if classes else pd.Series(y[shuffled]).rank().to_numpy()
     # Among many columns of a short table, some match the target by luck.
-    luck = math.log(X.shape[1]) - _LOG_CHANCE
-    leaks = {}
+    luck = math.log(X.shape[1] * max(len(classes or ()) - 1, 1)) - _LOG_CHANCE
+    screen, leaks = _Screen(y, units[shuffled], target, classes or [], luck), {}
     for name, cells in X.items():
-        codes = pd.factorize(cells, sort=cells.dtype.kind in "iufM")[0][shuffled]
-        found = [_by_strength(codes, ranks, units, target, classes, luck)]
-        if classes:
-            found.append(_by_purity(cells, shuffled, codes, y, singles, target, classes, luck))
-        if found_leaks := [leak for leak in found if leak]:
-            leaks[name] = max(found_leaks, key=lambda leak: leak.is_plain)
+        codes, values = pd.factorize(cells, sort=cells.dtype.kind in "iufM")
+        found = [*screen.by_strength(codes[shuffled]), *screen.by_purity(codes[shuffled], values)]
+        if found:
+            leaks[name] = max(found, key=lambda leak: leak.is_plain)
     return leaks
 
 
@@ -67,70 +65,64 @@ def strength(codes: np.ndarray, y: np.ndarray, units: np.ndarray) -> tuple[float
     return 1 - changes / n_pairs / float(1 - shares @ shares), n_pairs
 
 
-def _by_strength(
-    codes: np.ndarray,
-    y: np.ndarray,
-    units: np.ndarray,
-    target: str,
-    classes: list[Any] | None,
-    luck: float,
-) -> Leak | None:
-    information = 1.0
-    if classes:
-        shares = np.bincount(y)[np.unique(y)] / len(y)
-        information = -shares @ np.log(shares)
+class _Screen:
+    """The tests of one column, given as codes in its order, with -1 for a gap."""
 
-    def beyond_luck(states: np.ndarray) -> float:
-        share, n_pairs = strength(states, y, units)
-        return share if share * n_pairs * information > luck + math.log(len(y)) else 0.0
+    def __init__(
+        self, y: np.ndarray, units: np.ndarray, target: str, classes: list[Any], luck: float
+    ) -> None:
+        self.y, self.units, self.target, self.classes, self.luck = y, units, target, classes, luck
+        self.singles = np.unique(units, return_index=True)[1]
 
-    if (codes < 0).any() and beyond_luck(codes < 0) >= _RESTATES:
-        return Leak(True, f"Whether it is missing gives {target} away in nearly every row.")
-    share = beyond_luck(codes)
-    restates = classes is not None and codes.max() < 2 * len(classes) and share >= _RESTATES
-    if restates or share >= (_CERTAIN if classes else _CERTAIN_AMOUNT):
-        return Leak(True, f"On its own it gives {target} almost exactly.")
-    if share >= (_SUSPECT if classes else _SUSPECT_AMOUNT):
-        return Leak(False, f"On its own it explains about {share:.0%} of {target}.")
-    return None
+    def by_strength(self, codes: np.ndarray) -> Iterator[Leak]:
+        target, gaps = quoted(self.target), codes < 0
+        if gaps.any() and self._beyond_luck(gaps, self.y) >= _RESTATES:
+            yield Leak(True, f"Whether it is missing gives {target} away in nearly every row.")
+        share = self._beyond_luck(codes, self.y)
+        restates = codes.max() < 2 * len(self.classes) and share >= _RESTATES
+        if restates or share >= (_CERTAIN if self.classes else _CERTAIN_AMOUNT):
+            yield Leak(True, f"On its own it gives {target} almost exactly.")
+        if share >= (_SUSPECT if self.classes else _SUSPECT_AMOUNT):
+            yield Leak(False, f"On its own it explains about {share:.0%} of {target}.")
+        for code in range(len(self.classes) if len(self.classes) > 2 and gaps.any() else 0):
+            if self._beyond_luck(gaps, (self.y == code).astype(int)) >= _RESTATES:
+                told = f"whether {self._clause(code)}"
+                yield Leak(True, f"Whether it is missing tells {told} in nearly every row.")
 
+    def by_purity(self, codes: np.ndarray, values: pd.Index) -> Iterator[Leak]:
+        """A state that only a minority class reaches, such as a recorded date of default."""
+        present = codes >= 0
+        if not self.classes or not present.any():
+            return
+        states, counts = [("missing", ~present), ("present", present)], np.bincount(codes[present])
+        if counts.max() > len(codes) / 2:
+            usual = counts.argmax()
+            states.append((f"not {value_text(values[usual])}", present & (codes != usual)))
+        # Of several classes, one may honestly have a label to itself, as a species has an island.
+        if len(self.classes) == 2 and len(counts) <= _MOST_STATES and values.dtype.kind == "O":
+            states += [(quoted(value_text(value)), codes == k) for k, value in enumerate(values)]
+        sizes = np.bincount(self.y)
+        for place, (words, rows) in enumerate(states):
+            found = np.bincount(self.y[rows], minlength=1)
+            code, hits, size = found.argmax(), found.max(), found.sum()
+            rate, cover = sizes[code] / len(rows), hits / max(sizes[code], 1)
+            if hits < max(_PURE * size, _LEAST_PURE_ROWS) or rate > 0.5 or cover < _LEAST_COVER:
+                continue
+            evidence = -np.sum((rows & (self.y == code))[self.singles]) * math.log(rate)
+            if evidence > self.luck + math.log(len(states)):
+                is_plain = cover >= 0.5 and hits >= 0.99 * size
+                yield Leak(
+                    bool(is_plain and (place < 2 or len(self.classes) == 2)),
+                    f"Where it is {words}, {self._clause(code)} in {hits:,} of {size:,} rows, "
+                    f"which is {percent(cover)} of all such cases.",
+                )
 
-def _by_purity(
-    cells: pd.Series,
-    shuffled: np.ndarray,
-    codes: np.ndarray,
-    y: np.ndarray,
-    singles: np.ndarray,
-    target: str,
-    classes: list[Any],
-    luck: float,
-) -> Leak | None:
-    """A state that only the rarer of two classes reaches, such as a recorded date of default."""
-    if len(classes) > 2:
-        return None
-    rare = int(np.bincount(y, minlength=2).argmin())
-    is_rare, present = y == rare, codes >= 0
-    if not present.any():
-        return None
+    def _beyond_luck(self, codes: np.ndarray, y: np.ndarray) -> float:
+        information = float(entropy(np.bincount(y) / len(y))) if self.classes else 1.0
+        if information == 0:
+            return 0.0
+        share, n_pairs = strength(codes, y, self.units)
+        return share if share * n_pairs * information > self.luck + math.log(len(y)) else 0.0
 
-    def text(code: Any) -> str:
-        return value_text(cells.iloc[shuffled[(codes == code).argmax()]])
-
-    states = [("missing", ~present), ("present", present)]
-    counts = np.bincount(codes[present])
-    if counts.max() > len(y) / 2:
-        states.append((f"not {text(counts.argmax())}", present & (codes != counts.argmax())))
-    if len(counts) <= _MOST_STATES and cells.dtype.kind not in "iufM":
-        states += [(text(code), codes == code) for code in range(len(counts))]
-    best, most = None, 0
-    for words, rows in states:
-        hits, size = int(np.sum(rows & is_rare)), int(rows.sum())
-        evidence = -np.sum((rows & is_rare)[singles]) * math.log(is_rare.mean())
-        if hits >= max(_PURE * size, _LEAST_PURE_ROWS, most + 1) and evidence > luck + 3:
-            most, cover = hits, hits / is_rare.sum()
-            reason = (
-                f"Where it is {words}, {target} is {value_text(classes[rare])} in {hits:,} of "
-                f"{size:,} rows, which is {percent(cover)} of all such cases."
-            )
-            best = Leak(cover >= 0.5 and hits >= 0.99 * size, reason) if cover >= 0.15 else None
-    return best
+    def _clause(self, code: Any) -> str:
+        return f"{quoted(self.target)} is {value_text(self.classes[code])}"

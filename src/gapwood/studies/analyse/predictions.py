@@ -80,8 +80,9 @@ def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFra
         for row, rank in np.argwhere(explained.reasons == j).tolist():
             label = classes[explained.outputs[row]] if classes and policy.event is None else None
             effect = _effect(float(otherwise[row, rank]), float(own[row]), bool(classes), label)
-            usual = words[explained.typical[row, rank]]
-            texts[row, rank] = f"{cells.name} is {words[row]} (typical: {usual}), which {effect}"
+            usual = "typical" if label is None else "other classes"
+            usual += f": {words[explained.typical[row, rank]]}"
+            texts[row, rank] = f"{cells.name} is {words[row]} ({usual}), which {effect}"
     texts[(explained.reasons[:, 0] < 0) & ~np.isnan(own), 0] = "No value stands out"
     return pd.DataFrame(texts, columns=[f"reason_{k + 1}" for k in range(texts.shape[1])])
 

@@ -49,9 +49,8 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
         if rule.name != name and (found := unusable(known[rule.name], rule.is_row_number)):
             aside[rule.name] = found
     identifiers = ids or [column for column, why in aside.items() if why.kind == "identifier"]
-    subjects = [c for c in (*ids, *aside) if c in ids or aside[c].kind == "identifier"]
-    subjects = [c for c in subjects if c not in kept and (c in ids or names_subjects(known[c]))]
-    subjects = [c for c in subjects if known[c].dropna().duplicated().any()]
+    subjects = [c for c, why in aside.items() if why.kind == "identifier" and names_subjects(c)]
+    subjects = [c for c in ids + subjects if c not in kept and known[c].dropna().duplicated().any()]
     # Two identifiers that cross, such as buyers and sellers, would chain all rows into one unit.
     group = groups[0] if groups else max(subjects, key=lambda c: known[c].nunique(), default=None)
     aside |= dict.fromkeys(ids, Aside("identifier", "You named it as the identifier."))

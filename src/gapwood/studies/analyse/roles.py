@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-_MANY = 20
+_MANY, _MANY_SUBJECTS = 20, 10
 _ID_WORDS = {"id", "uuid", "guid", "identifier", "ident", "mrn", "ssn", "rownames"}
 _NUMBER_WORDS = {"no", "nr", "num", "number", "key", "code", "ref", "index", "idx", "row", "serial"}
 _SUBJECTS = {
@@ -34,10 +34,11 @@ def unusable(cells: pd.Series, is_row_number: bool = False) -> Aside | None:
     if is_row_number:
         return Aside("identifier", "It is the file's unnamed first column, which labels the rows.")
     is_label, is_whole = cells.dtype.kind not in "iufM", _is_whole(present)
-    if n_values < _MANY or not (is_label or is_whole):
+    words = _words(str(cells.name))
+    least = _MANY_SUBJECTS if _names_a_subject(words) and _SUBJECTS & set(words) else _MANY
+    if n_values < least or not (is_label or is_whole):
         return None
     distinct = f"{n_values:,} different values in {len(present):,} rows"
-    words = _words(str(cells.name))
     if _names_a_subject(words):
         return Aside(
             "identifier", f"Its name says that it is an identifier, and it has {distinct}."
@@ -56,9 +57,9 @@ def unusable(cells: pd.Series, is_row_number: bool = False) -> Aside | None:
     return None
 
 
-def names_subjects(cells: pd.Series) -> bool:
-    """Whether an identifier repeats, as where a patient or a customer has several rows."""
-    return _names_a_subject(_words(str(cells.name))) and cells.dropna().duplicated().any()
+def names_subjects(name: str) -> bool:
+    """Whether a column is named like an identifier, which may repeat as a patient's does."""
+    return _names_a_subject(_words(name))
 
 
 def _words(name: str) -> list[str]:
