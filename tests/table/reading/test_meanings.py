@@ -51,6 +51,8 @@ def test_the_usual_spellings_of_a_gap(gap, column):
         ["A", "a", "A"],
         ["a0Bx7", "a0bX7", "c1Dz2"],
         ["1", "2", "3+"],
+        ["50-", "55-", "60-"],
+        ["s", "S", "kg", "mol", "Hz", "Pa", "cd"],
         ["1st", "2nd", "3rd"],
         ["2009-10", "2010-11", "2011-12"],
         ["1.2.3", "1.2.10", "2.0.1"],
@@ -64,8 +66,9 @@ def test_real_labels_and_codes_stay_as_they_are(labels, column):
     assert column(labels) == labels
 
 
-def test_na_is_a_gap_among_codes_if_it_is_one_elsewhere(column):
-    assert column(["NY", "NA", "CA"], other=["1", "2", "NA"]) == ["NY", None, "CA"]
+def test_na_is_a_gap_among_codes_of_other_things_or_if_it_is_one_elsewhere(column):
+    assert column(["EU", "NA", "AS"], other=["1", "2", "NA"]) == ["EU", None, "AS"]
+    assert column(["WW", "NA", "WM"]) == ["WW", None, "WM"]
 
 
 def test_words_for_a_gap_count_only_among_amounts(column):

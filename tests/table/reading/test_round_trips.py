@@ -63,8 +63,8 @@ def test_what_is_written_is_read_back(path, table, chunk_rows):
     st.sampled_from(["", "A title\n\n"]),
 )
 def test_what_pandas_writes_is_read_back(path, table, marks, gap, encoding, title):
-    table = table.rename(columns=lambda name: name.lstrip("'"))
-    table = table.map(lambda cell: cell.lstrip("'") if isinstance(cell, str) else cell)
+    table = table.rename(columns=lambda name: name.lstrip("' "))
+    table = table.map(lambda cell: cell.lstrip("' ") if isinstance(cell, str) else cell)
     table = table.loc[:, ~table.columns.duplicated()]
     text = table.to_csv(index=False, sep=marks[0], decimal=marks[1], na_rep=gap)
     path.write_text(title + text, encoding)

@@ -24,7 +24,8 @@ from gapwood.table.reading.words import counted, listed, matches, quoted, string
 
 _FEW_VALUES, _FEW_STRAYS, _PROBE = 20, 5, 300
 _DATE = re.compile(
-    r"(?i:(?<![a-z])(?<!to[ _-])(date|datum|fecha|dob)(?![a-z]))|(?<!To)Date$|ed_(at|on)$"
+    r"(?i:(?<![a-z])(?<!to[ _-])(date|datum|fecha|dob)(?![a-z]))|(?<!To)Date$"
+    r"|(ed|seen|paid|sent)_(at|on)$"
 )
 _LIKE_A_CODE = r"^(\pL{1,5}[-_./]?\d[\w./-]*|\d+[-_]?\pL\w*)$"
 
@@ -63,6 +64,8 @@ def learn(rule: ColumnRule, column: pa.Array, rows: np.ndarray) -> Draft:
         note = f"Kept as text, so that codes such as {example} stay exact."
         return Draft(replace(rule, kind="label", is_code=True), cells=cells, notes=(note,))
     parsed: Numbers | Dates
+    if has_numbers and matches(probe, r"\d-$").all():  # open ranges, such as the ages 50-
+        return as_labels
     if has_numbers:
         rule, parsed = replace(rule, kind="number"), parse_numbers(present.texts)
     elif parse_dates(probe).valid.mean() >= 0.4 and not are_seasons(present.texts):

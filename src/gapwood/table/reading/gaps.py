@@ -47,7 +47,11 @@ _AMONG_AMOUNTS = (
     *("0000-00-00", "0000-00-00 00:00:00"),
 )
 _WORDS = ("Na", "Nan")  # sodium, and a name
-_REGION = r"^([A-Z]{2}|EMEA|APAC|APJ|LATAM|MEA|ANZ|ROW|ASIA|EUR)$"
+# Beside these, NA is North America or Namibia. None of them is also a state of the USA.
+_PLACES = (
+    *("EU", "AF", "OC", "SA", "EMEA", "APAC", "APJ", "LATAM"),
+    *("US", "GB", "UK", "FR", "ZA", "BW", "AO", "ZM", "CN", "JP", "BR", "AU"),
+)
 
 
 def among_amounts(texts: pa.Array) -> np.ndarray:
@@ -78,8 +82,8 @@ def real_labels(texts: pa.Array, gaps: np.ndarray, na_marks_gaps: bool) -> np.nd
     others, real = texts.filter(~gaps), np.zeros(len(texts), bool)
     if not gaps.any():
         return real
-    if not na_marks_gaps and len(others) and matches(others, _REGION).all():
-        real |= among(texts, ["NA"]) & (not among(others, ["NO", "SI", "JA"]).all())
+    if not na_marks_gaps and among(others, _PLACES).any():
+        real |= among(texts, ["NA"])
     if matches(others, r"^\++$").any():
         real |= matches(texts, r"^(-+|\x{2212}|\x{2013})$")
     return real

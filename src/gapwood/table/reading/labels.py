@@ -15,6 +15,9 @@ def canonical(texts: pa.Array, counts: np.ndarray) -> pa.Array:
     folded = keys(texts)
     if len(texts) < 50 and pc.all(pc.is_in(folded, keys(_TRUTHS))).as_py():
         return as_known(texts, _TRUTHS)
+    initials = pc.equal(pc.utf8_length(texts), 1)
+    if len(texts) > 6 and initials.true_count and initials.false_count > initials.true_count:
+        folded = pc.if_else(initials, texts, folded)  # symbols among words, such as s and S
     groups = folded.dictionary_encode()
     if len(groups.dictionary) == len(texts):
         return texts

@@ -19,7 +19,7 @@ from gapwood.table.reading.numbers import EXACT
 from gapwood.table.reading.options import Options, check_size
 from gapwood.table.reading.record import ColumnRule, Decision, Reading, Table
 from gapwood.table.reading.sources import naming, open_grid
-from gapwood.table.reading.words import counted, find_name, matches, quoted, strings
+from gapwood.table.reading.words import counted, find_name, matches, quoted, strings, unguarded
 
 _USUAL_CODES = (-9999, -999, -99, 999, 9999, 99999, 999999)
 _EXPORTED_INDEX = ("Unnamed: 0", "...1")
@@ -81,7 +81,8 @@ def read_whole(
 
 
 def typed_frame(block: Block, names: dict[int, str]) -> pd.DataFrame:
-    return pa.table({name: as_strings(block.cells[j]) for j, name in names.items()}).to_pandas()
+    columns = {name: unguarded(as_strings(block.cells[j])) for j, name in names.items()}
+    return pa.table(columns).to_pandas()
 
 
 def _all_rows(body: Body) -> Block:
