@@ -78,7 +78,8 @@ def check_out_file(out: str | Path, *, inputs: Iterable[str | Path], overwrite: 
         raise ValueError(f"{out} is a folder. Give --out a file, such as {out / 'scores.csv'}.")
     if not out.parent.is_dir():
         raise ValueError(f"There is no folder {out.parent} to write {out.name} in.")
-    if os.path.lexists(out) and not overwrite:
+    is_stream = out.exists() and not out.is_file()  # such as /dev/null, which loses nothing
+    if os.path.lexists(out) and not (overwrite or is_stream):
         raise ValueError(f"{out} exists. Choose another --out, or add --overwrite.")
 
 

@@ -72,13 +72,10 @@ _DEFAULT_POLICY = Policy()
 
 def predict_rows(model: Any, X: Any, level: float = 0.9) -> Predicted:
     """The model's own figures, before any costs or prevalence."""
-    mean = model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X)
-    lower = upper = uncertainty = None
-    if hasattr(model, "predict_interval"):
-        lower, upper = model.predict_interval(X, level)
-    if hasattr(model, "predict_uncertainty"):
-        uncertainty = model.predict_uncertainty(X)[["total", "aleatoric", "epistemic"]].to_numpy()
-    return Predicted(mean, lower, upper, uncertainty)
+    if not hasattr(model, "predict_summary"):
+        return Predicted(model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X))
+    mean, lower, upper, parts = model.predict_summary(X, level)
+    return Predicted(mean, lower, upper, parts[["total", "aleatoric", "epistemic"]].to_numpy())
 
 
 def prediction_columns(
