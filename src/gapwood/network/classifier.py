@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import shortest_path
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.network.export import to_pgmpy
+from gapwood.network.families import SearchSpace
 from gapwood.network.graph import MAX_COLUMNS, Graph
 from gapwood.network.posterior import NetworkPosterior
 from gapwood.network.screening import measure_mics, strongest_columns, telling_gaps
@@ -39,7 +40,7 @@ class BMICClassifier(TreeClassifier):
     max_parents, n_candidates, max_columns : bound the search: parents of a node, partners that
         MIC proposes for a column, and columns kept of a wide table.
     mic_rows : MIC is measured on a sample of at most this many rows.
-    prior_rows : the weight of the Dirichlet prior on each line of a table, in rows.
+    prior_rows : the weight of the Dirichlet prior on each line and each state of a table, in rows.
     n_draws : posterior draws of the tables; "auto" is 400, or fewer for very large tables.
 
     Attributes
@@ -61,7 +62,7 @@ class BMICClassifier(TreeClassifier):
         n_bins: int | str = "auto",
         missing: str = "auto",
         max_parents: int = 3,
-        n_candidates: int = 8,
+        n_candidates: int = 12,
         max_columns: int = 30,
         mic_rows: int = 2000,
         prior_rows: float | str = "auto",
@@ -95,9 +96,9 @@ class BMICClassifier(TreeClassifier):
         if self.structure is not None:
             columns, parents = read_structure(self.structure, names, self.target_)
         n_bins = None if is_auto(self.n_bins) else int(self.n_bins)
-        binning, binned = discretise(self.schema_, frame, labels, n_bins, self.n_jobs)
+        binning, binned, optimism = discretise(self.schema_, frame, labels, n_bins, self.n_jobs)
         if self.structure is None:
-            columns = strongest_columns(binned, labels, self.max_columns)
+            columns, prices = strongest_columns(binned, optimism, labels, self.max_columns)
         self.binning_, columns = self._settle_gaps(binning, binned, labels, columns)
         self.nodes_ = [*(names[j] for j in columns), self.target_]
 
@@ -112,7 +113,8 @@ class BMICClassifier(TreeClassifier):
         with_target, mics = measure_mics(self.binning_, sample, labels[rows], columns, self.n_jobs)
         if self.structure is None:
             allowed = candidate_edges(mics, self.n_candidates)
-            graph = learn_graph(states, sizes, allowed, self.max_parents, rng, self.n_jobs)
+            space = SearchSpace(sizes, allowed, self.max_parents, prices[columns])
+            graph = learn_graph(states, space, rng, self.n_jobs)
 
         prior_rows = None if is_auto(self.prior_rows) else float(self.prior_rows)
         sampler = TableSampler(graph, states, prior_rows, rng, self.n_jobs)

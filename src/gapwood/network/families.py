@@ -2,6 +2,7 @@
 
 import math
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr, xlogy
@@ -17,20 +18,26 @@ Scores = list[dict[tuple[int, ...], float]]
 """For each node, the score of each set of parents."""
 
 
+class SearchSpace(NamedTuple):
+    sizes: tuple[int, ...]  # numbers of states, with the target last
+    allowed: np.ndarray  # [v, u]: whether u may be a parent of v
+    max_parents: int
+    prices: np.ndarray  # of each column's edge with the target, beyond BIC's
+
+
 def score_families(
     states: np.ndarray,
-    sizes: tuple[int, ...],
-    allowed: np.ndarray,
-    max_parents: int,
+    space: SearchSpace,
     observed: np.ndarray,
     n_jobs: int | None,
 ) -> Scores:
-    """`states` is complete, as (nodes, rows), and `allowed[v, u]` lets u be a parent of v.
+    """`states` is complete, as (nodes, rows).
 
     `observed` is each node's share of cells that were not drawn. Drawn cells repeat the chance
     patterns of the others, so a family pays more for each parameter, the more of it was drawn.
     """
-    n_rows = states.shape[1]
+    sizes, allowed, max_parents, edge_prices = space
+    n_rows, target = states.shape[1], len(sizes) - 1
     options = [np.flatnonzero(row).tolist() for row in allowed]
     total = sum(math.comb(len(own), k) for own in options for k in range(max_parents + 1))
     if total > MAX_FAMILIES:
@@ -50,6 +57,10 @@ def score_families(
                 n_lines = math.prod(sizes[parent] for parent in parents)
                 share = math.prod(share_of[member] for member in (*parents, node))
                 price = n_lines * (sizes[node] - 1) * (math.log(n_rows) / 2 + 1 / share - 1)
+                if node == target:
+                    price += sum(edge_prices[parent] for parent in parents)
+                elif target in parents:
+                    price += edge_prices[node]
                 if not k or (n_lines * sizes[node] <= MAX_TABLE_CELLS and price - found[()] < most):
                     found[parents] = price
         return found

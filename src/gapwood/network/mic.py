@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.network.characteristic import Grids
-from gapwood.network.ranks import GAP, Ranked, complete_rows, rank_cells
+from gapwood.network.ranks import GAP, Ranked, complete_rows, rank_cells, rank_numbers
 from gapwood.parallel import map_threads, progress_bar, seed_sequence, thread_count
 from gapwood.settings import check_count, check_flag
 from gapwood.table.frames import as_frame
@@ -147,6 +147,8 @@ def _column(name: str, values: Any) -> Ranked:
             f"{name} must be one column of values, not of shape {shape}. "
             "For every pair of a table's columns, use mic_matrix."
         )
+    if type(values) is np.ndarray and values.dtype.kind in "fiu":  # spares a short call pandas
+        return rank_numbers(values.ravel())
     ranked = rank_cells(per_row(name, values, shape[0]).rename(name))
     if isinstance(values, np.ma.MaskedArray):
         ranked.ranks[np.ma.getmaskarray(values).ravel()] = GAP

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.compiled import inlined, kernel, wide
+from gapwood.compiled import inlined, kernel
 from gapwood.network.families import Scores
 
 _RESTARTS_A_NODE = 30
@@ -67,10 +67,11 @@ def _search(choices: Choices, swaps: np.ndarray) -> np.ndarray:
             for node in range(n_nodes):
                 moved |= _move_to_best_place(choices, order, node)
         before, total = 0, 0.0
-        for node in order:
+        for place in range(n_nodes):
+            node = order[place]
             chosen[node] = _choose(choices, node, before)
             total += choices.scores[chosen[node]]
-            before |= 1 << wide(node)
+            before |= 1 << node
         if total > best_total - _ROUNDING:  # an equal order is a fresh start for the next shake
             best_order = order
         if total > best_total + _ROUNDING:

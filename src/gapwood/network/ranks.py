@@ -35,10 +35,10 @@ def rank_cells(cells: pd.Series) -> Ranked:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiu":
         return rank_numbers(cells.to_numpy())
     frame = cells.to_frame()
-    schema = Schema.learn(frame)
+    schema = Schema.learn(frame, keep_rare=False)
     if schema.columns[0].kind != "category":
         return rank_numbers(schema.encode(frame)[:, 0])
-    binning, (bins,) = Binning.learn(schema, frame, lambda _: 0)  # pools the rare levels
+    binning, (bins,) = Binning.learn(schema, frame, lambda _: 0)
     ranks = np.where(np.isin(bins, (MISSING, UNKNOWN)), GAP, bins.astype(np.int64) - 1)
     return Ranked(ranks, ordered=binning.columns[0].n_bins <= 2)
 

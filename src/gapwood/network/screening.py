@@ -12,17 +12,30 @@ from gapwood.network.graph import count_states
 from gapwood.network.ranks import GAP, Ranked, rank_numbers
 from gapwood.table.binning import MISSING, Binning
 
-_GAP_LEVEL = 0.01
+_GAP_LEVEL, _FEWEST_GAPS = 0.01, 3
+_FALSE_DISCOVERIES = 0.2
 _FEWEST_MIC_ROWS = 20
 
 
-def strongest_columns(binned: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
-    """The columns that vary; of too many, those that BIC links most to the class."""
+def strongest_columns(
+    binned: np.ndarray, optimism: np.ndarray, labels: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that vary or, of too many, the best; and each one's price for a link to y.
+
+    The best of many look linked by chance. So unless a column's Bayes factor passes the e-BH rule
+    of Wang and Ramdas, its edge pays for the choice of the column and of its cuts.
+    """
     varied = np.flatnonzero(binned.min(axis=1) < binned.max(axis=1))
+    prices = np.zeros(len(binned))
     if len(varied) <= most:
-        return varied
-    gains = np.array([_bic_gain(binned[j], labels) for j in varied])
-    return np.sort(varied[np.argsort(-gains, kind="stable")[:most]])
+        return varied, prices
+    log_factors = np.array([_bic_gain(binned[j], labels) - optimism[j] for j in varied])
+    order = np.argsort(-log_factors, kind="stable")
+    ranks = np.arange(len(varied)) + 1
+    passed = log_factors[order] >= np.log(len(varied) / (_FALSE_DISCOVERIES * ranks))
+    doubtful = varied[order[ranks[passed].max(initial=0) :]]
+    prices[doubtful] = optimism[doubtful] + math.log(len(varied))
+    return np.sort(varied[order[:most]]), prices
 
 
 def telling_gaps(binned: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -30,13 +43,14 @@ def telling_gaps(binned: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     def tells(j: int) -> bool:
         gaps = binned[j] == MISSING
-        if not gaps.any():
+        if gaps.sum() < _FEWEST_GAPS:
             return False
         gain, n_parameters = dependence(_cross(gaps, labels))
         if n_parameters and chdtrc(n_parameters, 2 * gain) < _GAP_LEVEL:
             return True
         price = math.log(len(binned))  # of the choice among columns
-        return any(_bic_gain(other, gaps, labels) > price for other in binned)
+        others = (other for k, other in enumerate(binned) if k != j)
+        return any(_bic_gain(other, gaps, labels) > price for other in others)
 
     return np.array([tells(j) for j in range(len(binned))], bool)
 

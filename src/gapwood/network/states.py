@@ -28,24 +28,29 @@ _LEVELS_IN_A_NAME = 3
 
 def discretise(
     schema: Schema, X: pd.DataFrame, labels: np.ndarray, n_bins: int | None, n_jobs: int | None
-) -> tuple[Binning, np.ndarray]:
-    """The coarse bins and the binned X: `n_bins` quantiles or, with None, cut by the labels."""
+) -> tuple[Binning, np.ndarray, np.ndarray]:
+    """The coarse bins, the binned X and each column's optimism.
+
+    Bins are `n_bins` quantiles or, with None, cut by the labels. The optimism is the log of the
+    number of partitions that the labels chose from.
+    """
     fine, binned = Binning.learn(schema, X, lambda _: (n_bins or _FINE_BINS) - 1)
+    optimism = np.zeros(len(binned))
 
     def coarsen(j: int) -> ColumnBins:
         bins, observed = fine.columns[j], binned[j] != MISSING
         codes = binned[j, observed].astype(np.int64) - 1
         if bins.level_bins is not None and bins.n_bins > MAX_STATES:
-            part_of = _group_levels(codes, labels[observed], supervised=n_bins is None)
+            part_of, optimism[j] = _group_levels(codes, labels[observed], supervised=n_bins is None)
         elif bins.level_bins is None and n_bins is None and bins.n_bins > _FEW_VALUES:
-            part_of = _cut_numbers(codes, labels[observed])
+            part_of, optimism[j] = _cut_numbers(codes, labels[observed])
         else:
             return bins
         binned[j, observed] = part_of[codes] + 1
         return _merge(bins, part_of)
 
     columns = map_threads(coarsen, range(len(binned)), n_jobs)
-    return Binning(schema, tuple(columns)), binned
+    return Binning(schema, tuple(columns)), binned, optimism
 
 
 def count_of(bins: ColumnBins) -> int:
@@ -62,8 +67,8 @@ def as_states(binned: np.ndarray, gap_states: np.ndarray) -> np.ndarray:
 
 def state_names(column: Column, bins: ColumnBins) -> list[str]:
     if bins.level_bins is not None:
-        levels = np.array(column.levels, object)
-        names = [_name_levels(levels[bins.level_bins[:-1] == b + 1]) for b in range(bins.n_bins)]
+        levels = np.array([*column.levels, "rare values"], object)
+        names = [_name_levels(levels[bins.level_bins == b + 1]) for b in range(bins.n_bins)]
     elif bins.n_bins > 1:
         cuts = [column.describe(*bins.midpoint(i)) for i in range(bins.n_bins - 1)]
         names = [f"≤ {cuts[0]}", *map("{} to {}".format, cuts, cuts[1:]), f"> {cuts[-1]}"]
@@ -82,18 +87,20 @@ def _name_levels(levels: np.ndarray) -> str:
     return ", ".join(levels[:_LEVELS_IN_A_NAME]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _cut_numbers(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _cut_numbers(codes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
     """The most probable partition, with each number of parts equally likely (as in Boullé 2006)."""
     evidence, parts = _partitions(codes, labels)
     n_cuts, n_places = np.arange(len(parts)), codes.max()
     ways = gammaln(n_places + 1) - gammaln(n_cuts + 1) - gammaln(n_places - n_cuts + 1)
     if best := np.argmax(evidence - ways):
-        return parts[best]
+        return parts[best], ways[best]
     # A column that says nothing of the class by itself may still do so together with another.
-    return even_parts(np.bincount(codes), 4 if len(codes) >= _ROWS_FOR_QUARTERS else 2)
+    return even_parts(np.bincount(codes), 4 if len(codes) >= _ROWS_FOR_QUARTERS else 2), 0.0
 
 
-def _group_levels(codes: np.ndarray, labels: np.ndarray, supervised: bool) -> np.ndarray:
+def _group_levels(
+    codes: np.ndarray, labels: np.ndarray, supervised: bool
+) -> tuple[np.ndarray, float]:
     """Levels with like class shares together; failing that, the commonest apart from the rest."""
     totals = np.bincount(codes)
     if supervised:
@@ -103,9 +110,10 @@ def _group_levels(codes: np.ndarray, labels: np.ndarray, supervised: bool) -> np
         evidence, parts = _partitions(places[codes], labels)
         # The order came from the labels too, so the price is that of any grouping of the levels.
         n_parts = np.arange(len(parts)) + 1
-        if best := np.argmax(evidence - len(totals) * np.log(n_parts) + gammaln(n_parts + 1)):
-            return parts[best][places]
-    return np.minimum(np.argsort(-totals, kind="stable").argsort(), MAX_STATES - 1)
+        ways = len(totals) * np.log(n_parts) - gammaln(n_parts + 1)
+        if best := np.argmax(evidence - ways):
+            return parts[best][places], ways[best]
+    return np.minimum(np.argsort(-totals, kind="stable").argsort(), MAX_STATES - 1), 0.0
 
 
 def _partitions(codes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,9 +125,9 @@ def _partitions(codes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.n
 def _merge(bins: ColumnBins, part_of: np.ndarray) -> ColumnBins:
     n_bins = int(part_of.max()) + 1
     if bins.level_bins is not None:
-        # The unseen level, which comes last, is summed out.
-        level_bins = np.append(part_of[bins.level_bins[:-1] - 1] + 1, UNKNOWN)
-        return replace(bins, n_bins=n_bins, level_bins=level_bins.astype(np.uint16))
+        level_bins, known = bins.level_bins.copy(), bins.level_bins != UNKNOWN
+        level_bins[known] = part_of[level_bins[known] - 1] + 1
+        return replace(bins, n_bins=n_bins, level_bins=level_bins)
     assert bins.cuts is not None
     assert bins.spacings is not None
     kept = np.flatnonzero(np.diff(part_of))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.network.families import Scores, score_families
+from gapwood.network.families import Scores, SearchSpace, score_families
 from gapwood.network.graph import (
     MAX_COLUMNS,
     MAX_ELIMINATION_CELLS,
@@ -34,9 +34,7 @@ def candidate_edges(mics: np.ndarray, n_candidates: int) -> np.ndarray:
 
 def learn_graph(
     states: np.ndarray,
-    sizes: tuple[int, ...],
-    allowed: np.ndarray,
-    max_parents: int,
+    space: SearchSpace,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> Graph:
@@ -45,9 +43,10 @@ def learn_graph(
     Unobserved cells are first drawn from their own column, then from each graph found in turn:
     a stochastic form of Friedman's structural EM.
     """
+    sizes = space.sizes
 
     def search(completed: np.ndarray, observed: np.ndarray) -> Graph:
-        scores = score_families(completed, sizes, allowed, max_parents, observed, n_jobs)
+        scores = score_families(completed, space, observed, n_jobs)
         return within_limit(Graph(sizes, best_parents(scores)), scores)
 
     observed = (states != UNOBSERVED).mean(axis=1)

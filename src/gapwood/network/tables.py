@@ -10,7 +10,7 @@ from gapwood.network.elimination import LEAST_PROBABILITY, complete_rows
 from gapwood.network.graph import UNOBSERVED, Graph, count_states
 from gapwood.parallel import map_threads
 
-_PRIOR_ROWS = 2.0 ** np.arange(8)
+_PRIOR_ROWS = 2.0 ** np.arange(1, 8)
 _BLOCK_ROWS = 4096
 _FEWEST_SWEEPS, _MOST_SWEEPS, _SWEPT_ROWS = 20, 100, 500_000
 _SWEEPS_TO_COMPLETE = 3
@@ -102,16 +102,19 @@ class TableSampler:
 def dirichlet_prior(counts: np.ndarray, totals: np.ndarray, rows: float | None) -> np.ndarray:
     """Pseudo-counts shaped like `counts`: one for each state of a node without parents.
 
-    Otherwise each combination of parents gets `rows` rows in the node's overall shares, so that
-    a combination never seen predicts those. None takes the number with the greatest evidence.
+    Otherwise each line gets `rows` rows in the shares of the node's states, and each state gets as
+    many in the shares of the lines. So neither a rare line nor a rare state is trusted on a row or
+    two, whichever way the edge points. None takes the number with the greatest evidence.
     """
     if counts.ndim == 1:
         return np.ones(counts.shape)
-    shares = (totals + 1) / (totals + 1).sum()
+    lines = counts.sum(axis=-1, keepdims=True)
+    shares = (totals + 1) / (totals + 1).sum() + lines / max(lines.sum(), 1)
 
     def evidence(strength: float) -> float:
-        cells = gammaln(counts + strength * shares) - gammaln(strength * shares)
-        return cells.sum() - (gammaln(counts.sum(axis=-1) + strength) - gammaln(strength)).sum()
+        prior = strength * shares
+        of_lines = prior.sum(axis=-1, keepdims=True)
+        cells = gammaln(counts + prior) - gammaln(prior)
+        return round(cells.sum() - (gammaln(lines + of_lines) - gammaln(of_lines)).sum(), 6)
 
-    strength = max(_PRIOR_ROWS, key=lambda s: round(evidence(s), 6)) if rows is None else rows
-    return np.broadcast_to(strength * shares, counts.shape)
+    return shares * (max(_PRIOR_ROWS, key=evidence) if rows is None else rows)
