@@ -1,0 +1,1 @@
+"""MIC beside minepy, and the network beside pgmpy."""
