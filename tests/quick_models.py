@@ -8,6 +8,7 @@ from gapwood import (
     BayesianForestClassifier,
     BayesianForestRegressor,
     BayesianTreeClassifier,
+    BMICClassifier,
     StackedClassifier,
     StackedRegressor,
 )
@@ -31,6 +32,7 @@ CLASSIFIERS = {
     "tree": partial(BayesianTreeClassifier, **_TREE),
     "forest": partial(BayesianForestClassifier, **_FOREST),
     "bart": partial(BARTClassifier, **_BART),
+    "network": partial(BMICClassifier, random_state=0),
     "stack": partial(StackedClassifier, small_members(True), n_folds=2, random_state=0),
 }
 

@@ -75,7 +75,7 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(make):
     one, three = (make(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
     np.testing.assert_array_equal(expected(one, X), expected(three, X))
     np.testing.assert_array_equal(one.predict_draws(X), three.predict_draws(X))
-    assert (expected(make(random_state=1).fit(X, y), X) != expected(one, X)).any()
+    assert (make(random_state=1).fit(X, y).predict_draws(X) != one.predict_draws(X)).any()
 
 
 @every_model

@@ -11,7 +11,7 @@ def to_pgmpy(posterior: NetworkPosterior, nodes: Sequence[Any], states: Sequence
         from pgmpy.factors.discrete import TabularCPD
         from pgmpy.models import DiscreteBayesianNetwork
     except ImportError as error:
-        raise ImportError("to_pgmpy needs pgmpy: pip install 'gapwood[pgmpy]'") from error
+        raise ImportError("to_pgmpy needs gapwood's extra pgmpy: pip install pgmpy") from error
 
     graph, model = posterior.graph, DiscreteBayesianNetwork()
     model.add_nodes_from(nodes)
