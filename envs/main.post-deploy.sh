@@ -7,6 +7,7 @@ python -m pip install --quiet --no-deps \
   arviz-stats==0.8.0 \
   clevercsv==0.8.5 \
   pgmpy==1.1.2 \
+  python-calamine==0.12.0 \
   stochtree==0.4.5
 python -m pip check
 
