@@ -64,4 +64,4 @@ rule imputation:
 
 rule benchmarks:
     input:
-        expand(rules.benchmark_run.output, table=BENCHMARK_DATA),
+        rules.benchmark_page.output,

@@ -75,7 +75,8 @@ sampler:
 
 benchmarks:
   rscript: Rscript  # with the packages of envs/r.yaml; without it, R's rows stay empty
-  folds: {quick: 2, full: 5}
+  tables: null  # of the leaderboard; null is all that are at hand
+  folds: {quick: 2, full: 3}
   seeds: {quick: 2, full: 5}
   long_rows: {quick: 100000, full: 1000000}
 
