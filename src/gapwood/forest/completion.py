@@ -6,7 +6,7 @@ own distribution whatever its unit or skew, and the default imputer keeps only c
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from gapwood.trees.growth import Problem
 from gapwood.trees.posterior import Posterior
 from gapwood.trees.traversal import row_blocks
 
+FAST = "fast"
+"""The two conditionals that need no iteration: "norm", and "discriminant" for categories."""
 MOST_COLUMNS = 32
 _MOST_LEVELS = 64
 _MOST_ROWS = 5000  # enough for a few dozen coefficients a column
@@ -184,7 +186,7 @@ def fit_completion(
     if not len(scores.columns):
         return None
     frame = scores.frame(problem.binned[np.ix_(scores.columns, rows)])
-    return Completion(scores, _mice(imputing, rng).fit(frame), repeats)
+    return Completion(scores, _mice(imputing, frame, rng).fit(frame), repeats)
 
 
 def impute_with_target(
@@ -199,7 +201,7 @@ def impute_with_target(
     own = problem.binned[scores.columns]
     frame = scores.frame(own[:, rows])
     frame[_TARGET] = target[rows]
-    imputer = _mice(imputing, rng).set_params(for_new_rows=False, always_use=[_TARGET])
+    imputer = _mice(imputing, frame, rng).set_params(for_new_rows=False, always_use=[_TARGET])
     copies = []
     for table in imputer.fit_draw(frame):
         copies.append(own.copy())
@@ -216,11 +218,15 @@ def target_scores(y: np.ndarray, n_classes: int) -> np.ndarray | pd.Categorical:
     return _normal_scores(counts)[places]
 
 
-def _mice(imputing: Imputing, rng: np.random.Generator) -> MICE:
+def _mice(imputing: Imputing, frame: pd.DataFrame, rng: np.random.Generator) -> MICE:
+    method: str | dict[Any, str] = imputing.method
+    if method == FAST:
+        has_levels = frame.dtypes == "category"
+        method = {name: "discriminant" if has else "norm" for name, has in has_levels.items()}
     return MICE(
         imputing.n_imputations,
         imputing.n_sweeps,
-        imputing.method,
+        method,
         restrict=False,
         random_state=int(rng.integers(2**63)),
         n_jobs=imputing.n_jobs,

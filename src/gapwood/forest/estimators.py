@@ -25,6 +25,7 @@ Auto = Literal["auto"]
 _PUBLISHED: dict[str, Any] = {
     "n_trees": 1000,
     "n_imputations": 5,
+    "imputation_method": "norm",
     "variable_weights": "published",
     "max_features": "sqrt",
     "leaf_prior": "table",
@@ -41,7 +42,8 @@ class _Forest(TreeModel):
     n_trees : int or "auto"
         Trees for each imputation; a table without gaps counts as one. "auto" makes 500 in all.
     n_imputations, n_sweeps, imputation_method
-        MICE's chains, the passes of each, and its conditional method.
+        MICE's chains, the passes of each, and its conditional method. "fast" is "norm" for
+        numbers and "discriminant" for categories.
     missing : {"auto", "indicators", "impute", "mia"}
         Trees see the imputed values and where the gaps were ("indicators"), the imputed values
         alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last.
@@ -82,7 +84,7 @@ class _Forest(TreeModel):
         n_trees: int | Auto = "auto",
         n_imputations: int = 5,
         n_sweeps: int = 5,
-        imputation_method: str = "norm",
+        imputation_method: str = "fast",
         missing: str = "auto",
         variable_weights: str = "adaptive",
         max_features: int | str = "auto",

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from gapwood.forest.completion import Imputing
+from gapwood.forest.completion import FAST, Imputing
 from gapwood.forest.planting import Kind, Plan
 from gapwood.missing.conditionals import METHODS
 from gapwood.settings import check_choice, check_count, check_number, is_auto
@@ -43,7 +43,7 @@ def make_plan(
     imputing = Imputing(
         check_count("n_imputations", settings["n_imputations"], 1, 1000),
         check_count("n_sweeps", settings["n_sweeps"], 1, 100_000),
-        check_choice("imputation_method", settings["imputation_method"], ["auto", *METHODS]),
+        check_choice("imputation_method", settings["imputation_method"], [FAST, "auto", *METHODS]),
         settings["n_jobs"],
     )
 

@@ -21,6 +21,7 @@ from gapwood.trees.greedy import Grown, Sampling, grow, weighted_search
 from gapwood.trees.growth import NO_COLUMN, Problem, Search
 
 _SHARPNESS, _LEAST_CHANCE, _FEW_DRAWS = 1.4, 0.01, 8
+_WIDE = 50
 
 
 class Kind(NamedTuple):
@@ -108,11 +109,13 @@ def prepare(
 def search_of(kind: Kind, weights: np.ndarray, plan: Plan) -> Search:
     if plan.variable_weights == "published":
         return weighted_search(weights, plan.max_features or 1, plan.min_leaf)
+    # A narrow table has little to screen out, and sharp weights would starve its lesser columns.
+    weights = weights ** min(len(weights) / _WIDE, 1)
     if kind.search == "spread":
         chances = np.sqrt(weights) / np.sqrt(weights).sum() + 1 / len(weights)
         n_draws = np.sqrt(effective_number(chances))
     else:
-        # On a narrow table, a column that the short trees of the last round missed stays in reach.
+        # A column that the short trees of the last round missed stays in reach.
         chances = weights**_SHARPNESS + _LEAST_CHANCE * weights.max() / len(weights)
         n_draws = min(4 * effective_number(chances), max(len(weights) / 3, _FEW_DRAWS))
     search = weighted_search(chances, plan.max_features or round(n_draws + 0.4), plan.min_leaf)
