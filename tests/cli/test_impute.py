@@ -130,3 +130,11 @@ def test_what_cannot_be_done_gets_one_line_and_writes_nothing(run, tmp_path, wor
 def test_tables_that_leave_nothing_to_learn_from(run):
     assert "at least 5 rows" in run(survey(4), status=1).err
     assert "No column is left" in run(survey()[["id", "notes"]], status=1).err
+
+
+def test_fills_with_little_behind_them_are_warned_of(run):
+    table = survey().drop(columns="notes")
+    table.loc[8:, PAY] = np.nan
+    warned = run(table, *QUICK).err
+    assert f"The fills of {PAY!r} rest on fewer than 10" in warned
+    assert f"Most cells of {PAY!r} were empty" in warned

@@ -7,6 +7,7 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,11 +58,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     # Most of a short run is imports, during which another core can unpack the file.
     with ThreadPoolExecutor(1) as pool:
-        saved = pool.submit(ModelFile, arguments.model)
+        reading = pool.submit(ModelFile, arguments.model)
+        import_module("sklearn.base")
+        saved = reading.result()
+        saved.parse_ahead(pool)
         from gapwood.studies.new_file import Scorer
         from gapwood.table.writing import write_csv
 
-    scorer = Scorer(saved.result(), arguments.level, arguments.cores)
+    scorer = Scorer(saved, arguments.level, arguments.cores)
     scored = scorer.score(arguments.file, arguments.id, **options.reading_options(arguments))
     parts = _counted(scored, arguments.quiet)
     if out is not None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,10 @@ class ModelFile:
         content = read_archive(self.path, versions.VERSION)
         with self._understood():
             self._unpacker = Unpacker(*content)
+
+    def parse_ahead(self, pool: Executor) -> None:
+        """Starts on the boosters, the slowest part of `model`, which need no Python meanwhile."""
+        self._unpacker.parse_ahead(pool)
 
     def model(self) -> Any:
         with self._understood():

@@ -4,6 +4,7 @@ import inspect
 import json
 import math
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, Future
 from functools import cache
 from typing import Any
 
@@ -32,6 +33,7 @@ class Unpacker:
         self._roots, self._objects = state["roots"], state["objects"]
         self._constants: dict[int, Any] = {}
         self._taken: set[int] = set()
+        self._parsing: dict[str, Future] = {}
         self._forms: dict[str, Callable[[Any], Any]] = {
             "object": self._object,
             "array": lambda content: self._array(*content),
@@ -49,6 +51,12 @@ class Unpacker:
     def root(self, name: str) -> Any:
         """None if the file has no such root."""
         return self._unpack(self._roots.get(name))
+
+    def parse_ahead(self, pool: Executor) -> None:
+        for name in self._parts.keys() - {STATE, ARRAYS}:
+            import xgboost
+
+            self._parsing[name] = pool.submit(_parsed, xgboost, self._parts[name])
 
     def _unpack(self, value: Any) -> Any:
         if type(value) is list:
@@ -89,11 +97,16 @@ class Unpacker:
     def _booster(self, name: str, probe: list[Any]) -> Any:
         import xgboost
 
-        booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(self._parts[name].data))
+        ahead = self._parsing.pop(name, None)
+        booster = ahead.result() if ahead else _parsed(xgboost, self._parts[name])
         # XGBoost 3.0, for one, silently drops the intercept that a later version wrote.
         if not np.allclose(booster_probe(booster), self._unpack(probe), rtol=1e-4, atol=1e-4):
             raise ValueError(f"XGBoost {xgboost.__version__} misreads its trees. Upgrade XGBoost")
         return booster
+
+
+def _parsed(xgboost: Any, text: np.ndarray) -> Any:
+    return xgboost.Booster({"nthread": 1}, model_file=bytearray(text.data))
 
 
 def _plain_dtype(name: str) -> np.dtype:

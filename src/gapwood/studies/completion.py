@@ -64,6 +64,8 @@ class Completed:
             _warn(
                 f"The fills of {_listed(thin)} rest on fewer than {_FEW_OBSERVED} observed cells."
             )
+        if mostly := [name for name in filled if self.source.frame[name].isna().mean() > 0.5]:
+            _warn(f"Most cells of {_listed(mostly)} were empty, so they now mostly show the model.")
         if left := [name for name in self.aside if self.source.frame[name].isna().any()]:
             _warn(f"The gaps of {_listed(left)} are left empty. diagnostics.csv says why.")
 
