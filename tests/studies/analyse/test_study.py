@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from gapwood.sources import project_root
-from gapwood.studies.analyse import information
+from gapwood.studies.analyse import fitting, information
 from gapwood.studies.analyse.evidence import Evidence
 from gapwood.studies.analyse.explaining import explain_study
 from gapwood.studies.analyse.findings import findings
@@ -193,3 +193,31 @@ def test_the_smallest_table(study, loans):
     done = study(loans(20)[["income"]].assign(y=[0, 1] * 10), subgroup="y")
     assert "Only 20 rows" in done.headlines
     assert done.rows["probability_1"].notna().all()
+
+
+def test_a_wide_tables_work_list_keeps_to_the_columns_in_use(study, loans, monkeypatch):
+    monkeypatch.setattr(fitting, "_IMPUTER_COLUMNS", 1)
+    frame = loans(150)
+    frame = frame.assign(
+        y=frame["debt"] + frame["noise"] / 2, debt=frame["debt"].mask(frame.index < 9)
+    )
+    assert study(frame).work["collect"].tolist() == ["debt"] * 9
+
+
+@pytest.mark.filterwarnings("ignore:These columns have no observed value")
+def test_odd_columns_and_few_groups(study, loans):
+    frame, rows = loans(120), np.arange(120)
+    days = pd.Series(pd.date_range("2020", periods=120, freq="7h", tz="UTC"))
+    frame = frame.assign(
+        y=np.maximum(frame["debt"] + frame["noise"] / 2 - 0.5, 0) * 1e9,
+        seen=days.sample(frac=1, random_state=0).reset_index(drop=True).mask(rows % 4 == 0),
+        once=np.where(rows == 3, 1.5, np.nan),
+        ticked=np.where(rows % 3 == 0, "x", None),
+        flag=np.where(rows % 7 == 0, None, rows % 2 == 0),
+        town=[f"t{k % 45}" for k in rows],
+        site=rows % 4,
+    )
+    frame.loc[0, frame.columns.drop(["y", "site"])] = None
+    done = study(frame, group="site", subgroup="seen")
+    assert done.rows[["prediction", "lower", "reason_1"]].notna().all(axis=None)
+    assert done.e.subgroups["rows"].sum() == 120

@@ -30,6 +30,7 @@ def charts(e: Evidence) -> dict[str, Any]:
         "calibration": _calibration(e),
         "importance": _importance(e),
         "dependence": _dependence(e),
+        "is_flat": _is_flat(e),
         "rules": _rules(e),
         "losses": _losses(e),
         "curve": _curve(e),
@@ -131,6 +132,12 @@ def _dependence(e: Evidence) -> list[tuple[str, Chart]]:
             chart = bar_chart(bars, around=_origin(e), reach=scale[:2])
         panels.append((curve["column"], chart))
     return panels
+
+
+def _is_flat(e: Evidence) -> bool:
+    """Whether a good model moves little with any one column."""
+    reach = max(np.ptp(curve["means"], axis=0).max() for curve in e.summaries["dependence"])
+    return not e.is_amount and e.scores["skill"].iloc[0] > 0.4 and reach < 0.03
 
 
 def _steps(labels: list[str], means: np.ndarray, size: int, names: list[str], y: Scale) -> Chart:

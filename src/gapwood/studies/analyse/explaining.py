@@ -19,7 +19,7 @@ N_REASONS = 3
 _MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
 _REASON_TRIALS, _LEAST_REASON_COLUMNS = 25_000, 4
 _SCREEN_TRIALS, _LEAST_SCREENED = 120_000, 12
-_IMPORTANCE_TRIALS, _MOST_REPEATS = (24_000, 100_000), 10
+_IMPORTANCE_TRIALS, _MOST_REPEATS, _REPEATED_COLUMNS = (24_000, 100_000), 10, 3000
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
 _CHUNK_ROWS, _SOURCE_ROWS = 20_000, 20_000
 
@@ -120,7 +120,9 @@ def _importance_sample(
     rows, n_columns = data.tested, min(len(data.design.predictors), _MOST_COLUMNS)
     size = np.clip(4 * len(rows), *_IMPORTANCE_TRIALS) / n_columns
     if size >= len(rows):
-        return rows, np.ones(len(rows)), min(int(size / len(rows)), _MOST_REPEATS)
+        affordable = _REPEATED_COLUMNS // len(data.design.predictors)  # a wide row is slow
+        n_repeats = np.clip(min(size // len(rows), affordable), 1, _MOST_REPEATS)
+        return rows, np.ones(len(rows)), int(n_repeats)
     chances = np.ones(len(rows))
     if data.design.classes:
         chances = np.bincount(data.y[rows])[data.y[rows]] ** -0.5

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from gapwood.decide.explain_words import counted, listed, percent, quoted, value_text
 from gapwood.studies.analyse.comparison import ALPHA
@@ -225,7 +226,10 @@ def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iter
         best, worst = ordered.iloc[0], ordered.iloc[-1]
         low, high = (best, worst) if e.is_amount else (worst, best)
         headline = f"No clear difference in quality between {among}."
-        if low[f"{score}_upper"] < high[f"{score}_lower"]:
+        # The two extremes were picked from every pair, so their margins are widened for that.
+        widening = ndtri(ALPHA / len(known) / (len(known) - 1)) / ndtri(ALPHA / 2)
+        margins = low[f"{score}_upper"] - low[score], high[score] - high[f"{score}_lower"]
+        if high[score] - low[score] > widening * np.hypot(*margins):
             headline = f"The model does better for {name(best)} than for {name(worst)}."
         detail = f"The model's {words} is {e.text(best[score])} for {name(best)} and "
         yield Finding("trust", headline, f"{detail}{e.text(worst[score])} for {name(worst)}.")
@@ -268,7 +272,7 @@ def _triage(e: Evidence) -> Iterator[Finding]:
         )
     elif len(classes) == 2:
         doubtful, others = map(e.text, classes.loc[["review", "accept"], "outcome"])
-        detail = f"is off by {doubtful} on average" if e.is_amount else f"is right in {doubtful}"
+        detail = f"is off by {doubtful} on average" if e.is_amount else f"gets {doubtful} right"
         yield Finding(
             "decisions",
             f"{percent(classes.loc['review', 'share'])} of rows are marked for review.",

@@ -27,6 +27,11 @@ class Fitted:
     def imputer(self) -> Any:
         return load(self._folder / IMPUTER)
 
+    @property
+    def fillable(self) -> list[str]:
+        """The columns that the imputer knows: of a wide table, those that the model uses most."""
+        return [column.name for column in self.imputer.schema_.columns if not column.empty]
+
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         """(rows, outputs)."""
         return self._outputs(self.model, X)

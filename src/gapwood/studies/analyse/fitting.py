@@ -15,7 +15,7 @@ from gapwood.storage.files import save
 from gapwood.studies.analyse.prepared import IMPUTER, MODEL, Prepared, part_name, some_of
 from gapwood.studies.seeds import derive_seed
 
-_IMPUTER_ROWS = 20_000
+_IMPUTER_ROWS, _IMPUTER_COLUMNS = 20_000, 200
 _LIGHT_BART = {"n_trees": 20, "n_chains": 2, "n_burn": 150, "n_draws": 50, "thin": 2}
 
 
@@ -48,11 +48,14 @@ def fit_parts(
             stack, X, y = _posed(data, rows, size, own_seed)
             sampled = [pickle.loads(Path(path).read_bytes()) for path in chains]
             save(stack.fit(X, y, groups=data.units[rows], parts=sampled), own / MODEL)
+            used = np.sort(
+                np.argsort(-stack.feature_importances_, kind="stable")[:_IMPUTER_COLUMNS]
+            )
             del stack, X
             if data.X.isna().any(axis=None):
                 some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(own_seed))
                 imputer = MICE(n_sweeps=5, random_state=own_seed, progress=False)
-                save(imputer.fit(data.finite.iloc[some]), own / IMPUTER)
+                save(imputer.fit(data.finite.iloc[some, used]), own / IMPUTER)
             progress.advance(1)
 
 

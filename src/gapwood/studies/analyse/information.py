@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from gapwood.decide.costs import Costs
 from gapwood.decide.information import gap_information
@@ -21,7 +20,7 @@ MOST_CELLS = 200_000
 _TRIALS, _DRAWS = 50_000, (8, 32)
 
 
-class _AsDecided(ClassifierMixin, BaseEstimator):
+class _AsDecided:
     """A fit as decisions see it: at the stated prevalence, and with the event against the rest."""
 
     def __init__(self, fitted: Fitted, prevalence: Any, event: int | None) -> None:
@@ -37,35 +36,47 @@ class _AsDecided(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - shares[:, self.event], shares[:, self.event]])
 
 
+class _AsAmounts:
+    """A regressor that names no columns, as the imputer may know only some of them."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.predict, self.predict_uncertainty = fitted.predict, fitted.model.predict_uncertainty
+
+
 def rank_gaps(data: Prepared, fits: Fits, settings: Analysis) -> WorkList:
     """Values are in the user's costs if there are any, and else in log loss or squared error."""
     policy, (event, _) = make_policy(data, settings), choose_event(data, settings.event)
-    costs = policy.costs if settings.costs else None
-    n_gaps = data.X.isna().sum(axis=1).to_numpy() * (data.folds >= UNLABELLED)
-    n_draws = int(np.clip(_TRIALS // max(n_gaps.sum(), 1), *_DRAWS))
+    costs, gaps = policy.costs if settings.costs else None, data.X.isna()
+    row_gaps = gaps.to_numpy().sum(axis=1) * (data.folds >= UNLABELLED)
     cells, shares = [], []
+    n_draws = int(np.clip(_TRIALS // max(row_gaps.sum(), 1), *_DRAWS))
     with progress_bar(len(data.parts), "models asked", True) as progress:
         for part in data.parts:
-            if len(rows := np.flatnonzero((data.folds == part) & (n_gaps > 0))):
-                fit = Fitted(data, fits, part)
-                model = (
-                    _AsDecided(fit, policy.prevalence, event) if data.design.classes else fit.model
-                )
-                if n_gaps.sum() > MOST_CELLS:
-                    rows = rows[np.argsort(-_doubt(model, data.X.iloc[rows], costs), kind="stable")]
-                    allowed = n_gaps[rows].sum() * MOST_CELLS / n_gaps.sum()
-                    rows = np.sort(rows[: np.searchsorted(n_gaps[rows].cumsum(), allowed) + 1])
-                found = gap_information(
-                    model,
-                    fit.imputer,
-                    data.finite.iloc[rows],
-                    costs,
-                    n_draws=n_draws,
-                    progress=False,
-                )
-                cells.append(found.work_list().drop(columns="position"))
-                shares.append(pd.DataFrame({"row": rows, "share": found.rows["share"].to_numpy()}))
             progress.advance(1)
+            if not row_gaps[rows := data.scored_by(part)].any():
+                continue
+            fit, portion = Fitted(data, fits, part), row_gaps[rows].sum() / row_gaps.sum()
+            model: Any = _AsAmounts(fit)
+            if data.design.classes:
+                model = _AsDecided(fit, policy.prevalence, event)
+            n_gaps = gaps[fit.fillable].iloc[rows].sum(axis=1)
+            if (n_gaps := n_gaps[n_gaps > 0]).empty:
+                continue
+            if n_gaps.sum() > (allowed := MOST_CELLS * portion):
+                doubt = _doubt(model, data.X.iloc[n_gaps.index], costs)
+                n_gaps = n_gaps.iloc[np.argsort(-doubt, kind="stable")]
+                n_gaps = n_gaps[n_gaps.cumsum() - n_gaps < allowed].sort_index()
+            found = gap_information(
+                model,
+                fit.imputer,
+                data.finite.iloc[n_gaps.index],
+                costs,
+                columns=fit.fillable,
+                n_draws=n_draws,
+                progress=False,
+            )
+            cells.append(found.work_list())
+            shares.append(found.rows[["share"]].reset_index(names="row"))
     if not cells:
         none = pd.DataFrame({"row": np.empty(0, int), "column": "", "value": 0.0, "share": 0.0})
         return WorkList(none.drop(columns="share"), none[["row", "share"]])

@@ -33,7 +33,7 @@ def sensitivity(
         if min(n_gaps[name], len(known) - n_gaps[name]) >= _LEAST_ROWS
         and known[name].dtype.kind != "M"
         and known[name].nunique() > 1
-        and not fit.imputer.schema_.columns[data.design.predictors.index(name)].empty
+        and name in fit.fillable
     ]
     found = []
     for name in gappy[:_COLUMNS]:
