@@ -6,14 +6,17 @@ own distribution whatever its unit or skew, and the default imputer keeps only c
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from gapwood.forest.leaves import NormalLeaves
 from gapwood.missing.mice import MICE
 from gapwood.table.binning import MISSING, UNKNOWN
+from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.growth import Problem
 from gapwood.trees.posterior import Posterior
 from gapwood.trees.traversal import row_blocks
@@ -81,16 +84,20 @@ class Completion:
     def n_draws(self) -> int:
         return self.repeats * self.imputer.n_imputations
 
-    def extend(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """`binned`, and below it each completion of the modelled columns."""
+    def extend(self, binned: np.ndarray, read: np.ndarray | bool = True) -> np.ndarray:
+        """`binned`, and below it each completion of the modelled columns.
+
+        Only rows with a gap in a modelled column that is `read` are completed.
+        """
         own = binned[self.scores.columns]
         out = np.concatenate([binned, *[own] * self.n_draws])
         gaps = _is_gap(own)
+        gaps &= (gaps.T & read).any(axis=1)
         if gaps.any():
             schema = self.imputer.schema_
-            table = schema.encode(self.scores.frame(own)).T
+            table = schema.encode(self.scores.frame(own[:, gaps.any(axis=0)])).T
             filled = out[len(binned) :].reshape(self.n_draws, *own.shape)
-            for i, values in self.imputer.completer_.draw_many(table, self.n_draws, n_jobs).items():
+            for i, values in self.imputer.completer_.draw_many(table, self.n_draws, 1).items():
                 if levels := schema.columns[i].levels:
                     values = np.array(levels, np.intp)[values.astype(np.intp)]
                 filled[:, i, gaps[i]] = self.scores.bins(i, values)
@@ -110,7 +117,7 @@ class Completing(Posterior):
         return self.leaves.draw_shape
 
     def block_draws(self, binned: np.ndarray) -> np.ndarray:
-        return self.leaves.block_draws(self._extend(binned, 1))
+        return self.leaves.block_draws(self._extend(binned))
 
     def draws(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         return self._chunked(lambda part: self.leaves.draws(part, n_jobs), binned, axis=1)
@@ -135,9 +142,18 @@ class Completing(Posterior):
 
         return self._chunked(of_chunk, binned)
 
-    def _extend(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    def _extend(self, binned: np.ndarray) -> np.ndarray:
         binned = binned[self.order]
-        return binned if self.completion is None else self.completion.extend(binned, n_jobs)
+        return binned if self.completion is None else self.completion.extend(binned, self._read)
+
+    @cached_property
+    def _read(self) -> np.ndarray:
+        """The modelled columns whose completions any tree splits on."""
+        assert self.completion is not None
+        assert isinstance(self.leaves, NormalLeaves | TreePosterior)
+        width, columns = len(self.completion.scores.columns), self.leaves.trees.column
+        completed = columns[columns >= len(self.order)] - len(self.order)
+        return np.bincount(completed % width, minlength=width) > 0
 
     def _chunked(
         self, of_chunk: Callable[[np.ndarray], np.ndarray], binned: np.ndarray, axis: int = 0
@@ -146,7 +162,7 @@ class Completing(Posterior):
         if self.completion is not None:
             width += self.completion.n_draws * len(self.completion.scores.columns)
         chunks = row_blocks(binned.shape[1], max(_CHUNK_CELLS // width, 1024))
-        parts = [of_chunk(self._extend(binned[:, rows], 1)) for rows in chunks]
+        parts = [of_chunk(self._extend(binned[:, rows])) for rows in chunks]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
 

@@ -114,7 +114,7 @@ def _run_fold(
         once = replace(plan, imputing=plan.imputing._replace(n_imputations=1, n_jobs=1))
         ground = prepare(training, rows, weights, once, _FOLD_DRAWS, True, rng)
     if ground.completion is not None:
-        binned = ground.completion.extend(binned, 1)
+        binned = ground.completion.extend(binned)
     draws = np.arange(FOLD_TREES) % _FOLD_DRAWS
     forests = [
         plant(ground, 0, kind, search_of(kind, weights, plan), draws, plan, rng, n_jobs, progress)

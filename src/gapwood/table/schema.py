@@ -10,6 +10,8 @@ import pandas as pd
 from gapwood.table.columns import Column
 from gapwood.table.frames import as_frame, has_names
 
+_COPIED_CELLS = 2**22
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -35,6 +37,8 @@ class Schema:
 
     def positions(self, frame: pd.DataFrame, owner: str = "the model") -> np.ndarray:
         """Where each training column stands in `frame`: by name if both have names."""
+        if frame.columns.tolist() == self.names:
+            return np.arange(len(self.columns))
         names = pd.Index(self.names, tupleize_cols=False)
         found = frame.columns.to_flat_index().get_indexer(names)
         if has_names(frame) and (found >= 0).all():
@@ -67,11 +71,14 @@ class Schema:
         """The columns of `encode` one at a time, as arrays that must not be written to."""
         frame = as_frame(X)
         plain = _plain_numbers(frame)
-        # One array for a wide numeric table saves building thousands of Series.
-        whole = frame.to_numpy() if plain.all() and frame.dtypes.nunique() == 1 else None
+        # One array saves building a Series for each number, but must not copy a long table.
+        is_block = plain.all() and len(set(frame.dtypes)) == 1
+        block, places = None, plain.cumsum() - 1
+        if is_block or frame.size <= _COPIED_CELLS:
+            block = frame.to_numpy() if is_block else frame.iloc[:, plain].to_numpy(np.float64)
         for column, j in zip(self.columns, self.positions(frame, owner), strict=True):
             if plain[j] and column.kind == "number" and not column.empty:
-                cells = frame.iloc[:, j].to_numpy() if whole is None else whole[:, j]
+                cells = frame.iloc[:, j].to_numpy() if block is None else block[:, places[j]]
                 yield np.ascontiguousarray(cells, dtype=np.float64)
             else:
                 yield column.encode(frame.iloc[:, j])
