@@ -5,6 +5,7 @@ set -euo pipefail
 # conda-forge has none of these at a version that gapwood accepts on this Python.
 python -m pip install --quiet --no-deps \
   arviz-stats==0.8.0 \
+  chardet==7.8.0 \
   clevercsv==0.8.5 \
   pgmpy==1.1.2 \
   python-calamine==0.12.0 \

@@ -4,7 +4,6 @@ channels: [conda-forge]
 dependencies:
   - python=3.11.17
   - pip=26.2.1
-  - charset-normalizer=3.5.2
   - jax=0.10.2
   - jaxlib=0.10.2=cpu*
   - jinja2=3.1.6
@@ -29,7 +28,6 @@ dependencies:
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
   # What those few need
-  - chardet=7.4.3
   - huggingface_hub=1.32.0
   - networkx=3.6.1
   - regex=2026.9.29
