@@ -22,6 +22,14 @@ prepare_process()
 clear_stale_locks(Path(".snakemake"))
 
 
+# Under a limit on jobs a second, each finished job makes Snakemake look at every waiting job's inputs
+# once more each second, until that takes most of a core. Its default limit, 100, is never reached.
+onstart:
+    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
+    if limiter and limiter.max_jobs >= 100 * limiter.timespan:
+        workflow.scheduler.job_rate_limiter = None
+
+
 def code(script):
     """The gapwood files behind workflow/scripts/SCRIPT.py: Snakemake sees only its inputs."""
     return script_sources(ROOT / "workflow" / "scripts" / f"{script}.py")
