@@ -58,8 +58,11 @@ def plot_prices(targets: Sequence[tuple[str, pd.Series, np.ndarray, int]]) -> Fi
 @styled()
 def plot_graphs(networks: Mapping[str, Any]) -> Figure:
     """Each series' fitted `BMICClassifier`, by its label."""
-    figure = Figure(figsize=(WIDTH, 5.5 * len(networks)))
-    axes = figure.subplots(len(networks), squeeze=False)
+    # An inch a layer, or a deep graph's text would shrink out of sight.
+    inches = [min(_n_layers(network.edges_) + 0.6, 20) for network in networks.values()]
+    figure = Figure(figsize=(WIDTH, sum(inches)))
+    spacing = {"left": 0, "right": 1, "bottom": 0, "top": 1}
+    axes = figure.subplots(len(networks), squeeze=False, height_ratios=inches, gridspec_kw=spacing)
     for ax, (label, network) in zip(axes.flat, networks.items(), strict=True):
         plot_network(network, ax)
         ax.set_title(plain(label), weight="bold")
@@ -77,6 +80,13 @@ def plot_uncertainty(table: pd.DataFrame) -> Figure:
     axes[0, 0].set_ylabel("epistemic entropy (nats)")
     legend_below(axes)
     return figure
+
+
+def _n_layers(edges: pd.DataFrame) -> int:
+    n_layers = 1
+    while len(edges):
+        edges, n_layers = edges[edges["parent"].isin(edges["child"])], n_layers + 1
+    return n_layers
 
 
 def _accuracies(ax: Axes, table: pd.DataFrame) -> None:

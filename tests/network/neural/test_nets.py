@@ -200,7 +200,7 @@ def test_without_the_extra_a_saved_net_predicts_and_fitting_names_the_extra(tmp_
     )
     risk, message = python(code, tmp_path).splitlines()
     assert float(risk) == model.predict_proba([[0.5, 9]])[0, 1]
-    assert "gapwood[neural]" in message
+    assert ".[neural]" in message
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,7 @@ def _training(owner: str) -> ModuleType:
     except ImportError as error:
         raise ImportError(
             f"Fitting a {owner} needs numpyro and JAX, from the extra 'neural': "
-            f"pip install 'gapwood[neural]'. The cause: {error}"
+            f'run pip install ".[neural]" in a clone of gapwood. The cause: {error}'
         ) from error
     return training
 
