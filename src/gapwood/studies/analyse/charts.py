@@ -116,14 +116,21 @@ def _shown_outputs(e: Evidence) -> list[int]:
 
 def _dependence(e: Evidence) -> list[tuple[str, Chart]]:
     outputs, curves = _shown_outputs(e), e.summaries["dependence"]
-    all_means = np.concatenate([np.array(curve["means"])[:, outputs].ravel() for curve in curves])
-    scale, panels = _scale(e, all_means), []
+    # A gap can weigh more than any value, and would flatten every line if it set the scale.
+    spanned = [
+        means[k]
+        for curve in curves
+        for value, means in zip(curve["values"], curve["means"], strict=True)
+        for k in outputs
+        if value is not None or len(outputs) > 1 or not curve["ordered"]
+    ]
+    scale, panels = _scale(e, spanned), []
     names = [e.class_counts[k][0] for k in outputs] if len(outputs) > 1 else [""]
     for curve in curves:
         values, means = curve["values"], np.array(curve["means"])[:, outputs]
         labels = ["(missing)" if value is None else value for value in values]
         if curve["ordered"] and (size := len(values) - (values[-1] is None)) > 2:
-            chart = _steps(labels, means, size, names, scale)
+            chart = _steps(e, labels, means, size, names, scale)
         elif len(outputs) > 1:
             chart = stack_chart(labels, means, names)
         else:
@@ -140,7 +147,9 @@ def _is_flat(e: Evidence) -> bool:
     return not e.is_amount and e.scores["skill"].iloc[0] > 0.4 and reach < 0.03
 
 
-def _steps(labels: list[str], means: np.ndarray, size: int, names: list[str], y: Scale) -> Chart:
+def _steps(
+    e: Evidence, labels: list[str], means: np.ndarray, size: int, names: list[str], y: Scale
+) -> Chart:
     """The values are quantiles, so even steps put the most room where the most rows are."""
     n_ticks = 4 if max(map(len, labels[:size])) < 8 else 2
     marked = np.arange(0, size, -(-(size - 1) // (n_ticks - 1))) if n_ticks > 2 else [0, size - 1]
@@ -150,8 +159,11 @@ def _steps(labels: list[str], means: np.ndarray, size: int, names: list[str], y:
         tone = f"class{k}" if name else "main"
         series.append(Series(name, range(size), own[:size], tone, dots=True))
         if len(own) > size:
-            gap = Series("If missing" * (k == len(names) - 1), (0, size - 1), [own[-1]] * 2)
-            series.append(gap._replace(tone=tone if name else "warm", dashed=True))
+            words = "If missing" * (k == len(names) - 1) + f": {e.text(own[-1])}" * (not name)
+            ends = [0, size - 1] if y.low <= own[-1] <= y.high else []
+            words += "" if ends else ", off the chart"
+            level = [own[-1]] * len(ends)
+            series.append(Series(words, ends, level, tone if name else "warm", dashed=True))
     return line_chart(series, x, y)
 
 

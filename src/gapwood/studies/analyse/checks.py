@@ -46,7 +46,9 @@ def covered(data: Prepared, explained: Explained) -> np.ndarray:
 def calibrate(data: Prepared, explained: Explained, event: int | None) -> Calibration:
     (actual, predicted), rows = claims(data, explained, event), data.tested
     n_bins = int(np.clip(len(rows) // _BIN_ROWS, 3, _BINS))
-    cuts = np.quantile(predicted[rows], np.arange(1, n_bins) / n_bins)
+    # The top tenth of a rare event's predictions spans most of their range.
+    finer = [share for share in (0.95, 0.975) if len(rows) * (1 - share) >= 3 * _BIN_ROWS]
+    cuts = np.quantile(predicted[rows], [*np.arange(1, n_bins) / n_bins, *finer])
     places = np.searchsorted(cuts, predicted[rows])
     bins = pd.DataFrame(
         {"rows": len(some), "predicted": predicted[some].mean()}

@@ -94,8 +94,7 @@ class Evidence:
         return list(zip(map(str, classes), counts, strict=True))
 
     def clause(self, code: int) -> str:
-        label = (self.data.design.classes or [])[code]
-        return f"{self.data.design.target} is {quoted(label) if isinstance(label, str) else label}"
+        return f"{self.data.design.target} is {quoted((self.data.design.classes or [])[code])}"
 
     def text(self, value: float) -> str:
         """An amount of the target, to a hundredth of its spread, or a share."""

@@ -23,7 +23,7 @@ MODELS = {
 }
 RARE_CLASS_ROWS, FEW_ROWS = 20, 100
 SETTLED_RHAT = 1.01
-_SMALL_GAP = 0.03
+_SMALL_GAP, _CLEAR_LEAD = 0.03, 0.05
 
 
 class Finding(NamedTuple):
@@ -87,9 +87,11 @@ def _quality(e: Evidence) -> Iterator[Finding]:
             "the test, which flatters it, and the saved predictions are the combined model's.",
         )
     elif advice.beats_linear:
+        lead = (own["skill"] - scores.loc[LINEAR, "skill"]) / (1 - scores.loc[LINEAR, "skill"])
+        margin = "clearly" if lead > _CLEAR_LEAD else "narrowly"
         yield Finding(
             "models",
-            "Use the combined model: it clearly beats a simple linear one.",
+            f"Use the combined model: it {margin} beats a simple linear one.",
             f"{skills}, and a linear model removes {linear}.",
         )
     else:
@@ -163,7 +165,8 @@ def _gaps(e: Evidence) -> Iterator[Finding]:
         return
     top = telling.iloc[0]
     missing, present = e.text(top["when_missing"]), e.text(top["when_present"])
-    effect = f"averages {missing}" if e.is_amount else f"is {top['label']} in {missing} of rows"
+    label = quoted(top["label"])
+    effect = f"averages {missing}" if e.is_amount else f"is {label} in {missing} of rows"
     others = f" The gaps of {counted(len(telling) - 1, 'other column')} carry a signal too."
     yield Finding(
         "gaps",

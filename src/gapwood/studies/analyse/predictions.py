@@ -84,7 +84,9 @@ def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFra
             usual += f": {words[explained.typical[row, rank]]}"
             texts[row, rank] = f"{cells.name} is {words[row]} ({usual}), which {effect}"
     texts[(explained.reasons[:, 0] < 0) & ~np.isnan(own), 0] = "No value stands out"
-    return pd.DataFrame(texts, columns=[f"reason_{k + 1}" for k in range(texts.shape[1])])
+    return pd.DataFrame(
+        texts, columns=[f"reason_{k + 1}" for k in range(explained.reasons.shape[1])]
+    )
 
 
 def _effect(before: float, after: float, is_chance: bool, label: object) -> str:
