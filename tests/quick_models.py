@@ -9,6 +9,7 @@ from gapwood import (
     BayesianForestRegressor,
     BayesianTreeClassifier,
     BMICClassifier,
+    PBNClassifier,
     StackedClassifier,
     StackedRegressor,
 )
@@ -33,6 +34,7 @@ CLASSIFIERS = {
     "forest": partial(BayesianForestClassifier, **_FOREST),
     "bart": partial(BARTClassifier, **_BART),
     "network": partial(BMICClassifier, random_state=0),
+    "net": partial(PBNClassifier, n_nets=2, n_draws=50, random_state=0),
     "stack": partial(StackedClassifier, small_members(True), n_folds=2, random_state=0),
 }
 

@@ -1,20 +1,8 @@
 # Speed and quality beside the peers. Jobs that read the wall clock, or that time fractions of a
 # second, take all cores so that nothing runs beside them. The others count their own CPU time.
 
-MEASURED = SETTINGS.benchmarks
-R_SCRIPTS = ROOT / "workflow" / "scripts"
-# Each table's data sets, in the order that workflow/scripts/benchmark_run.py takes them.
-BENCHMARK_DATA = {
-    "proposals": [ROLES["credit"]],
-    "cores": [ROLES["credit"]],
-    "collecting": [],
-    "long_tables": [],
-    "wide_regression": [],
-    "coverage": [],
-    "imputation": ["credit_data"],
-    "imputation_rows": [],
-}
-ALONE = {"proposals", "cores", "long_tables"}
+
+include: "benchmarks_paths.smk"
 
 
 # Under --sdm conda this finds the Rscript of envs/r.yaml, which the timed Python jobs then call.

@@ -1,24 +1,6 @@
 # Our models and their peers on the same folds of real tables. Quality and time are separate jobs,
 # so that the first is exactly repeatable and the second can have the machine to itself.
 
-from gapwood.datasets.leaderboard import PREPARED, RECIPES
-
-
-def is_at_hand(name):
-    if name not in CATALOGUED:
-        return True
-    downloadable = SETTINGS.scale == "full" and not SOURCES[CATALOGUED[name].source].by_hand
-    return bool(SETTINGS.data_dir) or downloadable
-
-
-BOARD = [name for name in MEASURED.tables or [*PREPARED, *RECIPES] if is_at_hand(name)]
-BOARD_RUNS = f"{RESULTS}/benchmarks/runs"
-SIDES = ["ours", "peers"]
-
-
-def board_data(wildcards):
-    return [dataset(wildcards.table)] if wildcards.table in PREPARED else []
-
 
 rule leaderboard_ours:
     input:
