@@ -17,6 +17,9 @@ REPRODUCED, NOT_REPRODUCED, NOT_COMPARABLE = "reproduced", "not reproduced", "no
 
 Interval = tuple[float, float, float]
 """A value and its bounds. A figure without an interval has NaN bounds."""
+Tables = Mapping[str, pd.DataFrame]
+Found = Iterator[tuple[str, list[Interval]]]
+"""Each measure's name, with the paper variant's figure and, if there is one, our default's."""
 
 
 class Claim(Section):

@@ -12,7 +12,7 @@ from gapwood.stats.scores import row_scores
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.names import FORECASTS, INNER, TEST, TRAINING, Method, pair
 from gapwood.studies.crossfit import Records
-from gapwood.studies.trees.scoring import grouped
+from gapwood.studies.rows import grouped
 
 _TEAMS = {partner: [partner] for partner in names.PARTNERS} | {
     names.EVERY_PARTNER: list(names.PARTNERS)

@@ -4,8 +4,8 @@ import numpy as np
 
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.scoring import AGAINST_NETWORK
-from gapwood.studies.scoreboard import Measure
-from gapwood.studies.trees.measures import Found, Tables, pick, select
+from gapwood.studies.rows import pick, select
+from gapwood.studies.scoreboard import Found, Measure, Tables
 
 _NEAREST_FIRST = ("rice", "commodities", None, "simulation")  # None is a file of the user's
 

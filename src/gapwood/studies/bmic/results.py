@@ -12,9 +12,8 @@ from gapwood.studies.bmic.combining import combine
 from gapwood.studies.bmic.names import FORECASTS, TEST, TRAINING, Method, pair
 from gapwood.studies.bmic.scoring import Scored
 from gapwood.studies.crossfit import Records
+from gapwood.studies.rows import grouped, select
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.measures import select
-from gapwood.studies.trees.scoring import grouped
 
 _TABLES = (
     "table1",

@@ -9,9 +9,9 @@ import pandas as pd
 from gapwood.network.neural.estimators import BNNClassifier, PBNClassifier
 from gapwood.stats.means import mean_interval
 from gapwood.studies.bmic.names import NETS
+from gapwood.studies.rows import grouped
 from gapwood.studies.seeds import derive_seed
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.scoring import grouped
 
 DISTANCES = (0.5, 1, 2, 3, 4, 6, 8, 12)
 _DIRECTIONS = 24

@@ -13,8 +13,9 @@ from gapwood.studies.forest.names import (
     UNIT,
     VARIANTS,
 )
+from gapwood.studies.rows import pick, select
+from gapwood.studies.scoreboard import Tables
 from gapwood.studies.tables import number, with_interval
-from gapwood.studies.trees.measures import Tables, pick, select
 
 _SCORES = {"rmse": "RMSE", "log_loss": "log loss"}
 

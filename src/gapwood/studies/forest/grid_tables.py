@@ -23,9 +23,8 @@ from gapwood.studies.forest.names import (
     condition_name,
 )
 from gapwood.studies.forest.scoring import CELL, in_order, over_folds
+from gapwood.studies.rows import grouped, pick, select
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.measures import pick, select
-from gapwood.studies.trees.scoring import grouped
 
 SCORES = ["rmse", "error_rate", "f1", "log_loss", "brier"]
 _PRINTED = {

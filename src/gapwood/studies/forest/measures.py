@@ -7,8 +7,8 @@ import pandas as pd
 
 from gapwood.studies.forest import names
 from gapwood.studies.forest.names import BART, BART2, BINARY, MULTICLASS, RF, STANDARDISED, VARIANTS
-from gapwood.studies.scoreboard import Measure
-from gapwood.studies.trees.measures import Found, Tables, pick, select
+from gapwood.studies.rows import pick, select
+from gapwood.studies.scoreboard import Found, Measure, Tables
 
 _PAIRS = {"BRF": VARIANTS, "RF": (RF,), "BART2": (BART2, BART)}
 

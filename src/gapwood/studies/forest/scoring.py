@@ -9,8 +9,8 @@ from gapwood.stats.counts import wilson
 from gapwood.stats.means import holm, mean_interval, paired_test
 from gapwood.stats.scores import row_scores
 from gapwood.studies.forest.names import ARMS, DEFAULT, MECHANISMS, METHODS, NO_GAPS
+from gapwood.studies.rows import grouped
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.scoring import grouped
 
 CELL = ("data", "design", "cases", "mechanism", "rate")
 """What the methods in one comparison share."""

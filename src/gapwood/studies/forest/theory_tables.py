@@ -5,8 +5,8 @@ import pandas as pd
 
 from gapwood.stats.means import mean_interval
 from gapwood.studies.forest.names import FAR_DRAWS, NOISE_USED
+from gapwood.studies.rows import grouped
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.scoring import grouped
 
 _DATA = "Simulations of section 5.5 (generated)"
 

@@ -10,9 +10,10 @@ from gapwood.datasets.dataset import Dataset
 from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.counts import f1, threshold_sweep, wilson
 from gapwood.stats.means import holm, mean_interval
+from gapwood.studies.rows import grouped
 from gapwood.studies.tables import bounded
 from gapwood.studies.trees.names import BASE_RATE, DEFAULT, VARIANTS
-from gapwood.studies.trees.scoring import difference, grouped, score_table, side_by_side
+from gapwood.studies.trees.scoring import difference, score_table, side_by_side
 
 SCORES = ("log_loss", "brier", "roc_auc", "pr_auc", "accuracy")
 PRINTED_THRESHOLDS = (0.4, 0.41)

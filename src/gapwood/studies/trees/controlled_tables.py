@@ -7,8 +7,9 @@ import pandas as pd
 
 from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.means import holm
+from gapwood.studies.rows import grouped
 from gapwood.studies.trees.names import DEFAULT, TUNED_FOREST, TUNED_PAPER
-from gapwood.studies.trees.scoring import difference, estimates, grouped, side_by_side
+from gapwood.studies.trees.scoring import difference, estimates, side_by_side
 
 SCORES = ("accuracy", "f1", "entropy", "log_loss", "brier")
 CONDITION = ("data", "mechanism", "rate")

@@ -1,17 +1,14 @@
 """Our figure for each of paper 1's claims, taken from the finished tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gapwood.studies.scoreboard import Interval, Measure
+from gapwood.studies.rows import pick, select
+from gapwood.studies.scoreboard import Found, Interval, Measure, Tables
 from gapwood.studies.trees.names import DEFAULT, FOREST, PAPER, TUNED_PAPER, VARIANTS
-
-Tables = Mapping[str, pd.DataFrame]
-Found = Iterator[tuple[str, list[Interval]]]
-"""Each measure's name, with the paper variant's figure and, if there is one, our default's."""
 
 
 def measures(tables: Tables, played: Mapping[str, tuple[str, str]]) -> dict[str, Measure]:
@@ -32,16 +29,6 @@ def measures(tables: Tables, played: Mapping[str, tuple[str, str]]) -> dict[str,
         if len(own["table3"]):
             add(dataset, label, _times(role, own["table3"]))
     return found
-
-
-def select(table: pd.DataFrame, **equal: Any) -> pd.DataFrame:
-    return table[(table[list(equal)] == pd.Series(equal)).all(axis=1)]
-
-
-def pick(table: pd.DataFrame, name: str, **equal: Any) -> Interval:
-    """The figure `name`, with its bounds if it has any, in the first row that matches."""
-    row = select(table, **equal).iloc[0] if equal else table.iloc[0]
-    return row[name], row.get(f"{name}_lower", np.nan), row.get(f"{name}_upper", np.nan)
 
 
 def _xor(table: pd.DataFrame) -> Found:

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.studies.crossfit import Maker, Records, assign_folds, cross_predict
+from gapwood.studies.encoding import one_hot_then
 from gapwood.studies.seeds import derive_seed
 from gapwood.studies.trees.controlled import Condition, Contender, Tuning, run_conditions
 from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, TUNED_FOREST
@@ -19,11 +18,11 @@ from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, TUNED_FORES
 
 def forest(**settings: Any) -> Pipeline:
     """Gaps reach the forest as they are: scikit-learn learns which side to send them to."""
-    return _after_encoding(RandomForestClassifier(**settings))
+    return make_pipeline(one_hot_then(), RandomForestClassifier(**settings))
 
 
 def boosting(**settings: Any) -> Pipeline:
-    return _after_encoding(HistGradientBoostingClassifier(**settings))
+    return make_pipeline(one_hot_then(), HistGradientBoostingClassifier(**settings))
 
 
 def compare_peers(data: Dataset, *, n_folds: int, n_trees: int, seed: int) -> Records:
@@ -63,9 +62,3 @@ def _suggest_forest(trial: Any) -> dict[str, Any]:
         "min_samples_leaf": trial.suggest_int("min_samples_leaf", 1, 50, log=True),
         "max_features": trial.suggest_float("max_features", 0.1, 0.6),
     }
-
-
-def _after_encoding(model: Any) -> Pipeline:
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    text = make_column_selector(dtype_exclude="number")
-    return make_pipeline(make_column_transformer((one_hot, text), remainder="passthrough"), model)

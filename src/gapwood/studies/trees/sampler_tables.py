@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from gapwood.stats.scores import row_scores
+from gapwood.studies.rows import grouped
 from gapwood.studies.tables import bounded
 from gapwood.studies.trees.names import ACCEPTANCE_BAND, BASE_RATE, DEFAULT, PAPER, SEARCHED
-from gapwood.studies.trees.scoring import estimates, grouped, score_table
+from gapwood.studies.trees.scoring import estimates, score_table
 
 _RUN = ["data", "method", "run"]
 _TRUE_SPLITS = 3

@@ -1,7 +1,6 @@
 """Scores with intervals, and paired tests, from tables of held-out predictions."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,8 @@ from gapwood.stats.means import holm
 from gapwood.stats.ranking import compare_pr_auc, delong, pr_auc, roc_auc
 from gapwood.stats.results import Comparison, Estimate
 from gapwood.stats.scores import compare_scores, mean_score
+from gapwood.studies.rows import grouped
 from gapwood.studies.tables import bounded
-
-
-def grouped(table: pd.DataFrame, *keys: str) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    """Each group in the order of its first row, with its keys by name."""
-    for values, group in table.groupby(list(keys), sort=False):
-        yield dict(zip(keys, values, strict=True)), group
 
 
 def side_by_side(predictions: pd.DataFrame) -> pd.DataFrame:

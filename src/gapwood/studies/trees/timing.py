@@ -44,7 +44,8 @@ def time_methods(
         folds = assign_folds(data, n_folds, seed)
         for method, (make, settings) in methods.items():
             wall, cpu = time.perf_counter(), time.process_time()
-            predictions = next(fits(data, folds, make, seed)).predictions()
+            fit = next(fits(data, folds, make, seed))
+            predictions = fit.predictions()
             row = {
                 "seconds": time.perf_counter() - wall,
                 "cpu_seconds": time.process_time() - cpu,
@@ -53,6 +54,9 @@ def time_methods(
                 "columns": data.X.shape[1],
                 "settings": ", ".join(f"{name}={value}" for name, value in settings.items()),
             }
+            if method == FOREST:  # its threads add the trees up in whichever order they finish
+                fit.model[-1].set_params(n_jobs=1)
+                predictions = fit.predictions()
             records.add("timings", pd.DataFrame([row]), data=data.label, method=method)
             records.add("predictions", predictions, data=data.label, method=method)
     return records
