@@ -72,7 +72,8 @@ def _gaps(e: Evidence) -> Chart:
             Bar(row.column, row.share, percent(row.share), tone=tone)
             for row in e.gaps.columns.head(_BARS).itertuples()
             for tone in ["warm" if row.p_holm < ALPHA else "grey"]
-        ]
+        ],
+        reach=[0.1],
     )
 
 

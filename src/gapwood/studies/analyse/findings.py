@@ -161,6 +161,8 @@ def _gaps(e: Evidence) -> Iterator[Finding]:
     telling = table[table["p_holm"] < ALPHA].sort_values("p", kind="stable")
     if not len(telling):
         headline = f"The gaps were not found to say anything about {target}."
+        if table["p"].isna().all():
+            headline = f"There are too few gaps to tell if they say anything about {target}."
         yield Finding("gaps", headline, extent)
         return
     top = telling.iloc[0]
@@ -288,12 +290,13 @@ def _collecting(e: Evidence) -> Iterator[Finding]:
     if len(cells) and (total := cells["value"].sum()) > 0:
         by_column = cells.head(max(len(cells) // 100, 10)).groupby("column")["value"].sum()
         top = max(len(cells) // 10, 1)
+        which = "The first" if top == 1 else f"The first {top:,}"
         yield Finding(
             "collect",
             f"If you can fill gaps, start with {quoted(by_column.idxmax())}.",
-            f"The first {top:,} of the {counted(len(cells), 'cell')} in the work list "
-            f"{'holds' if top == 1 else 'hold'} {percent(cells['value'].head(top).sum() / total)} "
-            "of the expected gain.",
+            f"{which} of the {counted(len(cells), 'cell')} in the work list "
+            f"{'holds' if top == 1 else 'hold'} "
+            f"{percent(cells['value'].head(top).sum() / total)} of the expected gain.",
         )
 
 

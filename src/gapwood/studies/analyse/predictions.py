@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import percent, value_text
+from gapwood.decide.explain_words import percent, quoted, value_text
 from gapwood.decide.prevalence import at_prevalence
 from gapwood.studies.analyse.explained import AVERAGE, Explained
 from gapwood.studies.analyse.prepared import EARLIEST, UNDATED, UNLABELLED, Prepared
@@ -78,9 +78,9 @@ def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFra
         codes, values = pd.factorize(cells)
         words = np.array([*map(value_text, values), "missing"], dtype=object)[codes]
         for row, rank in np.argwhere(explained.reasons == j).tolist():
-            label = classes[explained.outputs[row]] if classes and policy.event is None else None
-            effect = _effect(float(otherwise[row, rank]), float(own[row]), bool(classes), label)
-            usual = "typical" if label is None else "other classes"
+            label = classes[explained.outputs[row]] if classes else None
+            effect = _effect(float(otherwise[row, rank]), float(own[row]), label)
+            usual = "other classes" if classes and policy.event is None else "typical"
             usual += f": {words[explained.typical[row, rank]]}"
             texts[row, rank] = f"{cells.name} is {words[row]} ({usual}), which {effect}"
     texts[(explained.reasons[:, 0] < 0) & ~np.isnan(own), 0] = "No value stands out"
@@ -89,10 +89,10 @@ def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFra
     )
 
 
-def _effect(before: float, after: float, is_chance: bool, label: object) -> str:
+def _effect(before: float, after: float, label: object) -> str:
     verb = "raises" if after > before else "lowers"
-    if not is_chance:
+    if label is None:
         return f"{verb} the prediction by {value_text(abs(after - before), 3)}"
-    what = "the probability" if label is None else f"the probability of {label}"
+    what = f"the probability of {quoted(label)}"
     start, end = percent(before), percent(after)
     return f"{verb} {what} slightly" if start == end else f"{verb} {what} from {start} to {end}"
