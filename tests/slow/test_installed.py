@@ -1,6 +1,7 @@
 """The commands from a new virtual environment: read-only, offline, and away from any checkout."""
 
 import io
+import sys
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def loans(n_rows=300):
 
 def from_wheel(bench):
     dist = bench.empty("dist")
-    bench.call("./run", "python", "-m", "hatchling", "build", "--directory", dist)
+    bench.call(sys.executable, "-m", "hatchling", "build", "--directory", dist)
     return next(dist.glob("*.whl")).as_uri()
 
 
