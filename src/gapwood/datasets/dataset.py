@@ -29,7 +29,7 @@ class Dataset(NamedTuple):
         cls, X: pd.DataFrame, y: np.ndarray | pd.Series, label: str, amounts: bool = False
     ) -> Self:
         target = np.asarray(y, dtype=np.float64 if amounts else np.int64)
-        return cls(X.reset_index(drop=True), target, copy_groups(X), label)
+        return cls(X.reset_index(drop=True), target, copy_groups(X, target), label)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:

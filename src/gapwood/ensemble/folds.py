@@ -23,7 +23,7 @@ def held_out_rows(
     `n_folds="auto"`, a long table uses only as many folds as it takes to hold out enough rows.
     The list is empty if nothing can be held out.
     """
-    groups = copy_groups(frame) if groups is None else encode_groups(groups, len(frame))
+    groups = copy_groups(frame, y) if groups is None else encode_groups(groups, len(frame))
     has_amounts = y.dtype.kind == "f"
     strata = np.argsort(np.argsort(y, kind="stable")) * _STRATA // len(y) if has_amounts else y
     if is_auto(n_folds):

@@ -10,7 +10,7 @@ from gapwood.settings import check_count
 
 # Only this many of the weightiest groups are placed one by one; the rest go in bundles.
 _PLACED_SINGLY = 2_000
-_MOST_COPIES, _MOST_COPIED_SHARE = 10, 0.01
+_BEYOND_CHANCE, _PATTERN_SHARE = 3, 0.05
 
 
 def stratified_folds(
@@ -36,15 +36,27 @@ def stratified_folds(
     return _place(counts, n_folds, rng)[members]
 
 
-def copy_groups(frame: pd.DataFrame) -> np.ndarray:
-    """A group number for each row, shared by identical rows, so that none predicts its own copy.
+def copy_groups(frame: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """A number that copies of a row share, so that no row is predicted from its copy.
 
-    A pattern that very many rows share, such as all gaps, is a kind of case and no set of copies.
-    Its rows stay apart, or no model would ever be trained on the kind that it is tested on.
+    With few columns of few values, rows match by chance, and new rows will match them too. Keeping
+    those apart would hide from a model what it can rightly learn. So identical rows are no copies
+    if their cells' frequencies explain several of them, if they are a large set that differs in
+    `y`, or if they are all gaps. A row that was copied fifty times to balance classes is a copy.
     """
-    copies = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
-    common = np.bincount(copies)[copies] > max(_MOST_COPIES, _MOST_COPIED_SHARE * len(frame))
-    return pd.factorize(np.where(common, -1 - np.arange(len(frame)), copies))[0]
+    twins = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+    sizes = np.bincount(twins)[twins]
+    if sizes.max() == 1:
+        return twins
+    log_expected = np.full(len(frame), np.log(len(frame)))
+    for _, cells in frame.items():
+        codes = pd.factorize(cells, use_na_sentinel=False)[0]
+        log_expected += np.log(np.bincount(codes) / len(frame))[codes]
+    differ = pd.Series(y).groupby(twins).transform("nunique").to_numpy() > 1
+    is_pattern = differ & (sizes > max(_PATTERN_SHARE * len(frame), 5))
+    by_chance = log_expected >= np.log(np.maximum(sizes / _BEYOND_CHANCE, _BEYOND_CHANCE))
+    is_own = by_chance | is_pattern | frame.isna().all(axis=1).to_numpy()
+    return pd.factorize(np.where(is_own, -1 - np.arange(len(frame)), twins))[0]
 
 
 def _numbered(name: str, labels: Any) -> np.ndarray:

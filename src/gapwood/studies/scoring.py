@@ -139,6 +139,8 @@ def _for_classes(
         if lower is not None:
             lower, upper = interval_at_prevalence(lower, upper, mean, *shares)
         mean = at_prevalence(mean, *shares)
+    if lower is not None:  # a few extreme draws can carry a mean outside their central interval
+        lower, upper = np.minimum(lower, mean), np.maximum(upper, mean)
     names, event = _class_names(classes), _event(classes, policy.event)
     figures = {"prediction": np.array(names, dtype=object)[mean.argmax(axis=1)]}
     others = [k for k in range(len(names)) if k != event]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.decide.explain_words import counted, listed
+from gapwood.stats.folds import copy_groups
 from gapwood.studies.analyse import splitting
 from gapwood.studies.analyse.leaks import find_leaks
 from gapwood.studies.analyse.prepared import UNLABELLED, Design, Prepared, some_of
@@ -60,7 +61,7 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
     aside = {column: why for column, why in aside.items() if column not in kept}
     predictors = _remaining(frame, name, aside)
 
-    copies = splitting.copies(known[list(dict.fromkeys([*predictors, *times]))], y)
+    copies = copy_groups(known[list(dict.fromkeys([*predictors, *times]))], y)
     units = splitting.joined(copies, splitting.members(known[group])) if group else copies
     screened = some_of(np.arange(len(y)), _LEAK_ROWS, rng)
     leaks = find_leaks(

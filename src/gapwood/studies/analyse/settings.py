@@ -3,29 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
-from gapwood.studies.section import Section, Share
+from gapwood.studies.section import Name, Names, ReadingOptions, Section, Share
 
 DEFAULT_FOLDS, CHAIN_JOBS = 5, 4
 EXAMPLES = {"credit_data": ("modeldata::credit_data", "Status")}
 """Short names for `data`, each with its table and its target."""
 
-_READING = "missing", "text", "sheet", "decimal", "day_first", "separator", "encoding", "header_row"
+_READING = tuple(ReadingOptions.model_fields)
 _DESIGN = "task", "id", "ignore", "keep", "group", "time", "folds"
 
 
-def _as_text(value: Any) -> Any:
-    """YAML reads a column or class named 2024, 1.5 or true as something other than text."""
-    return str(value) if isinstance(value, bool | int | float) else value
-
-
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-Name = Annotated[str, BeforeValidator(_as_text)]
-Names = Annotated[list[Name], BeforeValidator(_as_list)]
 Prevalence = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -45,21 +34,12 @@ class CostSettings(Section):
         return self
 
 
-class Analysis(Section):
+class Analysis(ReadingOptions):
     """docs/own-table.md explains each key."""
 
     file: str | None = None
     data: str | None = None
     target: Name | None = None
-
-    missing: Names | dict[Name, Names] = Field(default_factory=list)
-    text: Names = Field(default_factory=list)
-    sheet: int | str | None = None
-    decimal: Literal[".", ","] | None = None
-    day_first: bool | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    header_row: PositiveInt | None = None
 
     task: Literal["auto", "classification", "binary", "multiclass", "regression"] = "auto"
     id: Name | None = None

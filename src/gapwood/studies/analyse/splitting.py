@@ -10,31 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from gapwood.stats.folds import stratified_folds
 from gapwood.studies.analyse.prepared import EARLIEST, UNDATED
 
-_BEYOND_CHANCE = 3
-_PATTERN_SHARE = 0.05
 _STRATA, _STRETCHES = 10, 40
-
-
-def copies(frame: pd.DataFrame, y: np.ndarray) -> np.ndarray:
-    """A number that copies of a row share.
-
-    With few columns of few values, rows match by chance, and new rows will match them too. Keeping
-    those apart would hide from a model what it can rightly learn. So identical rows are no copies
-    if their cells' frequencies explain several of them, or if they are a large set that differs in
-    `y`. A row that was copied fifty times to balance the classes is neither.
-    """
-    twins = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
-    sizes = np.bincount(twins)[twins]
-    if sizes.max() == 1:
-        return twins
-    log_expected = np.full(len(frame), np.log(len(frame)))
-    for _, cells in frame.items():
-        codes = pd.factorize(cells, use_na_sentinel=False)[0]
-        log_expected += np.log(np.bincount(codes) / len(frame))[codes]
-    differ = pd.Series(y).groupby(twins).transform("nunique").to_numpy() > 1
-    is_pattern = differ & (sizes > max(_PATTERN_SHARE * len(frame), 5))
-    by_chance = log_expected >= np.log(np.maximum(sizes / _BEYOND_CHANCE, _BEYOND_CHANCE))
-    return _numbered(np.where(by_chance | is_pattern, -1, twins))
 
 
 def members(cells: pd.Series) -> np.ndarray:

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
-from gapwood.studies.analyse.settings import Name, Names
-from gapwood.studies.section import Section
+from gapwood.studies.section import Name, Names, ReadingOptions, Section
 from gapwood.studies.trees.settings import Several
 
 RICE_FILE = "thai_rice_monthly_2008_2018"
@@ -21,18 +20,6 @@ def _existing_file(name: str) -> str:
     if not path.is_file():
         raise ValueError(f"{path.absolute()} is not a file")
     return str(path)
-
-
-class ReadingOptions(Section):
-    """The options of `gapwood.read_table`."""
-
-    missing: Names | dict[Name, Names] = Field(default_factory=list)
-    sheet: int | str | None = None
-    decimal: Literal[".", ","] | None = None
-    day_first: bool | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    header_row: PositiveInt | None = None
 
 
 class Series(Section):
