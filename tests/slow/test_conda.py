@@ -1,29 +1,49 @@
 import io
 
+import numpy as np
 import pandas as pd
 import yaml
 from runs import receipts_of, results_of, untimed_lines
 
-TOLERANCE = 1e-6
+ROUNDING = 1e-6
+SHARE_OF_INTERVAL = 0.1
+
+
+def agreement(ours, theirs):
+    """For each row: whether it is the same but for rounding, and whether it is at least close."""
+    assert ours.shape == theirs.shape
+    numbers = list(theirs.select_dtypes("number"))
+    words = [run.drop(columns=numbers).map(str) for run in (ours, theirs)]
+    same_words = (words[0] == words[1]).all(axis=1).to_numpy()
+    rounded = np.isclose(ours[numbers], theirs[numbers], ROUNDING, ROUNDING, equal_nan=True)
+    # Rounding can tip a random draw. The row's estimates then move, well inside their intervals.
+    moves = pd.DataFrame(index=ours.index, dtype=float)
+    for name in numbers:
+        prefix = "" if name == "estimate" else f"{name}_"
+        if f"{prefix}upper" in numbers:
+            width = theirs[f"{prefix}upper"] - theirs[f"{prefix}lower"]
+            moves[name] = (ours[name] - theirs[name]).abs() / width
+    same = same_words & rounded.all(axis=1)
+    return same, same | (same_words & (moves.max(axis=1) <= SHARE_OF_INTERVAL).to_numpy())
 
 
 def disagreements(reference, folder):
-    """The tables whose text differs, or that have a number off by over TOLERANCE * (1 + |x|)."""
-    faults, tables = [], [name for name in results_of(folder) if name.endswith(".csv")]
-    assert tables
-    for name in tables:
-        ours, theirs = (
-            pd.read_csv(io.BytesIO(b"".join(untimed_lines(run / name))))
-            for run in (folder, reference)
-        )
-        try:
-            pd.testing.assert_frame_equal(
-                ours, theirs, check_dtype=False, check_exact=False, rtol=TOLERANCE, atol=TOLERANCE
-            )
-        except AssertionError as error:
-            faults.append(f"{name}: {str(error).strip().splitlines()[0]}")
-    print(f"\n{len(tables) - len(faults)} of {len(tables)} tables agree")
+    faults, same = [], []
+    for name in (name for name in results_of(folder) if name.endswith(".csv")):
+        lines = (b"".join(untimed_lines(run / name)) for run in (folder, reference))
+        equal, close = agreement(*(pd.read_csv(io.BytesIO(text)) for text in lines))
+        same.extend(equal)
+        if not close.all():
+            faults.append(f"{name}: {(~close).sum()} of {len(close)} rows")
+    assert same
+    print(f"\n{sum(same)} of {len(same)} rows are the same but for rounding")
     return faults
+
+
+def test_the_tolerance_refuses_what_lies_outside_it():
+    theirs = pd.DataFrame({"auc": 0.8, "auc_lower": [0.7, 0.7, 0.7, np.nan], "auc_upper": 0.9})
+    ours = theirs.assign(auc=[0.8 + 1e-9, 0.81, 0.83, 0.801])
+    assert agreement(ours, theirs)[1].tolist() == [True, True, False, False]
 
 
 def pins_not_used(clone, folder):
