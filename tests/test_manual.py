@@ -44,7 +44,7 @@ def users_folder(tmp_path, monkeypatch):
     table = table.mask(rng.random(table.shape) < 0.1)
     table.assign(BAD=bad).to_csv(tmp_path / "loans.csv", index=False)
     table.assign(BAD=bad).to_excel(tmp_path / "loans.xlsx", index=False)
-    for name in ("new.csv", "new_loans.csv", "survey.csv"):
+    for name in ("new.csv", "new_loans.csv", "survey.csv", "prices.csv"):
         table.to_csv(tmp_path / name, index=False)
     (tmp_path / "FOLDER").mkdir()
     monkeypatch.chdir(tmp_path)
