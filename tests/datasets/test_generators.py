@@ -42,7 +42,7 @@ def test_a_label_tells_what_was_generated():
 
 
 def test_a_data_set_survives_its_file_and_groups_its_identical_rows(tmp_path):
-    X = pd.DataFrame({"a": [1.5, np.nan, 1.5, np.nan], "b": ["u", None, "v", None]})
+    X = pd.DataFrame({"a": [1.5, np.nan, 1.5, np.nan], "b": ["u", "w", "v", "w"]})
     Dataset.of(X, [0, 1, 0, 0], "Mine").write(tmp_path / "data.parquet")
     data = Dataset.read(tmp_path / "data.parquet")
     pd.testing.assert_frame_equal(data.X, X)

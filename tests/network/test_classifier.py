@@ -220,5 +220,5 @@ def test_bad_settings_are_refused(settings, message):
 def test_without_pgmpy_only_the_export_fails(monkeypatch):
     monkeypatch.setitem(sys.modules, "pgmpy.factors.discrete", None)
     model = fit(*loans())
-    with pytest.raises(ImportError, match=r"gapwood\[pgmpy\]"):
+    with pytest.raises(ImportError, match="pip install pgmpy"):
         model.to_pgmpy()

@@ -1,10 +1,12 @@
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from gapwood.studies.provenance import provenance
 from gapwood.studies.report import write_report, write_section
 from gapwood.studies.tables import number, read_result, write_table
 
@@ -46,9 +48,9 @@ def test_the_report_starts_with_findings_and_keeps_text_as_text(tmp_path):
     template.write_text('{% from "parts.html.jinja" import table %}{{ table(rows, "a < b") }}')
     write_section(tmp_path / "section.json", template, "Mine", ["<i>found</i>"], rows=TABLE)
     page = tmp_path / "report.html"
-    write_report(
-        page, folder / "report.html.jinja", [tmp_path / "section.json"], scale="quick", seed=1
-    )
+    made = provenance(SimpleNamespace(log=[tmp_path / "logs" / "report.log"], input=[]), {})
+    sections = [tmp_path / "section.json"]
+    write_report(page, folder / "report.html.jinja", sections, scale="quick", seed=1, made=made)
     html = page.read_text(encoding="utf-8")
     assert html.index("&lt;i&gt;found") < html.index("a &lt; b") < html.index("&lt;b&gt;50%")
     assert "0.430 <small>[0.400, 0.460]</small>" in html

@@ -101,7 +101,7 @@ def test_a_download_feeds_the_workflow(snakemake, mirror, tmp_path):
 def test_a_file_put_where_a_failed_download_asks_is_used(snakemake, mirror, tmp_path):
     _, content, overlays = mirror
     output = snakemake(tmp_path, HEART, overlays=overlays, succeeds=False)
-    path = Path(re.search(r"save it as (.*\.zip)", output)[1])
+    path = Path(re.search(r"save it as (.*?\.zip)", output)[1])
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     os.utime(path, (0, 0))  # a browser may keep the publisher's date
