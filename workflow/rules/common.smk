@@ -85,5 +85,5 @@ def figure_files(study, *names):
 def stamp_rules():
     """Gives each rule so far one more param. It has no name, so scripts do not see it."""
     for each in workflow.rules:
-        if each.script and each.input:  # a download has none, and depends on no source
+        if each.script and each.name != "download":  # which no edit or upgrade can change
             each.set_params(stamp(each, ROOT))
