@@ -65,13 +65,18 @@ def test_the_commands_run_in_the_order_of_the_manual(users_folder, capfd):
     assert len(pd.read_csv(users_folder / "study" / "predictions.csv")) == 150
 
 
-@pytest.mark.parametrize("words", shell_lines("snakemake"), ids=" ".join)
-def test_the_workflow_accepts_its_commands(words, tmp_path):
-    """Each is only planned, without the conda, cluster and data files that it names."""
-    for option in ("--sdm", "--profile", "--report"):
+def as_planned(words):
+    """Without the conda, cluster and files that a command names, which a plan does not need."""
+    for option in ("--sdm", "--profile", "--report", "--cores"):
         if option in words:
             words = words[: words.index(option)] + words[words.index(option) + 2 :]
-    words = [word for word in words if not word.startswith("data_dir=")]
+    return tuple(word for word in words if not word.startswith("data_dir="))
+
+
+@pytest.mark.parametrize(
+    "words", sorted(set(map(as_planned, shell_lines("snakemake")))), ids=" ".join
+)
+def test_the_workflow_can_plan_its_commands(words, tmp_path):
     options = ["--dry-run", "--cores", "1", "--snakefile", ROOT / "Snakefile"]
     command = [sys.executable, "-m", "snakemake", *words, *options]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -1,44 +1,58 @@
 """Quality against time, for our models and their peers."""
 
 from collections.abc import Collection
+from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.transforms import Bbox
 
 from gapwood.plots.style import BLUE, GREY, WIDTH, plain, styled
+
+_SIDES: list[dict[str, Any]] = [
+    {"xytext": (6, 0), "ha": "left", "va": "center"},
+    {"xytext": (-6, 0), "ha": "right", "va": "center"},
+    {"xytext": (0, 6), "ha": "center", "va": "bottom"},
+    {"xytext": (0, -6), "ha": "center", "va": "top"},
+]
+_DOT_PIXELS = 8
 
 
 @styled()
 def plot_quality_and_time(standings: pd.DataFrame, ours: Collection[str]) -> Figure:
     """A panel for each value of `data`. The best models lie low and to the left."""
     groups = list(standings.dropna(subset="over_best_peer").groupby("data", sort=False))
-    figure = Figure(figsize=(WIDTH, 4.8))
-    axes = figure.subplots(1, len(groups), squeeze=False)[0]
-    for ax, (label, rows) in zip(axes, groups, strict=True):
+    figure = Figure(figsize=(WIDTH, 4.2 * len(groups)))
+    for ax, (label, rows) in zip(
+        figure.subplots(len(groups), squeeze=False).flat, groups, strict=True
+    ):
+        points = rows.assign(excess=rows["over_best_peer"] - 1)
+        points["colour"] = [BLUE if name in ours else GREY for name in points["model"]]
         ax.axhline(0, color=GREY, linewidth=0.6, linestyle=":")
-        excess = rows["over_best_peer"] - 1
-        # Labels keep their order, but move apart where the points are too close to read.
-        room, last = (excess.max() - min(excess.min(), 0)) / 28, -1.0
-        for row, height in sorted(zip(rows.itertuples(), excess, strict=True), key=lambda p: p[1]):
-            colour, last = BLUE if row.model in ours else GREY, max(height, last + room)
-            ax.plot(row.cpu_seconds, height, "o", color=colour)
-            ax.annotate(
-                plain(row.model),
-                (row.cpu_seconds, height),
-                (1.35 * row.cpu_seconds, last),
-                color=colour,
-                va="center",
-                arrowprops={
-                    "arrowstyle": "-",
-                    "color": colour,
-                    "linewidth": 0.4,
-                    "relpos": (0, 0.5),
-                },
-            )
+        ax.scatter(points["cpu_seconds"], points["excess"], color=points["colour"])
         ax.set(xscale="log", xlabel="CPU seconds to fit and predict one fold", title=plain(label))
-        ax.set_xlim(rows["cpu_seconds"].min() / 1.5, rows["cpu_seconds"].max() * 7)
+        ax.set_ylabel("Loss above each table's best peer")
+        ax.margins(0.15, 0.08)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes[0].set_ylabel("Loss above that of each table's best peer")
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        figure.draw_without_rendering()
+        _label(ax, points)
     return figure
+
+
+def _label(ax: Axes, points: pd.DataFrame) -> None:
+    """Each name goes on the side of its point where it covers the fewest others."""
+    places = points[["cpu_seconds", "excess"]].to_numpy()
+    taken = [Bbox([at, at]).padded(_DOT_PIXELS / 2) for at in ax.transData.transform(places)]
+    for place, name, colour in zip(places, points["model"], points["colour"], strict=True):
+        labels = [
+            ax.annotate(plain(name), place, textcoords="offset points", color=colour, **side)
+            for side in _SIDES
+        ]
+        best = min(labels, key=lambda label: label.get_window_extent().count_overlaps(taken))
+        taken.append(best.get_window_extent())
+        for label in labels:
+            if label is not best:
+                label.remove()

@@ -28,7 +28,8 @@ from gapwood.studies.survey.shapes import SHAPES, Shape, generate
 from gapwood.table.estimator import outputs
 from gapwood.table.reading import read_table
 
-PEER = "scikit-learn forest, 500 trees"
+PEER_TREES = 500
+PEER = f"scikit-learn forest, {PEER_TREES} trees"
 CLASSIFIERS: list[Any] = [
     StackedClassifier,
     BARTClassifier,
@@ -72,7 +73,7 @@ def _warm(model: Any, small: tuple[pd.DataFrame, np.ndarray, np.ndarray]) -> Any
 
 
 def _peer(random_state: int) -> Any:
-    forest = RandomForestClassifier(500, n_jobs=-1, random_state=random_state)
+    forest = RandomForestClassifier(PEER_TREES, n_jobs=-1, random_state=random_state)
     return make_pipeline(one_hot_then(), forest)
 
 

@@ -1,0 +1,37 @@
+"""The speed survey's bookkeeping. No time is asserted."""
+
+import subprocess
+
+import pytest
+
+from gapwood import BARTClassifier, BARTRegressor
+from gapwood.studies.survey import library
+from gapwood.studies.survey.processes import measured
+from gapwood.studies.survey.shapes import SHAPES, generate
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_a_table_has_the_shape_that_its_name_promises(shape):
+    X, classes, _ = generate(shape, 0)
+    assert X.shape == (shape.n_rows, shape.n_columns)
+    assert len(set(classes)) == shape.n_classes
+    assert X["place"].nunique() == pytest.approx(shape.n_levels, rel=0.05)
+    assert X.isna().mean(axis=None) == pytest.approx(shape.gap_rate, abs=0.04)
+
+
+def test_every_operation_of_every_model_is_measured(monkeypatch):
+    monkeypatch.setattr(library, "CLASSIFIERS", [BARTClassifier])
+    monkeypatch.setattr(library, "REGRESSORS", [BARTRegressor])
+    monkeypatch.setattr(library, "PEER_TREES", 5)
+    models, operations = library.survey_shape("tiny", 0)
+    empty = models.set_index("model").isna().stack()
+    assert list(empty[empty].index) == [(library.PEER, "draws"), (library.PEER, "interval")]
+    assert len(operations.dropna()) == 6
+
+
+def test_a_process_is_charged_for_the_memory_of_its_child():
+    child = "import time; held = b'x' * 200_000_000; time.sleep(1)"
+    parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"
+    assert 200 < measured(["-c", parent])["peak_MB"] < 300
+    with pytest.raises(subprocess.CalledProcessError):
+        measured(["-c", "raise SystemExit(3)"])
