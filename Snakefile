@@ -2,7 +2,7 @@ configfile: f"{workflow.basedir}/config.yaml"
 
 
 # The report's sections, in order. Each study writes results/STUDY/section.json.
-STUDIES = ["scoreboard", "trees", "sampler", "forest", "bmic", "imputation"]
+STUDIES = ["scoreboard", "trees", "sampler", "forest", "imputation", "bmic"]
 # The studies that also write results/STUDY/scoreboard.csv.
 PAPERS = {"trees": "Paper 1", "forest": "Paper 2", "bmic": "Paper 3"}
 

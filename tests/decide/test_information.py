@@ -147,3 +147,5 @@ def test_an_imputer_that_lacks_one_of_the_models_columns_is_refused(real):
     model, _, X = real
     with pytest.raises(ValueError, match="job"):
         value_of_information(model, MICE(1, 1).fit(X.drop(columns="job")), X)
+    with pytest.raises(TypeError, match="MICE"):
+        value_of_information(model, model, X)

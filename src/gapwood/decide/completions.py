@@ -19,6 +19,8 @@ class Completions:
     """Both methods give (draws, cases, outputs). Cells that they do not name stay gaps."""
 
     def __init__(self, model: Any, imputer: MICE, frame: pd.DataFrame, n_draws: int) -> None:
+        if not isinstance(imputer, MICE):
+            raise TypeError(f"imputer must be a fitted gapwood.MICE, not {type(imputer).__name__}.")
         self._model, self._imputer, self._frame, self._n_draws = model, imputer, frame, n_draws
         fills = imputer.draw_cells(frame, _POOL * n_draws)
         gaps, self._positions = frame.isna().to_numpy(), imputer.schema_.positions(frame)
