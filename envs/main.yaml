@@ -12,7 +12,6 @@ dependencies:
   - numba=0.68.0
   - numpy=2.4.6
   - numpyro=0.21.0
-  - optuna=4.8.0
   - pandas=3.0.6
   - platformdirs=4.13.0
   - pooch=1.9.0
@@ -28,7 +27,10 @@ dependencies:
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
   # What those few need
+  - alembic=1.18.4
+  - colorlog=6.12.0
   - huggingface_hub=1.32.0
   - networkx=3.6.1
   - regex=2026.9.29
   - scikit-base=0.13.0
+  - sqlalchemy=2.1.3
