@@ -107,7 +107,7 @@ def _operations(model: Any, X: pd.DataFrame, file: Path) -> Iterator[dict[str, A
         ),
         f"mic_matrix, {numbers.shape[1]} columns": partial(mic_matrix, numbers),
         "read_table": partial(read_table, file),
-        "pandas.read_csv, for comparison": partial(pd.read_csv, file, float_precision="round_trip"),
+        "pandas.read_csv, for comparison": partial(pd.read_csv, file),
     }
     for name, task in work.items():
         megabytes, seconds = peak_megabytes(partial(wall_seconds, task))
