@@ -165,10 +165,3 @@ class Ensemble(TreeModel):
 
 def has_posterior(member: Any) -> bool:
     return isinstance(member, TreeModel)
-
-
-def log_losses(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    if not len(labels):
-        return np.full(len(held_out), np.nan)
-    right = held_out[:, np.arange(len(labels)), labels]
-    return -np.log(right.clip(np.finfo(float).eps)).mean(axis=1)

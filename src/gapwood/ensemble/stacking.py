@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor, Part
-from gapwood.ensemble.base import PARAMETERS, Ensemble, has_posterior, log_losses
+from gapwood.ensemble.base import PARAMETERS, Ensemble, has_posterior
 from gapwood.ensemble.members import Task, on_threads
 from gapwood.ensemble.spread import Noise, disagreement
-from gapwood.ensemble.weights import stack
+from gapwood.ensemble.weights import log_losses, stack
 from gapwood.table.estimator import outputs
 from gapwood.table.labels import standardise
 from gapwood.trees.estimators import (

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gapwood.ensemble.base import PARAMETERS, Ensemble, log_losses
-from gapwood.ensemble.weights import equal_vote, model_average
+from gapwood.ensemble.base import PARAMETERS, Ensemble
+from gapwood.ensemble.weights import equal_vote, log_losses, model_average
 from gapwood.trees.estimators import TreeClassifier
 
 

@@ -57,6 +57,12 @@ def averaging_weights(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return softmax(_log_likelihoods(held_out, labels).sum(axis=1))
 
 
+def log_losses(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    if not len(labels):
+        return np.full(len(held_out), np.nan)
+    return -_log_likelihoods(held_out, labels).mean(axis=1)
+
+
 def model_average(held_out: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Vote:
     """`averaging_weights`, and their Bayesian bootstrap over the held-out rows."""
     logs = _log_likelihoods(held_out, labels)

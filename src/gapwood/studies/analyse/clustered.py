@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from gapwood.stats.counts import wilson
 from gapwood.stats.means import t_test
 from gapwood.stats.results import Comparison, Estimate
 
@@ -30,9 +30,7 @@ def share(hits: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = N
     sums = _sums(weights * (hits - rate) / weights.sum(), clusters)
     variance = np.sum(sums**2)
     size = min(rate * (1 - rate) / variance, len(hits)) if variance > 1e-24 else len(sums)
-    pull = special.ndtri((1 + LEVEL) / 2) ** 2 / size
-    margin = math.sqrt(max(pull * rate * (1 - rate), 0) + pull**2 / 4)
-    lower, upper = ((rate + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
+    lower, upper = map(float, wilson(np.clip(rate, 0, 1) * size, size, LEVEL))
     return Estimate(rate, max(min(lower, rate), 0.0), min(max(upper, rate), 1.0))
 
 
