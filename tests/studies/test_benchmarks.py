@@ -10,7 +10,7 @@ from gapwood.datasets.leaderboard import RECIPES, load_recipe
 from gapwood.datasets.xor import xor
 from gapwood.studies.benchmarks import names, regressors
 from gapwood.studies.benchmarks.collecting import collecting
-from gapwood.studies.benchmarks.entrants import answers, predictions, seconds, timed
+from gapwood.studies.benchmarks.entrants import answers, compete, timed
 from gapwood.studies.benchmarks.findings import findings
 from gapwood.studies.benchmarks.peers import peer_entrants
 from gapwood.studies.benchmarks.standings import leaderboard_tables
@@ -33,10 +33,8 @@ def board(tmp_path_factory):
         del entrants[slow]
     for name, data in tables.items():
         (folder / name).mkdir()
-        for measure in (predictions, seconds):
-            found = measure(data, entrants, 2, seed=0).assign(table=name)
-            found.to_parquet(folder / name / measure.__name__)
-    return leaderboard_tables(*(sorted(folder.glob(f"*/{n}")) for n in ("predictions", "seconds")))
+        compete(data, entrants, 2, seed=0).assign(table=name).to_parquet(folder / name / "all")
+    return leaderboard_tables(sorted(folder.glob("*/all")))
 
 
 def _quick(key, split):

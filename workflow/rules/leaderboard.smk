@@ -1,5 +1,4 @@
-# Our models and their peers on the same folds of real tables. Quality and time are separate jobs,
-# so that the first is exactly repeatable and the second can have the machine to itself.
+# Our models and their peers on the same folds of real tables, each counting its own CPU time.
 
 
 rule leaderboard_ours:
@@ -7,9 +6,9 @@ rule leaderboard_ours:
         data=board_data,
         code=code("benchmark_ours"),
     output:
-        f"{BOARD_RUNS}/{{table}}/ours_{{what}}.parquet",
+        f"{BOARD_RUNS}/{{table}}/ours.parquet",
     log:
-        f"{LOGS}/benchmarks/{{table}}/ours_{{what}}.log",
+        f"{LOGS}/benchmarks/{{table}}/ours.log",
     conda:
         "../../envs/main.yaml"
     resources:
@@ -27,9 +26,9 @@ rule leaderboard_peers:
         r=[rules.find_r.output[0], R_SCRIPTS / "benchmark_peers.R"],
         code=code("benchmark_peers"),
     output:
-        f"{BOARD_RUNS}/{{table}}/peers_{{what}}.parquet",
+        f"{BOARD_RUNS}/{{table}}/peers.parquet",
     log:
-        f"{LOGS}/benchmarks/{{table}}/peers_{{what}}.log",
+        f"{LOGS}/benchmarks/{{table}}/peers.log",
     conda:
         "../../envs/main.yaml"
     resources:
@@ -43,12 +42,7 @@ rule leaderboard_peers:
 
 rule leaderboard_tables:
     input:
-        **{
-            what: expand(
-                f"{BOARD_RUNS}/{{table}}/{{side}}_{what}.parquet", table=BOARD, side=SIDES
-            )
-            for what in ("predictions", "seconds")
-        },
+        runs=expand(f"{BOARD_RUNS}/{{table}}/{{side}}.parquet", table=BOARD, side=SIDES),
         code=code("benchmark_standings"),
     output:
         **table_files("benchmarks", "leaderboard", "standings", "leaderboard_seconds"),

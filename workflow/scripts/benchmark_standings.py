@@ -6,6 +6,6 @@ from gapwood.studies.jobs import logged
 from gapwood.studies.tables import write_tables
 
 with logged(snakemake) as job:
-    tables = leaderboard_tables(job.input.predictions, job.input.seconds)
+    tables = leaderboard_tables(job.input.runs)
     write_tables(tables, job.output)
     save_figure(plot_quality_and_time(tables["standings"], OURS), job.output.quality_and_time)

@@ -49,33 +49,30 @@ def answers(model: Any, split: Split) -> np.ndarray:
     return np.pad(model.predict(split.new)[:, None], ((0, 0), (0, 2)), constant_values=np.nan)
 
 
-def predictions(
+def compete(
     data: Dataset, entrants: Mapping[str, Entrant], n_folds: int, seed: int
 ) -> pd.DataFrame:
-    """Each row's held-out answers from each entrant, in the columns "0", "1" and so on."""
+    """Each row's held-out answers from each entrant, in the columns "0", "1" and so on.
+
+    `cpu_seconds` is the time to fit and predict the row's fold, once the entrant's code is loaded.
+    """
     folds, parts = assign_folds(data, n_folds, seed), []
+    splits = [_split(data, folds, fold, seed) for fold in range(n_folds)]
     for name, entrant in entrants.items():
-        for fold in range(n_folds):
-            rows = np.flatnonzero(folds == fold)
-            if (result := entrant(_split(data, folds, fold, seed))) is not None:
-                part = pd.DataFrame(result[1]).rename(columns=str)
-                parts.append(part.assign(model=name, row=rows, y=data.y[rows]))
+        if entrant(_warm_up(splits[0])) is None:
+            continue
+        for fold, split in enumerate(splits):
+            result, rows = entrant(split), np.flatnonzero(folds == fold)
+            assert result is not None
+            part = pd.DataFrame(result[1]).rename(columns=str)
+            parts.append(part.assign(model=name, row=rows, y=data.y[rows], cpu_seconds=result[0]))
     return pd.concat(parts, ignore_index=True).assign(data=data.label)
 
 
-def seconds(
-    data: Dataset, entrants: Mapping[str, Entrant], n_folds: int, seed: int
-) -> pd.DataFrame:
-    """The CPU time to fit and predict the first fold, once the entrant's code is loaded."""
-    split, rows = _split(data, assign_folds(data, n_folds, seed), 0, seed), []
-    step = max(len(split.y) // _WARM_UP_ROWS, 1)
-    few = np.argsort(split.y, kind="stable")[::step]
-    y = split.y[few] if data.has_amounts else (np.arange(len(few)) * 2 // len(few))
-    small = Split(split.X.iloc[few, :30], y, split.new.iloc[:5, :30], 0)
-    for name, entrant in entrants.items():
-        result = entrant(small) and entrant(split)
-        rows.append({"model": name, "cpu_seconds": result[0] if result else np.nan})
-    return pd.DataFrame(rows).assign(data=data.label)
+def _warm_up(split: Split) -> Split:
+    few = np.argsort(split.y, kind="stable")[:: max(len(split.y) // _WARM_UP_ROWS, 1)]
+    y = split.y[few] if split.has_amounts else np.arange(len(few)) * 2 // len(few)
+    return Split(split.X.iloc[few, :30], y, split.new.iloc[:5, :30], 0)
 
 
 def _split(data: Dataset, folds: np.ndarray, fold: int, seed: int) -> Split:

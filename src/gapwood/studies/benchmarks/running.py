@@ -5,12 +5,11 @@ from typing import Any
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.leaderboard import load_recipe
-from gapwood.studies.benchmarks.entrants import Entrant, predictions, seconds
+from gapwood.studies.benchmarks.entrants import Entrant, compete
 
 
 def run_entrants(job: Any, entrants: Mapping[str, Entrant]) -> None:
     name = job.wildcards.table
     data = Dataset.read(job.input.data[0]) if job.input.data else load_recipe(name)
-    measure = seconds if job.wildcards.what == "seconds" else predictions
-    table = measure(data, entrants, job.params.n_folds, job.params.seed)
+    table = compete(data, entrants, job.params.n_folds, job.params.seed)
     table.assign(table=name).to_parquet(job.output[0], index=False)

@@ -19,17 +19,14 @@ MODELS = (*OURS, *PEERS)
 NOT_MEASURED = "not measured"
 
 
-def leaderboard_tables(
-    predictions: Iterable[str | Path], times: Iterable[str | Path]
-) -> dict[str, pd.DataFrame]:
+def leaderboard_tables(runs: Iterable[str | Path]) -> dict[str, pd.DataFrame]:
     """From the jobs' files, which lie in a folder for each table."""
-    by_table = groupby(predictions, key=lambda path: Path(path).parent)
+    by_table = groupby(runs, key=lambda path: Path(path).parent)
     board = leaderboard([table_scores(read_records(paths)) for _, paths in by_table])
-    seconds = read_records(times)
-    wide = seconds.pivot(index="table", columns="model", values="cpu_seconds")
+    wide = board.pivot(index="table", columns="model", values="cpu_seconds")
     return {
-        "leaderboard": board,
-        "standings": standings(board, seconds),
+        "leaderboard": board.drop(columns="cpu_seconds"),  # so that it is exactly repeatable
+        "standings": standings(board),
         "leaderboard_seconds": wide.reindex(board["table"].unique(), columns=MODELS).reset_index(),
     }
 
@@ -45,7 +42,8 @@ def table_scores(records: pd.DataFrame) -> pd.DataFrame:
         loss = np.maximum(mean_interval(losses[name]), 0) ** (0.5 if has_amounts else 1)
         test = paired_test(losses[name], losses[best]).p_value if name in OURS else np.nan
         row = {"model": name, **bounded("loss", loss), "p_value": test}
-        rows.append(row | _reliability(by_model[name], has_amounts))
+        row |= _reliability(by_model[name], has_amounts)
+        rows.append(row | {"cpu_seconds": by_model[name]["cpu_seconds"].mean()})
     scores = pd.DataFrame(rows)
     best_loss = scores.set_index("model").loc[best, "loss"]
     scores.insert(4, "over_best_peer", scores["loss"] / best_loss)
@@ -65,9 +63,8 @@ def leaderboard(scores: list[pd.DataFrame]) -> pd.DataFrame:
     return board
 
 
-def standings(board: pd.DataFrame, seconds: pd.DataFrame) -> pd.DataFrame:
+def standings(board: pd.DataFrame) -> pd.DataFrame:
     """Each model over all tables, and over the reserved ones. Ratios are geometric means."""
-    board = board.merge(seconds[["table", "model", "cpu_seconds"]], "left", ["table", "model"])
     parts = []
     for label, own in (("all", board), ("reserved", board[board["table"].isin(RESERVED)])):
         if own.empty:
