@@ -1,4 +1,4 @@
-# docs/workflow.md explains each key. Unknown keys are refused.
+# docs/configuration.md explains each key. Unknown keys are refused.
 # Any value or section may be written {quick: ..., full: ...} to depend on the scale.
 
 scale: quick

@@ -24,6 +24,12 @@ def check_number(name: str, value: Any, above: float = -math.inf) -> float:
     return float(value)
 
 
+def check_share(name: str, value: Any) -> float:
+    if not 0 <= check_number(name, value) <= 1:
+        raise ValueError(f"{name} must be a share from 0 to 1, such as 0.25, not {value!r}.")
+    return float(value)
+
+
 def check_level(level: Any) -> float:
     if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")

@@ -138,3 +138,12 @@ def test_fills_with_little_behind_them_are_warned_of(run):
     warned = run(table, *QUICK).err
     assert f"The fills of {PAY!r} rest on fewer than 10" in warned
     assert f"Most cells of {PAY!r} were empty" in warned
+
+
+def test_a_file_without_a_header(tmp_path, monkeypatch):
+    monkeypatch.setattr(impute, "_draw", lambda *_: None)
+    survey().select_dtypes("number").to_csv(
+        file := tmp_path / "bare.csv", index=False, header=False
+    )
+    assert main(["impute", str(file), "--out", str(tmp_path), "--header-row", "0", *QUICK]) == 0
+    assert len(copies(tmp_path)[0]) == len(survey())

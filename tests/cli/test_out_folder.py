@@ -146,3 +146,10 @@ def test_a_single_result(tmp_path):
             check_out_file(tmp_path / name, inputs=[source], overwrite=overwrite)
     with pytest.raises(ValueError, match="not a folder"):
         run(source)
+
+
+def test_an_input_under_a_quoted_home_is_known(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "in.csv").write_text("input")
+    with pytest.raises(ValueError, match="is an input"):
+        check_out_file(tmp_path / "in.csv", inputs=["~/in.csv"], overwrite=True)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from gapwood.decide import explain
 from gapwood.decide.explain_rules import learn_rules
-from gapwood.decide.explain_words import listed, percent, value_text
+from gapwood.table.wording import listed, percent, value_text
 
 
 def table(n=400, seed=0):

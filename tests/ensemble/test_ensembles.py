@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from contract import expected, loans, losses
 from quick_models import CLASSIFIERS, REGRESSORS
+from scipy.special import softmax
 from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -136,16 +137,26 @@ def test_a_part_holds_just_its_chains_and_they_are_not_run_again():
 def test_the_linear_members_equal_scikit_learns_at_their_penalty():
     X, y = three_classes()
     model = LinearClassifier(random_state=0).fit(X, y)
-    terms = model.encoding_.transform(X)
-    theirs = LogisticRegression(C=1 / model.penalty_, tol=1e-10).fit(terms, y)
-    np.testing.assert_allclose(model.predict_proba(X), theirs.predict_proba(terms), atol=1e-3)
+    logs = []
+    for fit in model.fits_:
+        terms = fit.encoding.transform(X)
+        theirs = LogisticRegression(C=1 / fit.penalty, tol=1e-10).fit(terms, y)
+        logs.append(theirs.predict_log_proba(terms))
+    np.testing.assert_allclose(model.predict_proba(X), softmax(np.mean(logs, 0), 1), atol=1e-3)
 
     wide = np.random.default_rng(0).normal(size=(40, 90))
     amounts = wide[:, :30].sum(axis=1)
     model = LinearRegressor(random_state=0).fit(wide, amounts)
-    terms = model.encoding_.transform(wide)
-    theirs = Ridge(model.penalty_).fit(terms, amounts)
-    np.testing.assert_allclose(model.predict(wide), theirs.predict(terms), atol=1e-7)
+    both = [(fit.penalty, fit.encoding.transform(wide)) for fit in model.fits_]
+    theirs = [Ridge(penalty).fit(terms, amounts).predict(terms) for penalty, terms in both]
+    assert len(theirs) == 2
+    np.testing.assert_allclose(model.predict(wide), np.mean(theirs, axis=0), atol=1e-7)
+
+
+def test_a_linear_member_drops_the_scale_that_predicts_clearly_worse():
+    x = np.random.default_rng(0).lognormal(size=(300, 1))
+    model = LinearRegressor(random_state=0).fit(x, 2 * x[:, 0])
+    np.testing.assert_allclose(model.predict(x), 2 * x[:, 0], atol=0.01)
 
 
 @pytest.mark.parametrize(

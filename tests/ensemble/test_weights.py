@@ -82,3 +82,11 @@ def test_model_averaging_is_bayes_rule():
     assert averaging_weights(held_out, labels) == pytest.approx([0.48 / 0.73, 0.25 / 0.73])
     pool = model_average(held_out, labels, np.random.default_rng(0))
     assert pool.combine(held_out)[0, 0] == pytest.approx((0.48 * 0.8 + 0.25 * 0.5) / 0.73)
+
+
+def test_a_member_that_separates_the_classes_takes_over_from_timid_ones():
+    labels = np.arange(120) % 4
+    right = np.eye(4)[labels]
+    held_out = softmax([7 * right, right, right, right], axis=2)
+    pooled = stack(held_out, labels, prior=np.array([1, 3, 1, 1])).combine(held_out)
+    assert pooled[np.arange(120), labels].min() > 0.99  # the prior's weights give 0.7

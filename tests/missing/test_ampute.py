@@ -211,7 +211,7 @@ def test_wide_tables_and_the_ends_of_the_range(mechanism):
     [
         ({"rate": 25}, "share from 0 to 1"),
         ({"mechanism": "random"}, "mechanism must be"),
-        ({"columns": ["a", "z"]}, r"lacks: \['z'\]"),
+        ({"columns": ["a", "z"]}, "names 'z', which is not a column"),
         ({"columns": []}, "at least one"),
         ({"mechanism": "mnar", "drivers": "a"}, "only to mechanism='mar'"),
         ({"rate": 0.5}, "only 50.0% of the cells"),

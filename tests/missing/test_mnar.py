@@ -86,3 +86,10 @@ def test_a_sweep_tips_where_the_interval_reaches_zero():
     )
     fitted = sweep(lambda t: sm.OLS(t["y"], np.ones(len(t))).fit(), delta=[-2, -1, 1])
     assert fitted["estimate"].tolist() == pytest.approx(means.tolist())
+
+
+def test_a_sweep_does_not_drop_the_imputers_own_inflation():
+    whole, luck = table(100)
+    gappy, imputer = whole.assign(y=whole["y"].mask(luck < 0.3)), MICE(variance_inflation=2)
+    with pytest.raises(ValueError, match="as a dict"):
+        sensitivity_sweep(gappy, len, "y", variance_inflation=[4], imputer=imputer)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import gammaln
 
-from gapwood.network.elimination import LEAST_PROBABILITY, class_probabilities, complete_rows
+from gapwood.network.elimination import LEAST_PROBABILITY, class_probabilities, draw_gaps
 from gapwood.network.families import SearchSpace, score_families
 from gapwood.network.graph import UNOBSERVED, Graph
 from gapwood.network.orders import best_parents
@@ -94,7 +94,7 @@ def test_gaps_are_drawn_from_their_joint_distribution(seed):
     graph, tables, (joint,) = random_network(rng, 6)
     row = np.where(rng.random(6) < 0.65, UNOBSERVED, sample(joint, 1, rng)[:, 0])
     rows = np.tile(row, (20_000, 1)).astype(np.int16)
-    completed, _ = complete_rows(graph.layout(), tables, rows, rng.random(rows.size))
+    completed, _ = draw_gaps(graph.layout(), tables, rows, rng.random(rows.size))
     counts = np.bincount(np.ravel_multi_index(completed.T, joint.shape), minlength=joint.size)
     lower, upper = stats.binom.interval(1 - 1e-7, len(rows), given_row(joint, row).ravel())
     assert ((lower <= counts) & (counts <= upper)).all()

@@ -15,7 +15,8 @@ from gapwood.decide.costs import Costs
 from gapwood.missing.conditionals import METHODS
 from gapwood.storage import versions
 from gapwood.storage.files import save_with
-from gapwood.studies.scoring import Policy, Study, predict_rows
+from gapwood.studies.predictions import Policy, predict_rows
+from gapwood.studies.saved_study import Study
 from gapwood.table.drift import learn_profile
 from gapwood.table.reading import ColumnRule, Reading
 

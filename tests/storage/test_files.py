@@ -299,10 +299,10 @@ def test_a_file_chooses_nothing_outside_the_tables(path, change, message):
 def test_an_older_file_takes_each_step_in_turn(path, model, monkeypatch):
     def as_it_was(state):
         state["objects"][-1][0] = "ridge"
-        fields(state)["slopes"] = fields(state).pop("coefficients_")
+        fields(state)["slopes"] = fields(state).pop("fits_")
 
     def first(tag, own):
-        return tag, {"coefficients_" if k == "slopes" else k: v for k, v in own.items()}
+        return tag, {"fits_" if k == "slopes" else k: v for k, v in own.items()}
 
     def second(tag, own):
         return "linear classifier" if tag == "ridge" and "slopes" not in own else tag, own

@@ -10,7 +10,7 @@ import pytest
 import gapwood
 from gapwood.ensemble.boosting import BoostedClassifier
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
-from gapwood.studies.scoring import save_study
+from gapwood.studies.saved_study import save_study
 from gapwood.table.reading import read_file
 
 N_ROWS = 997  # a prime, so that an array with one entry for each row shows in its size

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gapwood.decide.costs import Costs
-from gapwood.studies.scoring import Policy, Predicted, prediction_columns, with_identifiers
+from gapwood.studies.predictions import Policy, Predicted, prediction_columns, with_identifiers
 
 
 def two_classes(mean, lower, upper):

@@ -2,11 +2,13 @@
 
 import subprocess
 
+import pandas as pd
 import pytest
 
 from gapwood import BARTClassifier, BARTRegressor
 from gapwood.studies.survey import library
 from gapwood.studies.survey.processes import measured
+from gapwood.studies.survey.ratios import survey_tables
 from gapwood.studies.survey.shapes import SHAPES, generate
 
 
@@ -35,3 +37,15 @@ def test_a_process_is_charged_for_the_memory_of_its_child():
     assert 200 < measured(["-c", parent])["peak_MB"] < 300
     with pytest.raises(subprocess.CalledProcessError):
         measured(["-c", "raise SystemExit(3)"])
+
+
+def test_growth_is_over_the_usual_table_and_speed_over_the_peer():
+    names = [library.PEER, library.PLAIN_FOREST, "BayesianForestClassifier"]
+    shapes = ["usual"] * 3 + ["long"] * 3
+    models = pd.DataFrame({"model": names * 2, "shape": shapes, "fit": [6, 2, 3, 90, 10, 30]})
+    models[["predict", "one_row_ms", "save", "load", "file_MB"]] = 1
+    readers = {"operation": [library.READER, library.PEER_READER] * 2, "seconds": [2, 1, 8, 16]}
+    tables = survey_tables(models, pd.DataFrame(readers | {"shape": shapes[1:5]}))
+    assert tables["growth"]["long"].tolist() == [15, 5, 10, 4, 16]
+    ratios = tables["over_peers"][["fit", "default_forest_fit", "reading"]]
+    assert ratios.to_numpy().tolist() == [[3, 2, 0.5], [9, 3, 2]]

@@ -76,3 +76,9 @@ def test_a_failure_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="bad row"):
         write_csv(parts(), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "out.csv").touch(0o600)
+    write_csv(pd.DataFrame({"a": [1]}), path)
+    assert path.stat().st_mode & 0o777 == 0o600

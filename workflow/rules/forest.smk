@@ -84,7 +84,7 @@ rule forest_section:
         settings=FOREST.model_dump(),
         left_out=[WIDE_SOURCES[name].contents.title for name in WIDE_LEFT_OUT],
         credits=[
-            f"{source.contents.title}: {source.credit}. {source.licence}."
+            source.credit_line
             for name, source in WIDE_SOURCES.items()
             if name in WIDE
         ],

@@ -1,4 +1,5 @@
 # The tree sampler itself: the sweeping strategy's bias, and which moves earn their time.
+# Its tables go to results/trees/, and share paper 1's captions.
 
 SAMPLER = SETTINGS.sampler
 SAMPLER_TABLES = table_files("trees", "sweeping_bias", "sweeping", "parity")

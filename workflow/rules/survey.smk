@@ -31,7 +31,7 @@ rule survey_tables:
         operations=expand(rules.survey_shape.output.operations, shape=SURVEYED),
         code=code("survey_tables"),
     output:
-        **table_files("benchmarks", "models", "operations"),
+        **table_files("benchmarks", "models", "operations", "growth", "over_peers"),
     log:
         f"{LOGS}/benchmarks/survey/tables.log",
     conda:

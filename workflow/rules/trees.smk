@@ -221,9 +221,9 @@ rule trees_section:
         masks=SETTINGS.masks.model_dump(),
         drawn=list(DRAWN),
         credits=[
-            f"{source.contents.title}: {source.credit}. {source.licence}."
+            source.credit_line
             for name, source in SOURCES.items()
-            if name in {CATALOGUED[data].source for data in PLAYED.values() if data in CATALOGUED}
+            if name in {CATALOGUED[data].source for data in {*PLAYED.values(), *COMPARED} & set(CATALOGUED)}
         ],
     script:
         "../scripts/trees_section.py"

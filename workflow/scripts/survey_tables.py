@@ -1,6 +1,7 @@
 from gapwood.studies.jobs import logged
-from gapwood.studies.tables import read_records, write_table
+from gapwood.studies.survey.ratios import survey_tables
+from gapwood.studies.tables import read_records, write_tables
 
 with logged(snakemake) as job:
-    write_table(read_records(job.input.models), job.output.models)
-    write_table(read_records(job.input.operations), job.output.operations)
+    tables = survey_tables(read_records(job.input.models), read_records(job.input.operations))
+    write_tables(tables, job.output)

@@ -1,7 +1,7 @@
 from gapwood.datasets.dataset import Dataset
 from gapwood.studies.jobs import logged
 from gapwood.studies.tables import read_records, write_tables
-from gapwood.studies.trees.comparison_tables import comparison_tables, sampler_table
+from gapwood.studies.trees.comparison_tables import comparison_tables, convergence_table
 
 with logged(snakemake) as job:
     tables = comparison_tables(
@@ -10,5 +10,7 @@ with logged(snakemake) as job:
         [Dataset.read(path) for path in job.input.firms],
         job.params.resamples,
     )
-    sampler = sampler_table(read_records(job.input.summary), read_records(job.input.convergence))
+    sampler = convergence_table(
+        read_records(job.input.summary), read_records(job.input.convergence)
+    )
     write_tables(tables | {"sampler": sampler}, job.output)

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from gapwood.bart.gates import SHARPEST, add_scaled, split_at, split_by_levels
+from gapwood.bart.gates import add_scaled
 from gapwood.bart.moves import IMPOSSIBLE, propose
 from gapwood.bart.selection import exchange_feature
 from gapwood.bart.state import BLOCK_ROWS, Ensemble, Prior, Problem, Scratch, copy_tree
+from gapwood.bart.weighing import share_lines, weigh
 from gapwood.compiled import inlined, reordered
-from gapwood.table.binning import MISSING
 from gapwood.trees.flat import LEAF
+
+_NEW = -1
 
 
 @inlined
@@ -42,12 +44,10 @@ def update_tree(
                 ensemble.overlap[tree, i, j] = ensemble.overlap[spare, i, j]
     _draw_leaves(ensemble, scratch, tree, winner, rng)
 
-    # Backwards, because the last block's weights are still at hand.
-    last = (len(problem.present) - 1) // BLOCK_ROWS * BLOCK_ROWS
-    for start in range(last, -1, -BLOCK_ROWS):
-        if start != last:
-            _weigh(problem, ensemble, tree, start, scratch.weights[winner])
-        _add_tree(ensemble, scratch, tree, winner, start, -1)
+    for block, slot in enumerate(scratch.slots):
+        if not slot:  # another block has overwritten its weights
+            weigh(problem, ensemble, scratch, tree, 0, block)
+        _add_tree(ensemble, scratch, tree, winner, scratch.lines[winner if slot else 0], block, -1)
     return bool(winner)
 
 
@@ -61,68 +61,63 @@ def _project(
     problem: Problem, ensemble: Ensemble, scratch: Scratch, tree: int, n_rivals: int
 ) -> None:
     """Take the tree out of the fit, and sum what the evidence of it and of its rival needs."""
-    spare = len(ensemble.n_nodes) - 1
+    spare, lines, twins = len(ensemble.n_nodes) - 1, scratch.lines, scratch.twins
     for rival in range(n_rivals):
         which, leaf = spare if rival else tree, 0
         for node in range(ensemble.n_nodes[which]):
             if ensemble.nodes[which, node].feature == LEAF:
                 scratch.leaves[rival, leaf], scratch.projection[rival, leaf] = node, 0
-                for other in range(leaf + 1):
-                    ensemble.overlap[spare, leaf, other] = 0
                 leaf += 1
-    for start in range(0, len(problem.present), BLOCK_ROWS):
-        residual = ensemble.residual[start : start + BLOCK_ROWS]
+    n_own = _n_leaves(ensemble, tree)
+    n_proposed = _n_leaves(ensemble, spare) * (n_rivals - 1)
+    if n_proposed:
+        share_lines(ensemble, scratch, tree)
+    for i in range(n_proposed):
+        twins[i] = _NEW
+        for own in range(n_own):
+            if scratch.leaves[0, own] == lines[1, scratch.leaves[1, i]]:
+                twins[i] = own
+        for j in range(i + 1):
+            known = ensemble.overlap[tree, max(twins[i], twins[j]), min(twins[i], twins[j])]
+            ensemble.overlap[spare, i, j] = 0 if min(twins[i], twins[j]) == _NEW else known
+
+    for block, slot in enumerate(scratch.slots):
+        weights, residual = (
+            scratch.weights[slot],
+            ensemble.residual[block * BLOCK_ROWS :][:BLOCK_ROWS],
+        )
         for rival in range(n_rivals):
-            which, weights, leaves = (
-                spare if rival else tree,
-                scratch.weights[rival],
-                scratch.leaves[rival],
-            )
-            _weigh(problem, ensemble, which, start, weights)
-            if not rival:
-                _add_tree(ensemble, scratch, tree, 0, start, 1)
-            for i in range(_n_leaves(ensemble, which)):
-                mine = weights[leaves[i], : len(residual)]
-                scratch.projection[rival, i] += _dot(mine, residual)
-                for j in range(rival * (i + 1)):  # the present tree's overlap is known
-                    ensemble.overlap[spare, i, j] += _dot(mine, weights[leaves[j]])
-
-
-@inlined
-def _weigh(
-    problem: Problem, ensemble: Ensemble, tree: int, start: int, weights: np.ndarray
-) -> None:
-    """Fill `weights` with how much of each row of one block reaches each node."""
-    features, rules = problem.candidates
-    present = problem.present[start : start + BLOCK_ROWS]
-    sharpness = np.float32(min(1 / ensemble.fade[tree], SHARPEST))
-    if ensemble.n_nodes[tree] == 1:
-        for row in range(len(present)):
-            weights[0, row] = present[row]
-    for node in range(ensemble.n_nodes[tree]):
-        split = ensemble.nodes[tree, node]
-        if split.feature == LEAF:
-            continue
-        column = features[split.feature].column
-        cells = problem.positions[column, start : start + BLOCK_ROWS]
-        weight = weights[node] if node else present
-        left, right = weights[split.left], weights[split.left + 1]
-        if split.rule < 0:
-            split_by_levels(cells, ensemble.levels[tree, node], False, weight, left, right)
-        else:
-            rule = rules[split.rule]
-            cut = problem.scale.of_cut[problem.scale.starts[column] + rule.high]
-            split_at(cells, cut, sharpness, rule.low == MISSING, False, weight, left, right)
+            weigh(problem, ensemble, scratch, spare if rival else tree, rival, block)
+        _add_tree(ensemble, scratch, tree, 0, lines[0], block, 1)
+        for i in range(n_own):
+            scratch.projection[0, i] += _dot(residual, weights[scratch.leaves[0, i]])
+        for i in range(n_proposed):
+            mine = weights[lines[1, scratch.leaves[1, i]], : len(residual)]
+            if twins[i] == _NEW:
+                scratch.projection[1, i] += _dot(mine, residual)
+            for j in range(i + 1):
+                if min(twins[i], twins[j]) == _NEW:
+                    other = weights[lines[1, scratch.leaves[1, j]]]
+                    ensemble.overlap[spare, i, j] += _dot(mine, other)
+    for i in range(n_proposed):
+        if twins[i] != _NEW:
+            scratch.projection[1, i] = scratch.projection[0, twins[i]]
 
 
 @inlined
 def _add_tree(
-    ensemble: Ensemble, scratch: Scratch, tree: int, rival: int, start: int, sign: int
+    ensemble: Ensemble,
+    scratch: Scratch,
+    tree: int,
+    rival: int,
+    lines: np.ndarray,
+    block: int,
+    sign: int,
 ) -> None:
-    residual = ensemble.residual[start : start + BLOCK_ROWS]
+    residual = ensemble.residual[block * BLOCK_ROWS :][:BLOCK_ROWS]
     for node in scratch.leaves[rival, : _n_leaves(ensemble, tree)]:
         value = np.float32(sign * ensemble.nodes[tree, node].value)
-        add_scaled(residual, value, scratch.weights[rival, node])
+        add_scaled(residual, value, scratch.weights[scratch.slots[block], lines[node]])
 
 
 @reordered

@@ -20,7 +20,7 @@ from gapwood.settings import check_count
 from gapwood.table.binning import Binning
 from gapwood.table.labels import encode_amounts, encode_labels, standardise
 from gapwood.trees.candidates import list_candidates
-from gapwood.trees.estimators import TreeClassifier, TreeModel, TreeRegressor
+from gapwood.trees.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
 
 Auto = Literal["auto"]
 Steps = list[tuple[Any, np.ndarray]]  # each a choice of rows, and their target
@@ -34,7 +34,7 @@ class Part(NamedTuple):
     runs: dict[int, list[Run]]  # [chain][step]
 
 
-class _BART(TreeModel):
+class _BART(PosteriorModel):
     """
     Parameters
     ----------
@@ -117,7 +117,9 @@ class _BART(TreeModel):
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
         candidates = list_candidates(self.binning_.columns, "mia", "quantile")
         shape = len(frame), len(candidates.features)
-        plan = self.plan_ = make_plan(self.get_params(), *shape, isinstance(self, TreeClassifier))
+        plan = self.plan_ = make_plan(
+            self.get_params(), *shape, isinstance(self, PosteriorClassifier)
+        )
         scale, seed = learn_scale(self.binning_, binned), seed_sequence(self.random_state)
         whose = _fingerprint(binned, steps, plan, seed)
         if any(part.fingerprint != whose for part in parts):
@@ -156,7 +158,7 @@ def _fingerprint(binned: np.ndarray, steps: Steps, plan: Plan, seed: np.random.S
     return checksum
 
 
-class BARTRegressor(TreeRegressor, _BART):
+class BARTRegressor(PosteriorRegressor, _BART):
     __doc__ = f"A sum of soft trees for amounts, on tables with gaps and text.\n{_BART.__doc__}"
 
     def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:
@@ -185,7 +187,7 @@ class BARTRegressor(TreeRegressor, _BART):
         )
 
 
-class BARTClassifier(TreeClassifier, _BART):
+class BARTClassifier(PosteriorClassifier, _BART):
     __doc__ = f"A probit sum of soft trees, on tables with gaps and text.\n{_BART.__doc__}"
 
     def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:

@@ -7,11 +7,11 @@ from scipy.special import ndtr
 
 from gapwood.bart.positions import Scale, place
 from gapwood.bart.sums import TreeSums, evaluate
-from gapwood.trees.posterior import DrawnClasses, Posterior, draws_last
+from gapwood.trees.posterior import Drawn, draws_last
 
 
 @dataclass(frozen=True, eq=False)
-class AmountPosterior(Posterior):
+class AmountPosterior(Drawn):
     scale: Scale
     sums: TreeSums
     centre: float
@@ -26,20 +26,15 @@ class AmountPosterior(Posterior):
         sums = evaluate(self.sums, self.scale, place(self.scale, binned))
         return self.centre + self.spread * sums[:, : binned.shape[1], None]
 
-    def block_outcomes(self, binned: np.ndarray) -> np.ndarray:
-        outcomes = self.block_draws(binned) + self.noise[..., None, None]
-        return outcomes.reshape(-1, binned.shape[1], 1)
+    def outcomes(self, draws: np.ndarray) -> np.ndarray:
+        return (draws + self.noise[..., None, None]).reshape(-1, *draws.shape[1:])
 
-    def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        def of_block(block: np.ndarray) -> np.ndarray:
-            epistemic = draws_last(self.block_draws(block)).var(axis=-1)
-            return np.pad(epistemic, ((0, 0), (0, 1))) + self.noise.var()
-
-        return self._fill(np.empty((binned.shape[1], 2)), of_block, binned, n_jobs)
+    def uncertainty_of(self, draws: np.ndarray) -> np.ndarray:
+        return np.pad(draws_last(draws).var(axis=-1), ((0, 0), (0, 1))) + self.noise.var()
 
 
 @dataclass(frozen=True, eq=False)
-class ClassPosterior(DrawnClasses):
+class ClassPosterior(Drawn):
     """Step k is a probit for class `order[k]` against the classes after it."""
 
     scale: Scale

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gapwood.bart.chain import TRACED, Tape, advance
-from gapwood.bart.positions import Scale, aligned_zeros, place
+from gapwood.bart.positions import Scale, place
 from gapwood.bart.state import MAX_NODES, NODE, Ensemble, Prior, Problem, plant
 from gapwood.bart.sums import TreeSums
 from gapwood.parallel import Progress
@@ -44,13 +44,11 @@ class Run(NamedTuple):
 def pose(candidates: Candidates, scale: Scale, binned: np.ndarray, target: np.ndarray) -> Problem:
     """A probit if `target` is boolean, and otherwise a regression on standardised amounts."""
     positions = place(scale, binned)
-    present = aligned_zeros(1, positions.shape[1])[0]
-    present[: len(target)] = 1
     if target.dtype != bool:
-        return Problem(candidates, scale, positions, present, target.astype(np.float32), False, 0.0)
+        return Problem(candidates, scale, positions, target.astype(np.float32), False, 0.0)
     offset = float(ndtri((target.sum() + 0.5) / (len(target) + 1)))
     signs = np.where(target, 1, -1).astype(np.float32)
-    return Problem(candidates, scale, positions, present, signs, True, offset)
+    return Problem(candidates, scale, positions, signs, True, offset)
 
 
 def run_chain(
@@ -63,7 +61,7 @@ def run_chain(
     keep[plan.n_burn + plan.thin - 1 :: plan.thin] = True
     # Sparsity waits until the trees have seen every feature, or it would lock in the first few.
     sparse_from = round(_DENSE_SHARE * plan.n_burn)
-    length = int(np.clip(_SLICE_WORK // (len(problem.present) * plan.n_trees), 1, _SLICE_SWEEPS))
+    length = int(np.clip(_SLICE_WORK // (len(problem.target) * plan.n_trees), 1, _SLICE_SWEEPS))
     edges = np.union1d(np.arange(0, plan.n_sweeps, length), [sparse_from, plan.n_sweeps])
 
     tape, pieces, residuals = blank_tape(ensemble, plan.n_trees * -(-length // plan.thin)), [], []

@@ -12,6 +12,7 @@ from gapwood.trees.flat import LEAF
 MAX_LEAVES = 16
 MAX_NODES = 2 * MAX_LEAVES - 1
 BLOCK_ROWS = 512
+_HELD_ROWS = 2**16  # the weights of more rows are quicker to work out twice than to keep
 _LINE = BLOCK_ROWS + 16  # a power of two would make every line compete for the same cache sets
 
 NODE = np.dtype(
@@ -32,7 +33,6 @@ class Problem(NamedTuple):
     candidates: Candidates
     scale: Scale
     positions: np.ndarray  # (columns, rows)
-    present: np.ndarray  # (rows,): 1 for a row, 0 for padding
     target: np.ndarray  # (rows without padding,): standardised amounts, or -1 and 1
     is_probit: bool
     offset: float  # the probit's intercept
@@ -73,8 +73,11 @@ class Ensemble(NamedTuple):
 class Scratch(NamedTuple):
     """Entry 0 is for the present tree, entry 1 for the proposal."""
 
-    weights: np.ndarray  # (2, MAX_NODES, BLOCK_ROWS)
+    weights: np.ndarray  # (slots, 2 * MAX_NODES, BLOCK_ROWS)
+    slots: np.ndarray  # (blocks,): each block's own place in `weights`, or the shared place 0
+    lines: np.ndarray  # (2, MAX_NODES): each node's line of `weights`
     leaves: np.ndarray  # (2, MAX_LEAVES): the nodes that are leaves
+    twins: np.ndarray  # (MAX_LEAVES,): for each leaf of the proposal, the same present one
     projection: np.ndarray  # (2, MAX_LEAVES): the partial residual on each leaf's weights
     factor: np.ndarray  # (2, MAX_LEAVES, MAX_LEAVES)
 
@@ -82,7 +85,7 @@ class Scratch(NamedTuple):
 def plant(problem: Problem, prior: Prior, n_trees: int) -> tuple[Ensemble, Scratch]:
     """Every tree as one leaf of value zero."""
     n_rows, n_features = len(problem.target), len(problem.candidates.features)
-    response, residual = aligned_zeros(2, len(problem.present))
+    response, residual = aligned_zeros(2, problem.positions.shape[1])
     response[:n_rows] = residual[:n_rows] = problem.target
     ensemble = Ensemble(
         nodes=np.zeros((n_trees + 1, MAX_NODES), NODE),
@@ -99,8 +102,18 @@ def plant(problem: Problem, prior: Prior, n_trees: int) -> tuple[Ensemble, Scrat
     )
     ensemble.nodes["feature"] = LEAF
     ensemble.overlap[:, 0, 0] = n_rows
+    blocks = np.arange(0, len(residual), BLOCK_ROWS)
+    held = blocks if len(residual) <= _HELD_ROWS else blocks[-1:]
+    weights = aligned_zeros((len(held) + 1) * 2 * MAX_NODES, _LINE).reshape(
+        len(held) + 1, -1, _LINE
+    )
+    weights[:, 0] = 1
+    weights[-1, 0, n_rows - blocks[-1] :] = 0
     scratch = Scratch(
-        weights=aligned_zeros(2 * MAX_NODES, _LINE).reshape(2, MAX_NODES, _LINE),
+        weights=weights,
+        slots=np.searchsorted(held, blocks, side="right"),
+        lines=np.tile(np.arange(MAX_NODES), (2, 1)),
+        twins=np.zeros(MAX_LEAVES, np.int64),
         leaves=np.zeros((2, MAX_LEAVES), np.int64),
         projection=np.zeros((2, MAX_LEAVES)),
         factor=np.zeros((2, MAX_LEAVES, MAX_LEAVES)),

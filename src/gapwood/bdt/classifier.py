@@ -19,13 +19,13 @@ from gapwood.table.binning import Binning
 from gapwood.table.labels import encode_groups, encode_labels
 from gapwood.trees.candidates import CONTCAT_CUTS, THRESHOLD_PRIORS, TREATMENTS, list_candidates
 from gapwood.trees.dirichlet import TreePosterior
-from gapwood.trees.estimators import TreeClassifier
+from gapwood.trees.estimators import PosteriorClassifier
 from gapwood.trees.readable import ReadableNode, format_rules, read_tree
 
 Auto = Literal["auto"]
 
 
-class BayesianTreeClassifier(TreeClassifier):
+class BayesianTreeClassifier(PosteriorClassifier):
     """A decision tree averaged over its posterior, for tables with gaps, text and categories.
 
     Parameters

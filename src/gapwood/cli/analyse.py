@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gapwood.cli.console import tell
-from gapwood.cli.options import add_list, add_reading, add_running, reading_options, whole_number
+from gapwood.cli.options import add_list, add_reading, add_running, whole_number
 from gapwood.cli.out_folder import out_folder
 
 if TYPE_CHECKING:
@@ -155,7 +155,6 @@ def _settings(arguments: argparse.Namespace) -> "Analysis":
         for name, value in vars(arguments).items()
         if name in Analysis.model_fields and value not in (None, [])
     }
-    given |= reading_options(arguments)
     given["file"] = os.fspath(Path(arguments.file).expanduser().absolute())
     costs = {name: getattr(arguments, f"cost_{name}") for name in _COSTS}
     costs["review_resolves"] = arguments.review_resolves
@@ -177,11 +176,11 @@ def _settings(arguments: argparse.Namespace) -> "Analysis":
 
 def _check(settings: "Analysis") -> list[str]:
     """Refuses bad input before any work starts, and otherwise says what will be studied."""
-    from gapwood.decide.explain_words import counted, listed
-    from gapwood.studies.analyse.policy import choose_event, make_policy
+    from gapwood.studies.analyse.policy import make_policy
     from gapwood.studies.analyse.preparing import prepare
     from gapwood.studies.seeds import derive_seed
     from gapwood.table.reading import Reading
+    from gapwood.table.wording import counted, listed
 
     seed = 1 if settings.seed is None else settings.seed
     data = prepare(settings, derive_seed(seed, "analyse", "prepare"))
@@ -189,7 +188,7 @@ def _check(settings: "Analysis") -> list[str]:
     if settings.subgroup is not None:
         Reading.from_dict(design.reading).find(settings.subgroup)
     kind = f"{len(design.classes)} classes" if design.classes else "an amount"
-    if choose_event(data, settings.event)[0] is not None:
+    if policy.event is not None:
         kind += f"; the event is {policy.event}"
     size = f"{counted(len(design.predictors), 'column')} and {counted(len(data.frame), 'row')}"
     lines = [f"Predicting {design.target} ({kind}) from {size}."]

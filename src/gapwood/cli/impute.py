@@ -119,20 +119,18 @@ def _write_results(arguments: argparse.Namespace, out: OutFolder) -> str:
 
 
 def _account(completed: "Completed") -> list[str]:
+    from gapwood.table.wording import counted
+
     gaps = completed.incomplete.isna()
     n_gaps, n_copies = int(gaps.sum().sum()), len(completed.tables)
     opening = f"Nothing in the {len(gaps):,} rows needed filling, so the copies are all alike."
     if n_gaps:
         opening = (
-            f"Filled {_counted(n_gaps, 'gap')} in {_counted(gaps.any().sum(), 'column')} and "
-            f"{gaps.any(axis=1).sum():,} of {len(gaps):,} rows, {_counted(n_copies, 'time')}. "
+            f"Filled {counted(n_gaps, 'gap')} in {counted(gaps.any().sum(), 'column')} and "
+            f"{gaps.any(axis=1).sum():,} of {len(gaps):,} rows, {counted(n_copies, 'time')}. "
             "This assumes that the observed cells explain where the gaps are."
         )
     return [opening, *(f"Copied {name!r} as it is. {why}" for name, why in completed.aside.items())]
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def _aligned(pooled: "pd.DataFrame") -> list[str]:

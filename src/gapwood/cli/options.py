@@ -2,9 +2,8 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
-
-_READING = "missing", "text", "sheet", "decimal", "day_first", "separator", "encoding", "header_row"
 
 
 def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
@@ -39,13 +38,15 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--separator", metavar="MARK", help="what stands between cells, such as ';'")
     group.add_argument("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
     group.add_argument(
-        "--header-row", type=whole_number(1), metavar="N", help="the row with the column names"
+        "--header-row", type=whole_number(0), metavar="N", help="the row of names; 0 for none"
     )
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options of `add_reading` that the user gave, as keyword arguments."""
-    given = {name: getattr(arguments, name) for name in _READING}
+    from gapwood.table.reading.options import Options
+
+    given = {field.name: getattr(arguments, field.name) for field in fields(Options)}
     return {name: value for name, value in given.items() if value not in (None, [])}
 
 

@@ -48,7 +48,7 @@ def out_folder(
     workflow writes as it likes. Each must be new, empty or made by gapwood, and hold no input.
     """
     out, files, folders = Path(out), list(files), list(folders)
-    sources = [Path(source) for source in inputs]
+    sources = [Path(source).expanduser() for source in inputs]
     if os.path.lexists(out) and not out.is_dir():
         raise ValueError(f"{out} is not a folder. {_ADVICE}")
     _check(out, files, [*folders, _OWN], sources)
@@ -73,7 +73,7 @@ def out_folder(
 def check_out_file(out: str | Path, *, inputs: Iterable[str | Path], overwrite: bool) -> None:
     """For a command with a single result: `out` is no input, and is new unless `overwrite`."""
     out = Path(out)
-    _refuse_inputs(out, [Path(source) for source in inputs])
+    _refuse_inputs(out, [Path(source).expanduser() for source in inputs])
     if out.is_dir():
         raise ValueError(f"{out} is a folder. Give --out a file, such as {out / 'scores.csv'}.")
     if not out.parent.is_dir():

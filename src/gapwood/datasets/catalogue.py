@@ -26,6 +26,10 @@ class Source(BaseModel):
     by_hand: str = ""
 
     @property
+    def credit_line(self) -> str:
+        return f"{self.contents.title}: {self.credit}. {self.licence}."
+
+    @property
     def archive(self) -> str:
         return PurePosixPath(self.url).name
 

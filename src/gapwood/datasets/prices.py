@@ -92,7 +92,9 @@ def read_prices(
     try:
         table = read_file(path, as_typed=True, day_first=day_first is not False, **options)
     except ValueError:
-        table = read_file(path, as_typed=True, day_first=bool(day_first), **options)
+        if day_first is not None:
+            raise
+        table = read_file(path, as_typed=True, day_first=False, **options)
     try:
         if len(table.frame) > MOST_MONTHS:
             raise ValueError(f"it has {len(table.frame):,} rows; the limit is {MOST_MONTHS:,}.")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.settings import check_count
+from gapwood.settings import check_count, check_share
 
 _DUMMY_SD = 0.2
 
@@ -19,9 +19,8 @@ def xor(
     probability `gap_rate`. Neither changes the values that a seed gives.
     """
     n_rows = check_count("n_rows", n_rows, 1)
-    for name, share in (("label_noise", label_noise), ("gap_rate", gap_rate)):
-        if not 0 <= share <= 1:
-            raise ValueError(f"{name} must lie from 0 to 1, not {share!r}.")
+    check_share("label_noise", label_noise)
+    check_share("gap_rate", gap_rate)
     rng = np.random.default_rng(random_state)
     x1, x2 = rng.uniform(-0.5, 0.5, (2, n_rows))
     X = pd.DataFrame({"x1": x1, "x2": x2, "x3": rng.normal(0, _DUMMY_SD, n_rows)})

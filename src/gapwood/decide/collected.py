@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.decide.completions import Completions, batches, held_to, mean_of
+from gapwood.decide.completions import batches, held_to, mean_of
 from gapwood.missing.mice import MICE
-from gapwood.settings import check_count, check_number
+from gapwood.settings import check_count, check_share
 from gapwood.table.estimator import outputs
 from gapwood.table.frames import as_frame
 
@@ -32,18 +32,17 @@ def predict_collected(
     keeps all of it. None judges it for each row by how far the collected values explain the effect.
     """
     n_draws = check_count("n_draws", n_draws, 2, 1000)
-    if kept is not None and not 0 <= check_number("kept", kept) <= 1:
-        raise ValueError(f"kept must be None or a share from 0 to 1, not {kept!r}.")
+    if kept is not None:
+        check_share("kept", kept)
     before, after = as_frame(X), as_frame(collected)
     if len(after) != len(before) or not before.columns.isin(after.columns).all():
         raise ValueError("collected must have the rows of X, in their order, and its columns.")
     after = after[before.columns]
     filled = before.isna().to_numpy() & after.notna().to_numpy()
     out = outputs(model, after)
-    for rows in batches(filled, n_draws):
-        part, plain = before.iloc[rows], out[rows]
-        now, completions = outputs(model, part), Completions(model, imputer, part, n_draws)
-        draws = completions.together(np.arange(len(rows)), filled[rows])
+    for completions, own, rows in batches(model, imputer, before, filled, n_draws):
+        now, plain = outputs(model, before.iloc[rows]), out[rows]
+        draws = completions.together(own, filled[rows])
         moved = held_to(draws, now)
         effect = mean_of(moved - draws if out.shape[1] == 1 else np.log(moved / draws.clip(1e-12)))
         effect *= _share_kept(draws, now, plain) if kept is None else kept

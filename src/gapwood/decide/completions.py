@@ -1,5 +1,6 @@
 """What a model would predict for rows if some of their gaps were filled."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from gapwood.stats.tilting import tilted
 from gapwood.table.estimator import outputs
 from gapwood.table.restore import fill_gaps
 from gapwood.trees.posterior import draws_last
+from gapwood.trees.traversal import row_blocks
 
 _BATCH_CELLS = 2**21  # of the completed rows that the model gets at once
 _POOL = 3  # imputations are cheaper than predictions, so a cell's values are picked from more
@@ -65,11 +67,21 @@ class Completions:
         return outputs(self._model, filled)
 
 
-def batches(gaps: np.ndarray, n_draws: int) -> list[np.ndarray]:
-    """The rows that have gaps, in runs whose completions fit in a bounded table."""
-    rows = np.flatnonzero(gaps.any(axis=1))
-    batch = gaps[rows].sum(axis=1).cumsum() * n_draws * gaps.shape[1] // _BATCH_CELLS
-    return np.split(rows, np.flatnonzero(np.diff(batch)) + 1) if len(rows) else []
+def batches(
+    model: Any, imputer: MICE, frame: pd.DataFrame, gaps: np.ndarray, n_draws: int
+) -> Iterator[tuple[Completions, np.ndarray, np.ndarray]]:
+    """The rows with any of `gaps`, in runs whose completed copies fit in a bounded table.
+
+    Each run comes as its completions, its places among their rows, and its places in `frame`.
+    """
+    n_gaps = gaps.sum(axis=1)
+    gappy, row_cells = np.flatnonzero(n_gaps), n_draws * frame.shape[1]
+    for block in row_blocks(len(gappy), max(_BATCH_CELLS // row_cells, 1)):
+        rows = gappy[block]
+        completions = Completions(model, imputer, frame.iloc[rows], n_draws)
+        batch = n_gaps[rows].cumsum() * row_cells // _BATCH_CELLS
+        for own in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(batch)) + 1):
+            yield completions, own, rows[own]
 
 
 def held_to(draws: np.ndarray, now: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.settings import check_number
+from gapwood.settings import check_number, check_share
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Costs:
         check_number("false_alarm", self.false_alarm, above=0)
         if check_number("miss", self.miss) <= check_number("caught", self.caught):
             raise ValueError("miss must exceed caught, or intervening would never pay.")
-        if not 0 <= check_number("review_resolves", self.review_resolves) <= 1:
-            raise ValueError(f"review_resolves must be from 0 to 1, not {self.review_resolves!r}.")
+        check_share("review_resolves", self.review_resolves)
         if self.review is not None and check_number("review", self.review) < 0:
             raise ValueError(f"review must be at least 0, not {self.review!r}.")
 
@@ -67,3 +66,7 @@ class Costs:
             intervene, informed + (1 - positive) * self.false_alarm, positive * self.miss
         )
         return blind + reviewed * (self.review_cost - self.review_resolves * (blind - informed))
+
+    def least_loss(self, probability: np.ndarray) -> np.ndarray:
+        """The expected loss of the cheaper action, without a review."""
+        return self.loss(probability, probability > self.threshold)

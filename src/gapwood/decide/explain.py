@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 from scipy.special import logit
+
+from gapwood.stats.scores import row_loss
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
@@ -45,13 +46,6 @@ def predict_changed(
             batch.isetitem(j, cells)
         parts.append(predict(batch))
     return np.concatenate(parts)
-
-
-def row_loss(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Log loss where `y` holds class codes, and squared error where it holds float amounts."""
-    if y.dtype.kind == "f":
-        return (predicted[:, 0] - y) ** 2
-    return -np.log(np.maximum(predicted[np.arange(len(y)), y], np.finfo(np.float64).eps))
 
 
 def loss_increase(
@@ -151,7 +145,7 @@ def main_reasons(
 
 def is_ordered(cells: pd.Series) -> bool:
     """Whether a column holds numbers or dates, rather than labels."""
-    return cells.dtype.kind in "iufmM" and not types.is_bool_dtype(cells)
+    return cells.dtype.kind in "iufmM"
 
 
 def _grid(cells: pd.Series, n_points: int) -> np.ndarray:

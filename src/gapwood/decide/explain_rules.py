@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.decide.explain import is_ordered
-from gapwood.decide.explain_words import listed, quoted, value_text
+from gapwood.table.wording import listed, quoted, value_text
 
 _CUTS, _LEVELS, _DEPTH = 40, 12, 4
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.02

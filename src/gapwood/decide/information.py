@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.completions import Completions, batches, held_to, mean_of
+from gapwood.decide.completions import batches, held_to, mean_of
 from gapwood.decide.costs import Costs
 from gapwood.missing.mice import MICE
 from gapwood.parallel import progress_bar
@@ -98,15 +98,14 @@ def gap_information(
     resolved, values = np.full((2, *gaps.shape), np.nan)
     from_gaps = np.zeros(len(frame))
     with progress_bar(int(gaps.sum()), "Valuing the gaps", progress) as bar:
-        for rows in batches(gaps, n_draws):
-            completions = Completions(model, imputer, frame.iloc[rows], n_draws)
+        for completions, own, rows in batches(model, imputer, frame, gaps, n_draws):
             i, j = np.nonzero(asked[rows])
-            singly = held_to(completions.one_at_a_time(i, j), now[rows[i]])
+            singly = held_to(completions.one_at_a_time(own[i], j), now[rows[i]])
             values[rows[i], j] = resolved[rows[i], j] = _gain(singly, entropy)
             if costs is not None:
-                values[rows[i], j] = _gain(singly, lambda p: _least_cost(costs, p))
+                values[rows[i], j] = _gain(singly, lambda p: costs.least_loss(p[..., 1]))
             several = np.flatnonzero(gaps[rows].sum(axis=1) > np.minimum(asked[rows].sum(1), 1))
-            together = completions.together(several, gaps[rows[several]])
+            together = completions.together(own[several], gaps[rows[several]])
             from_gaps[rows[several]] = _gain(held_to(together, now[rows[several]]), entropy)
             bar.advance(int(gaps[rows].sum()))
     # All the gaps hold at least what one does, which two noisy estimates need not show.
@@ -131,10 +130,6 @@ def _gain(draws: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.nda
         return mean_of(np.square(draws - mean_of(draws)))[:, 0]
     gain = loss(mean_of(draws)) - mean_of(loss(draws))
     return np.where(gain > 1e-12 * loss(mean_of(draws)), gain, 0)  # less is rounding
-
-
-def _least_cost(costs: Costs, shares: np.ndarray) -> np.ndarray:
-    return costs.loss(shares[..., 1], shares[..., 1] > costs.threshold)
 
 
 def _total_uncertainty(model: Any, frame: pd.DataFrame, now: np.ndarray) -> np.ndarray:

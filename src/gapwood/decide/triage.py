@@ -42,7 +42,7 @@ def triage(
     # A skewed posterior can have its mean outside its interval, so all three must agree.
     above = cases[list(inputs)].to_numpy() > costs.threshold
     mean, high = cases["probability"].to_numpy(), above[:, 0]
-    pays = costs.loss(mean, high, reviewed=True) <= costs.loss(mean, high)
+    pays = costs.loss(mean, high, reviewed=True) <= costs.least_loss(mean)
     moderate = above.any(axis=1) & ~above.all(axis=1) & pays
     return _decided(cases, ~high & ~moderate, high & ~moderate, costs, actions)
 

@@ -23,7 +23,7 @@ from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.table.estimator import outputs
 from gapwood.table.frames import as_frame
 from gapwood.table.labels import encode_amounts, encode_groups, encode_labels
-from gapwood.trees.estimators import TreeModel
+from gapwood.trees.estimators import PosteriorModel, Prediction, tail_levels
 from gapwood.trees.posterior import Posterior
 
 PARAMETERS = """
@@ -50,7 +50,7 @@ PARAMETERS = """
     """
 
 
-class Ensemble(TreeModel):
+class Ensemble(PosteriorModel):
     """`fit` calls `_fit_members`, and then `_keep` with the pool."""
 
     pool_: Stack | Vote
@@ -72,7 +72,18 @@ class Ensemble(TreeModel):
 
     def predict_members(self, X: Any) -> dict[str, np.ndarray]:
         """Each member's own probabilities, or its own predicted amounts."""
-        predictions = self._members_outputs(self._aligned(X))
+        return self._by_name(self._members_outputs(self._aligned(X)))
+
+    def predict_with_members(
+        self, X: Any, level: float = 0.9
+    ) -> tuple[Prediction, dict[str, np.ndarray]]:
+        """`predict_summary` and `predict_members`, for the work of the first."""
+        tails, frame = tail_levels(level), self._aligned(X)
+        predictions = self._members_outputs(frame)
+        summary = self._summary(*self._spread(frame, predictions), tails, X)
+        return summary, self._by_name(predictions)
+
+    def _by_name(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         shaped = predictions if is_classifier(self) else predictions[..., 0]
         return dict(zip(self.members_, shaped, strict=True))
 
@@ -156,7 +167,9 @@ class Ensemble(TreeModel):
 
     def _posterior_for(self, X: Any) -> tuple[Posterior, np.ndarray]:
         frame = self._aligned(X)
-        predictions = self._members_outputs(frame, only_weighted=True)
+        return self._spread(frame, self._members_outputs(frame, only_weighted=True))
+
+    def _spread(self, frame: pd.DataFrame, predictions: np.ndarray) -> tuple[Posterior, np.ndarray]:
         anchor = next((m for m in self.members_.values() if has_posterior(m)), None)
         own, rows = (None, np.empty(0)) if anchor is None else anchor._posterior_for(frame)
         pooled = self.pool_.combine(predictions)
@@ -164,4 +177,4 @@ class Ensemble(TreeModel):
 
 
 def has_posterior(member: Any) -> bool:
-    return isinstance(member, TreeModel)
+    return isinstance(member, PosteriorModel)

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from gapwood.settings import check_count, is_auto
-from gapwood.stats.folds import copy_groups, stratified_folds
+from gapwood.stats.folds import copy_groups, strata_of, stratified_folds
 from gapwood.table.labels import encode_groups
 
 _FOLDS, _MOST_FOLDS = 5, 100
 _ENOUGH_HELD_OUT = 10_000
-_STRATA = 10
 
 
 def held_out_rows(
@@ -24,16 +23,14 @@ def held_out_rows(
     The list is empty if nothing can be held out.
     """
     groups = copy_groups(frame, y) if groups is None else encode_groups(groups, len(frame))
-    has_amounts = y.dtype.kind == "f"
-    strata = np.argsort(np.argsort(y, kind="stable")) * _STRATA // len(y) if has_amounts else y
     if is_auto(n_folds):
         count = int(np.clip(2 * len(y) // _ENOUGH_HELD_OUT, _FOLDS, _MOST_FOLDS))
     else:
         count = check_count("n_folds", n_folds, 2, _MOST_FOLDS)
-    folds = stratified_folds(strata, count, groups, np.random.default_rng(seed))
+    folds = stratified_folds(strata_of(y), count, groups, np.random.default_rng(seed))
     if folds.max() == 0:
         return []
-    if not has_amounts:
+    if y.dtype.kind != "f":
         lonely = pd.Series(folds).groupby(y).transform("nunique").to_numpy() == 1
         folds[np.isin(groups, groups[lonely])] = -1
     parts = [rows for k in range(count) if len(rows := np.flatnonzero(folds == k))]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
+from gapwood.compiled import kernel
 from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor, mean_loss, n_outputs
 from gapwood.parallel import Progress, map_threads, one_blas_thread
 from gapwood.table.dense import DenseEncoding
@@ -14,21 +15,27 @@ from gapwood.table.frames import as_frame
 from gapwood.trees.traversal import row_blocks
 
 _PENALTIES = [10 ** (power / 2) for power in range(10, -5, -1)]
-_GIVE_UP, _LEAST_GAIN = 1.002, 1e-6
+_GIVE_UP, _CLOSE = 1.002, 1.1  # times the least loss
 _REACH = 0.25
 _UNTUNED_PENALTY = 1.0
 _MOST_CELLS = 2**24
 _MOST_STEPS = 100
 
 
+class LinearFit(NamedTuple):
+    encoding: DenseEncoding
+    penalty: float  # the precision of each slope's normal prior
+    coefficients: np.ndarray  # (1 + terms, outputs), with the intercepts first
+
+
 class _Linear(Tuned):
-    """Numbers enter as they are or as normal scores, whichever predicts better. Categories
-    enter as indicators, and a gap as the average together with an indicator of its own.
+    """Numbers enter as normal scores in one fit and as they are in another. The two are averaged,
+    unless one predicts clearly worse. Categories enter as indicators, and a gap as the average
+    together with an indicator of its own.
 
     Attributes
     ----------
-    coefficients_ : (1 + terms, outputs), with the intercepts first, on the terms of `encoding_`.
-    penalty_ : the precision of each slope's normal prior.
+    fits_ : one or two of `LinearFit`.
     feature_importances_ : each column's share of the summed sizes of all effects.
     """
 
@@ -45,19 +52,22 @@ class _Linear(Tuned):
         n_used = _MOST_CELLS // (len(encodings[0].sources) + 1)
         used = np.sort(np.random.default_rng(seed).permutation(len(frame))[:n_used])
         self.range_ = (float(target.min()), float(target.max()))
-        width = n_outputs(target)
+        width, fits, totals = n_outputs(target), [], np.zeros(frame.shape[1])
         with one_blas_thread():
-            best = _Trial(np.inf, encodings[0], _UNTUNED_PENALTY, np.empty((0, width)))
-            for encoding in encodings if folds else ():
-                trial = self._best_penalty(encoding, frame, target, used, folds, progress)
-                best = trial if trial.loss < best.loss * (1 - _LEAST_GAIN) else best
-            _, self.encoding_, self.penalty_, held_out = best
-            terms = _terms(self.encoding_, frame.iloc[used])
-            self.coefficients_ = next(_path(terms, target[used], width, [self.penalty_]))
-        sizes = terms[:, 1:].std(axis=0) * np.linalg.norm(self.coefficients_[1:], axis=1)
-        totals = np.bincount(self.encoding_.sources, sizes, frame.shape[1])
+            trials = [
+                self._best_penalty(encoding, frame, target, used, folds, progress)
+                for encoding in (encodings if folds else ())
+            ] or [_Trial(0, encodings[0], _UNTUNED_PENALTY, np.empty((0, width)))]
+            trials = [t for t in trials if t.loss <= _CLOSE * min(t.loss for t in trials)]
+            for _, encoding, penalty, _ in trials:
+                terms = _terms(encoding, frame.iloc[used])
+                coefficients = next(_path(terms, target[used], width, [penalty]))
+                fits.append(LinearFit(encoding, penalty, coefficients))
+                sizes = terms[:, 1:].std(axis=0) * np.linalg.norm(coefficients[1:], axis=1)
+                totals += np.bincount(encoding.sources, sizes, len(totals))
+        self.fits_ = tuple(fits)
         self.feature_importances_ = totals / (totals.sum() or 1)
-        return held_out
+        return np.mean([trial.held_out for trial in trials], axis=0)
 
     def _best_penalty(
         self,
@@ -87,18 +97,16 @@ class _Linear(Tuned):
         """An extreme value in a new row must not carry an amount far past all known ones."""
         least, greatest = self.range_
         margin = _REACH * (greatest - least)
-        return scores.clip(least - margin, greatest + margin) if scores.shape[1] == 1 else scores
+        return scores.clip(least - margin, greatest + margin) if scores.shape[-1] == 1 else scores
 
     def _scores(self, X: Any) -> np.ndarray:
         frame, scores = as_frame(X), []
-        for rows in row_blocks(len(frame), max(_MOST_CELLS // 8 // len(self.coefficients_), 1)):
-            terms = self.encoding_.transform(frame.iloc[rows], type(self).__name__)
-            # Term by term: BLAS would sum in an order that depends on the number of rows.
-            total = np.repeat(self.coefficients_[0, :, None], len(terms), axis=1)
-            for term, slopes in zip(terms.T, self.coefficients_[1:], strict=True):
-                total += slopes[:, None] * term
-            scores.append(total.T)
-        return self._bounded(np.vstack(scores))
+        size = max(_MOST_CELLS // 8 // len(self.fits_[0].coefficients), 1)
+        for rows in row_blocks(len(frame), size):
+            cells = self.schema_.encode(frame.iloc[rows], type(self).__name__)
+            own = [_combine(fit.encoding.expand(cells).T, fit.coefficients) for fit in self.fits_]
+            scores.append(self._bounded(np.array(own)).mean(axis=0))
+        return np.vstack(scores)
 
 
 class LinearClassifier(TunedClassifier, _Linear):
@@ -118,6 +126,18 @@ class _Trial(NamedTuple):
 
 def _terms(encoding: DenseEncoding, frame: pd.DataFrame) -> np.ndarray:
     return np.column_stack([np.ones(len(frame)), encoding.transform(frame)])
+
+
+@kernel
+def _combine(terms: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """Term by term: BLAS would sum in an order that depends on the number of rows."""
+    total = np.empty((coefficients.shape[1], terms.shape[1]))
+    for output, line in enumerate(total):
+        line[:] = coefficients[0, output]
+        for term in range(len(terms)):
+            for row in range(len(line)):
+                line[row] += coefficients[term + 1, output] * terms[term, row]
+    return total.T
 
 
 def _path(

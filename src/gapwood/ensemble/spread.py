@@ -10,7 +10,7 @@ import numpy as np
 
 from gapwood.ensemble.weights import weighted_sum
 from gapwood.stats.tilting import tilted
-from gapwood.trees.posterior import DrawnClasses, Posterior, Summary, draws_last
+from gapwood.trees.posterior import Drawn, Posterior, Summary, draws_last
 
 _DRAWS_WITHOUT_ANCHOR = 200
 _FLOOR = 1e-3
@@ -21,7 +21,7 @@ _LEAST_NOISE = 0.05  # of the held-out squared error, so that none is divided by
 
 
 @dataclass(frozen=True, eq=False)
-class Spread(DrawnClasses):
+class Spread(Drawn):
     """The draws for one table. What other posteriors call `binned` is here the row numbers."""
 
     pooled: np.ndarray  # (rows, outputs)

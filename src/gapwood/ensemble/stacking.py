@@ -14,9 +14,9 @@ from gapwood.ensemble.weights import log_losses, stack
 from gapwood.table.estimator import outputs
 from gapwood.table.labels import standardise
 from gapwood.trees.estimators import (
+    PosteriorClassifier,
+    PosteriorRegressor,
     Prediction,
-    TreeClassifier,
-    TreeRegressor,
     tail_levels,
     uncertainty_table,
 )
@@ -46,7 +46,7 @@ class _Stacked(Ensemble):
         return task, held_out, {"prior": prior, "random_state": rng}
 
 
-class StackedClassifier(TreeClassifier, _Stacked):
+class StackedClassifier(PosteriorClassifier, _Stacked):
     __doc__ = f"""Our most accurate classifier: a calibrated, weighted pool of unlike models.
     {PARAMETERS}"""
 
@@ -61,7 +61,7 @@ class StackedClassifier(TreeClassifier, _Stacked):
         return self
 
 
-class StackedRegressor(TreeRegressor, _Stacked):
+class StackedRegressor(PosteriorRegressor, _Stacked):
     __doc__ = f"""Our most accurate regressor, with intervals calibrated on held-out rows.
     {PARAMETERS}"""
 
@@ -94,22 +94,33 @@ class StackedRegressor(TreeRegressor, _Stacked):
         return self.predict_summary(X).uncertainty
 
     def predict_summary(self, X: Any, level: float = 0.9) -> Prediction:
+        return self.predict_with_members(X, level)[0]
+
+    def predict_with_members(
+        self, X: Any, level: float = 0.9
+    ) -> tuple[Prediction, dict[str, np.ndarray]]:
         tails, frame = tail_levels(level), self._aligned(X)
         read = [self._read(on_threads(m, self.n_jobs), frame) for m in self.members_.values()]
-        mean = self.pool_.combine(np.array([columns[:, :1] for columns in read]))[:, 0]
+        predictions = np.array([columns[:, :1] for columns in read])
+        mean = self.pool_.combine(predictions)[:, 0]
         epistemic, local = self._variances(read, self.pool_.weights)
         noise = self.noise_.variance(local)
         spread = self.unit_ * np.sqrt(epistemic + noise)
         lower, upper = mean + self.noise_.factors(tails)[:, None] * spread
         table = uncertainty_table(epistemic + noise, noise, X) * self.unit_ * self.unit_
-        return Prediction(mean, lower, upper, table)
+        return Prediction(mean, lower, upper, table), self._by_name(predictions)
 
     def _read(self, member: Any, frame: pd.DataFrame) -> np.ndarray:
         """The mean and, from a member with a posterior, its epistemic and total variance."""
         if not has_posterior(member):
             return outputs(member, frame)
-        parts = member.predict_uncertainty(frame)[["epistemic", "total"]]
-        return np.column_stack([outputs(member, frame), parts])
+        if isinstance(member, StackedRegressor):  # its noise is not part of its posterior
+            mean, _, _, parts = member.predict_summary(frame)
+            return np.column_stack([mean, parts[["epistemic", "total"]]])
+        posterior, binned = member._posterior_for(frame)
+        mean, _, uncertainty = posterior.summary(binned, [], member.n_jobs)
+        total, aleatoric = uncertainty.T
+        return np.column_stack([mean, np.maximum(total - aleatoric, 0), total])
 
     def _variances(
         self, read: list[np.ndarray], weights: np.ndarray

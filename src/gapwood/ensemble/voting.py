@@ -6,10 +6,10 @@ import numpy as np
 
 from gapwood.ensemble.base import PARAMETERS, Ensemble
 from gapwood.ensemble.weights import equal_vote, log_losses, model_average
-from gapwood.trees.estimators import TreeClassifier
+from gapwood.trees.estimators import PosteriorClassifier
 
 
-class SoftVoteClassifier(TreeClassifier, Ensemble):
+class SoftVoteClassifier(PosteriorClassifier, Ensemble):
     """Paper 3's Algorithm 1: the mean of the members' probabilities, and its likeliest class.
 
     The parameters and attributes are those of `StackedClassifier`, without inner folds.
@@ -36,7 +36,7 @@ class SoftVoteClassifier(TreeClassifier, Ensemble):
         return self
 
 
-class ModelAveragingClassifier(TreeClassifier, Ensemble):
+class ModelAveragingClassifier(PosteriorClassifier, Ensemble):
     __doc__ = f"""Members weighted by their likelihood of held-out rows.
 
     With many rows, one member takes all the weight. `StackedClassifier` usually predicts better.

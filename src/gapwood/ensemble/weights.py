@@ -7,11 +7,13 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from gapwood.parallel import one_blas_thread
+from gapwood.stats.entropy import entropy
 
 N_DRAWS = 200
 _FLOOR = 0.005  # of a class's share: a member that calls it impossible must not veto it
 _PULL = 20.0  # the prior precision of each weight, and of their sum
 _SHIFT_PULL = 10.0
+_NEARLY_SOLVED = 0.5  # of the loss of the average
 _MOST_STEPS = 50
 
 Expansion = tuple[float, np.ndarray, np.ndarray]  # a loss, its gradient and its Hessian
@@ -89,19 +91,23 @@ def stack(
         average = counts / counts.sum() if width > 1 else counts.mean(keepdims=True)
     prior = np.ones(n_members) if prior is None else prior
     start = np.append(prior / prior.sum(), np.zeros(width))
-    precision = np.diag(np.repeat([_PULL, _SHIFT_PULL], [n_members, width]))
-    precision[:n_members, :n_members] += _PULL
-    scores, unit = _scores(held_out, average), 1.0
+    scores, unit, pull = _scores(held_out, average), 1.0, _PULL
     if width == 1:
         errors = weighted_sum(start[:n_members], scores)[:, 0] + average - y
         unit = _typical_size(errors)
         fit = _squares(scores[..., 0] / unit, (y - average) / unit)
     else:
         fit = _log_loss(scores, y, np.log(average))
+        if len(y):
+            # Rows that are predicted surely say little, and the same pull would outweigh them all.
+            left = (log_losses(held_out, y).min() + 1 / len(y)) / entropy(average)
+            pull *= min(left / _NEARLY_SOLVED, 1)
+    precision = np.diag(np.repeat([pull, _SHIFT_PULL], [n_members, width]))
+    precision[:n_members, :n_members] += pull
 
     def posterior(point: np.ndarray) -> Expansion:
-        (loss, gradient, hessian), pull = fit(point), precision @ (point - start)
-        return loss + pull @ (point - start) / 2, gradient + pull, hessian + precision
+        (loss, gradient, hessian), force = fit(point), precision @ (point - start)
+        return loss + force @ (point - start) / 2, gradient + force, hessian + precision
 
     with one_blas_thread():
         best = _minimise(posterior, start, n_members)

@@ -16,7 +16,7 @@ from gapwood.forest.planting import Training
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.table.binning import Binning
 from gapwood.table.labels import encode_amounts, encode_groups, encode_labels, standardise
-from gapwood.trees.estimators import TreeClassifier, TreeModel, TreeRegressor
+from gapwood.trees.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
 from gapwood.trees.greedy import column_kinds, pose
 from gapwood.trees.traversal import row_blocks
 
@@ -35,7 +35,7 @@ _PUBLISHED: dict[str, Any] = {
 }
 
 
-class _Forest(TreeModel):
+class _Forest(PosteriorModel):
     """
     Parameters
     ----------
@@ -185,7 +185,7 @@ def _content_order(binned: np.ndarray, binning: Binning) -> np.ndarray:
     return order[usable[order]] if usable.any() else order[:1]
 
 
-class BayesianForestRegressor(TreeRegressor, _Forest):
+class BayesianForestRegressor(PosteriorRegressor, _Forest):
     __doc__ = f"Bayesian-bootstrap trees for amounts, over several imputations.\n{_Forest.__doc__}"
 
     @classmethod
@@ -206,7 +206,7 @@ class BayesianForestRegressor(TreeRegressor, _Forest):
         return self
 
 
-class BayesianForestClassifier(TreeClassifier, _Forest):
+class BayesianForestClassifier(PosteriorClassifier, _Forest):
     __doc__ = f"Bayesian-bootstrap trees for classes, over several imputations.\n{_Forest.__doc__}"
 
     @classmethod

@@ -9,9 +9,10 @@ import pandas as pd
 
 from gapwood.missing.ampute_blank import blank_array, blank_frame
 from gapwood.missing.ampute_scores import LINKS, Link, column_scores, pick_drivers, standardised
-from gapwood.settings import check_choice, check_number
+from gapwood.settings import check_choice, check_number, check_share
 from gapwood.stats.inputs import check_same_rows
-from gapwood.table.frames import as_frame
+from gapwood.table.frames import as_frame, is_labelled
+from gapwood.table.names import ColumnNames
 
 MECHANISMS = ("mcar", "mar", "mnar")
 
@@ -59,7 +60,7 @@ def ampute(
     check_choice("mechanism", mechanism, MECHANISMS)
     check_choice("per", per, ("cell", "row"))
     curve = Link(check_choice("link", link, LINKS), check_number("strength", strength))
-    rate, within_row = _check_share("rate", rate), _check_share("within_row", within_row)
+    rate, within_row = check_share("rate", rate), check_share("within_row", within_row)
     if drivers is not None and mechanism != "mar":
         raise ValueError(f"drivers apply only to mechanism='mar', not to {mechanism!r}.")
     frame = as_frame(X)
@@ -98,27 +99,15 @@ def ampute(
         able = patterns.any(axis=1)
         patterns[able] &= draw(score[able])[:, None]
         gaps[:, targets] = patterns
-    if isinstance(X, pd.DataFrame | dict) or hasattr(X, "to_pandas"):
+    if is_labelled(X):
         return blank_frame(frame, gaps, targets)
     return blank_array(frame.to_numpy(), gaps)
 
 
-def _check_share(name: str, value: Any) -> float:
-    if not 0 <= check_number(name, value) <= 1:
-        raise ValueError(f"{name} must be a share from 0 to 1, such as 0.25, not {value!r}.")
-    return float(value)
-
-
 def _positions(frame: pd.DataFrame, setting: str, names: Any) -> np.ndarray:
-    known = {name: j for j, name in enumerate(frame.columns)}
-    single = np.isscalar(names) or (isinstance(names, tuple) and names in known)
-    names = [names] if single else list(names)
-    if not names:
+    if not (found := ColumnNames(frame.columns).positions(setting, names)):
         raise ValueError(f"{setting} must name at least one column.")
-    # True equals 1, so a list of booleans would otherwise pass for the columns 0 and 1.
-    if unknown := [n for n in names if n not in known or isinstance(n, bool | np.bool_)]:
-        raise ValueError(f"{setting} names columns that X lacks: {unknown[:10]}.")
-    return np.unique([known[name] for name in names])
+    return np.unique(found)
 
 
 def _default_drivers(

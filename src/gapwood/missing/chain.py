@@ -28,6 +28,13 @@ class Visit(NamedTuple):
     terms: np.ndarray
     terms_with_target: np.ndarray | None
 
+    def part_of(self, cross: np.ndarray | None) -> np.ndarray | None:
+        """From all terms' cross-products, those of the predictors and a numeric column itself."""
+        if cross is None or self.terms_with_target is None:
+            return None
+        used = np.append(self.predictors, self.step.own.start)
+        return cross.take(used, axis=0).take(used, axis=1)
+
 
 @dataclass
 class Imputation:
@@ -92,15 +99,17 @@ class Chains:
                     models[j] = model.compact()
                 progress.advance(1)
 
-        kept = []
+        kept, whole_cross = [], whole.cross() if keep_cross else None
         if keep_models:
             for visit in self._spares + self.visits:
                 if visit.step.column not in models:
-                    models[visit.step.column] = self._fit(table, visit, rng).compact()
+                    is_whole = len(visit.observed) == len(whole)
+                    cross = visit.part_of(whole_cross if is_whole else None)
+                    models[visit.step.column] = self._fit(table, visit, rng, None, cross).compact()
                 progress.advance()
             kept = [models[step.column] for step in self._plan.steps]
         fills = {v.step.column: table[v.step.column, v.gaps] for v in self.visits}
-        return Imputation(fills, kept, traces, families, whole.cross() if keep_cross else None)
+        return Imputation(fills, kept, traces, families, whole_cross)
 
     def _fit(
         self,
@@ -183,10 +192,7 @@ class _SharedCross:
         self._rest = self._cross - block @ block.T
         gaps = ExpandedDesign(self._table, visit.gaps, visit.terms, block, visit.predictors)
         # With few observed rows, summing them is cheaper and more exact than this difference.
-        if visit.terms_with_target is None or len(visit.observed) < len(visit.gaps):
-            return gaps, None
-        used = np.append(visit.predictors, visit.step.own.start)
-        return gaps, self._rest.take(used, axis=0).take(used, axis=1)
+        return gaps, visit.part_of(self._rest if len(visit.observed) >= len(visit.gaps) else None)
 
     def put_back(self, visit: Visit) -> None:
         own = slice(visit.step.own.start, visit.step.own.stop)

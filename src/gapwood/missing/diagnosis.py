@@ -10,9 +10,9 @@ from scipy.special import ndtr
 from gapwood.missing.conditionals.logistic import multinomial
 from gapwood.missing.conditionals.newton import find_mode, prior_precisions
 from gapwood.missing.design import CENTRE, COLUMN, FACTOR, INTERCEPT, LEVEL, NUMBER, Design
-from gapwood.missing.options import ColumnNames
 from gapwood.missing.profile import profile_column
 from gapwood.table.frames import as_frame
+from gapwood.table.names import ColumnNames
 from gapwood.table.schema import Schema
 
 _MOST_TERMS = 500
@@ -24,10 +24,16 @@ def missing_patterns(X: Any) -> pd.DataFrame:
     """Each pattern of gaps (True is missing), the commonest first, indexed by its row count."""
     frame = as_frame(X)
     gaps = frame.isna().to_numpy(dtype=bool)
-    packed = np.packbits(gaps, axis=1)
-    _, firsts, counts = np.unique(packed, axis=0, return_index=True, return_counts=True)
+    firsts, _, counts = gap_patterns(gaps)
     order = np.argsort(-counts, kind="stable")
     return pd.DataFrame(gaps[firsts[order]], pd.Index(counts[order], name="rows"), frame.columns)
+
+
+def gap_patterns(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pattern's first row, each row's pattern, and the patterns' counts."""
+    packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    return np.unique(keys, return_index=True, return_inverse=True, return_counts=True)[1:]
 
 
 def missingness_regression(X: Any, column: Any, predictors: Any = None) -> pd.DataFrame:

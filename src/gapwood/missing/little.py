@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from gapwood.missing.diagnosis import gap_patterns
 from gapwood.missing.profile import INFINITE
 from gapwood.table.schema import Schema
 
@@ -48,9 +49,8 @@ def little_test(X: Any) -> LittleTest:
     values = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)
     mean, precision = _maximum_likelihood(values)
 
-    packed = np.packbits(np.isnan(table), axis=1)
-    _, pattern, counts = np.unique(packed, axis=0, return_inverse=True, return_counts=True)
-    sums = np.column_stack([np.bincount(pattern.ravel(), cells) for cells in values.T])
+    _, pattern, counts = gap_patterns(np.isnan(table))
+    sums = np.column_stack([np.bincount(pattern, cells) for cells in values.T])
     distances = sums / counts[:, None] - mean
     # Completing a vector by regression keeps the Mahalanobis length of its observed part.
     completed, _ = _complete(distances, precision)

@@ -20,7 +20,7 @@ from gapwood.missing.summaries import convergence_table, left_out_table, residua
 from gapwood.parallel import map_threads, one_blas_thread, progress_bar, seed_sequence, thread_count
 from gapwood.settings import check_count
 from gapwood.table.estimator import TableEstimator
-from gapwood.table.frames import as_frame
+from gapwood.table.frames import as_frame, is_labelled
 from gapwood.table.restore import fill_gaps, level_values
 
 # On fewer rows a visit is mostly Python, and threads would only wait for each other.
@@ -187,13 +187,13 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             plan = make_plan(table, self.schema_, options, np.random.default_rng(planning))
             chains = Chains(table, plan, options.prior_strength)
             most_terms = min(MOST_JOINT_TERMS, len(frame) // 3)
-            joint = options.reuse and 1 < len(plan.terms) <= most_terms
+            joint = options.for_new_rows and 1 < len(plan.terms) <= most_terms
             total = n_imputations * n_sweeps * len(chains.visits)
             with progress_bar(total, "Imputing", self.progress) as progress:
 
                 def run(seed: np.random.SeedSequence) -> Imputation:
                     rng = np.random.default_rng(seed)
-                    return chains.run(rng, n_sweeps, options.reuse, joint, progress)
+                    return chains.run(rng, n_sweeps, options.for_new_rows, joint, progress)
 
                 runs = map_threads(run, seeds, self._threads(table), progress)
             crosses = [run.cross for run in runs if run.cross is not None]
@@ -230,7 +230,7 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self, X: Any, frame: pd.DataFrame, gaps: np.ndarray, fills: Iterable[dict[int, np.ndarray]]
     ) -> list[Any]:
         tables = fill_gaps(frame, self.schema_, self.levels_, gaps, fills)
-        if isinstance(X, pd.DataFrame | dict) or hasattr(X, "to_pandas"):
+        if is_labelled(X):
             return list(tables)
         if isinstance(X, list | tuple):
             tables = (table.infer_objects() for table in tables)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gapwood.compiled import kernel
-from gapwood.missing.conditionals.base import Conditional
+from gapwood.missing.conditionals.base import Conditional, commonest
 from gapwood.missing.conditionals.linear import eliminate, solve_upper
 from gapwood.missing.design import CENTRE, COLUMN, FACTOR, Design
 from gapwood.missing.noise import RowNoise, row_keys
@@ -47,8 +47,7 @@ class Completer:
             if step.column in chains[0]:
                 guesses = np.array([chain[step.column] for chain in chains])
                 if step.takes_classes:
-                    votes = np.array([(guesses == guess).sum(axis=0) for guess in guesses])
-                    values = np.take_along_axis(guesses, votes.argmax(axis=0)[None], axis=0)[0]
+                    values = commonest(guesses)
                 else:
                     values = guesses[0] + sum(guesses - guesses[0]) / len(guesses)
                 fills[step.column] = step.support.conform(values) if step.support else values
@@ -64,17 +63,26 @@ class Completer:
             gaps = np.isnan(table[step.column]).nonzero()[0].astype(np.uint32)
             if len(gaps):
                 visits.append((place, step, gaps, self.plan.terms[step.predictors], keys[gaps]))
+        # A row with one gap has fixed predictors, so only its last sweep counts.
+        n_gaps = np.isnan(table[[step.column for step in self.plan.steps]]).sum(axis=0)
+        early = [
+            (place, step, gaps[several], terms, gap_keys[several])
+            for place, step, gaps, terms, gap_keys in visits
+            if (several := n_gaps[gaps] > 1).any()
+        ]
+        sweeps = [*[early] * (self.n_sweeps - 1), visits]
+        n_visits = sum(map(len, sweeps))
         streams = (self.n_sweeps + 1) * len(self.plan.steps)
 
         def run(imputation: int) -> dict[int, np.ndarray]:
             filled = self._start(table, RowNoise(keys, imputation * streams) if at_random else None)
-            for sweep in range(1, self.n_sweeps + 1):
-                for place, step, gaps, terms, gap_keys in visits:
+            for sweep, due in enumerate(sweeps, 1):
+                for place, step, gaps, terms, gap_keys in due:
                     stream = imputation * streams + sweep * len(self.plan.steps) + place
                     fill = step.draw if at_random else step.expect
                     model, rows = self.models[imputation][place], Design(filled, gaps, terms)
                     filled[step.column, gaps] = fill(model, rows, RowNoise(gap_keys, stream))
-                    progress.advance(1 / (len(visits) * self.n_sweeps))
+                    progress.advance(1 / n_visits)
             return {step.column: filled[step.column, gaps] for _, step, gaps, _, _ in visits}
 
         return map_threads(run, range(len(self.models)), n_jobs, progress)

@@ -1,14 +1,14 @@
 """MICE's settings, checked, with columns as positions."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
 
 from gapwood.missing.conditionals import METHODS
-from gapwood.settings import check_choice, check_count, check_number
+from gapwood.settings import check_choice, check_count, check_flag, check_number
+from gapwood.table.names import ColumnNames
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Options:
     selection: dict[int, Any]
     inflation: dict[int, float]
     default_inflation: float
-    reuse: bool
+    for_new_rows: bool
 
     @classmethod
     def of(cls, imputer: Any, frame: pd.DataFrame) -> "Options":
@@ -49,40 +49,8 @@ class Options:
             if shared_inflation
             else names.each("variance_inflation", inflation, _positive),
             default_inflation=_positive("variance_inflation", inflation if shared_inflation else 1),
-            reuse=bool(imputer.for_new_rows),
+            for_new_rows=check_flag("for_new_rows", imputer.for_new_rows),
         )
-
-
-class ColumnNames:
-    """Finds the columns that a setting names."""
-
-    def __init__(self, names: Iterable[Any], what: str = "a column") -> None:
-        self._what = what
-        self._places = {name: j for j, name in enumerate(names)}
-
-    def position(self, setting: str, name: Any) -> int:
-        if name not in self._places:
-            near = get_close_matches(str(name), [str(known) for known in self._places], n=1)
-            hint = f" Did you mean {near[0]!r}?" if near else ""
-            raise ValueError(f"{setting} names {name!r}, which is not {self._what}.{hint}")
-        return self._places[name]
-
-    def positions(self, setting: str, names: Any) -> list[int]:
-        if names is None:
-            return []
-        if isinstance(names, str) or not isinstance(names, Iterable):
-            names = [names]
-        return [self.position(setting, name) for name in names]
-
-    def each(self, setting: str, given: Any, check: Callable[[str, Any], Any]) -> dict[int, Any]:
-        if given is None:
-            return {}
-        if not isinstance(given, Mapping):
-            raise ValueError(f"{setting} must be a dict with columns as keys, not {given!r}.")
-        return {
-            self.position(setting, name): check(f"{setting}[{name!r}]", value)
-            for name, value in given.items()
-        }
 
 
 def _method(setting: str, value: Any) -> str:

@@ -96,7 +96,9 @@ def make_plan(
     for j in sorted(range(len(profiles)), key=lambda j: -profiles[j].n_observed):
         profile, column = profiles[j], schema.columns[j]
         asked = _asked_method(column, profile, options, j)
-        if profile.n_observed == 0 or (profile.n_observed == table.shape[1] and not options.reuse):
+        if profile.n_observed == 0 or (
+            profile.n_observed == table.shape[1] and not options.for_new_rows
+        ):
             continue
         modelled = (automatic(profile, 1) if asked == "auto" else asked) != "sample"
         predictors = np.array([0, *(chooser.choose(j, owned[j], profile) if modelled else [])])

@@ -41,6 +41,9 @@ def sensitivity_sweep(
     if not any(grids.values()):
         raise ValueError(f"Give values for at least one of {', '.join(NEUTRAL)}.")
     imputer = MICE(n_imputations=20) if imputer is None else imputer
+    shared = imputer.variance_inflation
+    if grids["variance_inflation"] and not isinstance(shared, Mapping) and shared != 1:
+        raise ValueError("To sweep variance_inflation, give the imputer's own as a dict by column.")
     root = seed_sequence(imputer.random_state if random_state is None else random_state)
     fixed = {"random_state": int(root.generate_state(1)[0]), "for_new_rows": False}
     parts = []

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gapwood.missing.design import COLUMN, Design
-from gapwood.missing.options import ColumnNames
 from gapwood.stats.convergence import convergence
 from gapwood.table.frames import as_frame
+from gapwood.table.names import ColumnNames
 
 
 def left_out_table(imputer: Any, columns: Any) -> pd.DataFrame:
@@ -61,8 +61,10 @@ def residual_table(imputer: Any, X: Any, columns: Any) -> pd.DataFrame:
         wanted = [j for j in sorted(steps) if schema.names[j] in imputer.traces_]
     else:
         wanted = ColumnNames(schema.names).positions("columns", columns)
-    table, completed = schema.encode(frame).T, schema.encode(imputer.draw(frame)[0]).T
-    completed, residuals = np.vstack([completed, plan.extended(table)[len(table) :]]), {}
+    table = schema.encode(frame).T
+    completed, residuals = plan.extended(table).copy(), {}
+    for j, fills in imputer.draw_cells(frame, 1).items():
+        completed[j, np.isnan(table[j])] = fills[0]
     for j in wanted:
         if j not in steps:
             raise ValueError(f"Column {schema.names[j]!r} has no linear model, so no residuals.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gapwood.network.grids import arrange, log_table, score_grids
-from gapwood.network.ranks import Ranked, complete_rows, in_order
+from gapwood.network.ranks import Ranked, in_order, shared_rows
 from gapwood.parallel import Progress, map_threads, progress_bar, thread_count
 from gapwood.settings import check_choice, check_number
 
@@ -74,7 +74,7 @@ class Grids:
 
     def measure(self, x: Ranked, y: Ranked, n_jobs: int | None = 1, min_rows: int = 2) -> float:
         """The statistic on the rows that have both values, or NaN if there are too few."""
-        x, y = complete_rows(x, y)
+        x, y = shared_rows(x, y)
         if len(x.ranks) < min_rows:
             return np.nan
         matrix = self.matrix(x, y, n_jobs)

@@ -20,13 +20,13 @@ from gapwood.parallel import seed_sequence, thread_count
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 from gapwood.table.binning import MISSING, Binning
 from gapwood.table.labels import encode_labels, per_row
-from gapwood.trees.estimators import TreeClassifier
+from gapwood.trees.estimators import PosteriorClassifier
 
 MAX_DRAWN_CELLS = 25_000_000
 _DRAWS = 400
 
 
-class BMICClassifier(TreeClassifier):
+class BMICClassifier(PosteriorClassifier):
     """A Bayesian network on the columns and the class, with exact predictions.
 
     Parameters

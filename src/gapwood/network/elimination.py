@@ -69,7 +69,7 @@ def _fill_probabilities(
 
 
 @kernel
-def complete_rows(
+def draw_gaps(
     layout: Layout, tables: np.ndarray, states: np.ndarray, uniforms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """(rows, nodes) with each row's gaps drawn jointly, given the rest; and the counts of cells.

@@ -5,11 +5,12 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr, xlogy
+from scipy.special import xlogy
 
 from gapwood.compiled import kernel
 from gapwood.network.graph import MAX_TABLE_CELLS
 from gapwood.parallel import map_threads
+from gapwood.stats.entropy import entropy
 
 MAX_FAMILIES = 1_000_000
 _CELLS_A_TASK = 2**25
@@ -50,7 +51,7 @@ def score_families(
 
     def penalties(node: int) -> dict[tuple[int, ...], float]:
         """Of the sets that fit in a table, and that a perfect fit could pay for."""
-        most = n_rows * entr(np.bincount(states[node]) / n_rows).sum()
+        most = n_rows * entropy(np.bincount(states[node]) / n_rows)
         found: dict[tuple[int, ...], float] = {}
         for k in range(max_parents + 1):
             for parents in combinations(options[node], k):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.network.characteristic import Grids
-from gapwood.network.ranks import GAP, Ranked, complete_rows, rank_cells, rank_numbers
+from gapwood.network.ranks import GAP, Ranked, rank_cells, rank_numbers, shared_rows
 from gapwood.parallel import map_threads, progress_bar, seed_sequence, thread_count
 from gapwood.settings import check_count, check_flag
 from gapwood.table.frames import as_frame
@@ -134,7 +134,7 @@ def _pair(x: Any, y: Any) -> tuple[Ranked, Ranked]:
     first, second = _column("x", x), _column("y", y)
     if len(first.ranks) != len(second.ranks):
         raise ValueError(f"x has {len(first.ranks):,} values but y has {len(second.ranks):,}.")
-    first, second = complete_rows(first, second)
+    first, second = shared_rows(first, second)
     if len(first.ranks) < 2:
         raise ValueError(f"At least 2 rows must have both x and y, not {len(first.ranks)}.")
     return first, second

@@ -58,9 +58,10 @@ class NetworkPosterior(Posterior):
     def importances(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Each column's share in how far predictions move, by KL divergence, when one is hidden."""
         full, moved = self.mean(binned, n_jobs), np.zeros(len(binned))
+        hidden = binned.copy()
         for j in self.columns:
-            hidden = binned.copy()
             hidden[j] = UNKNOWN
             moved[j] = rel_entr(full, self.mean(hidden, n_jobs)).sum(axis=1).mean()
+            hidden[j] = binned[j]
         moved[moved < _ROUNDING] = 0
         return moved / (moved.sum() or 1)

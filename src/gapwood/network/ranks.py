@@ -43,7 +43,7 @@ def rank_cells(cells: pd.Series) -> Ranked:
     return Ranked(ranks, ordered=binning.columns[0].n_bins <= 2)
 
 
-def complete_rows(x: Ranked, y: Ranked) -> tuple[Ranked, Ranked]:
+def shared_rows(x: Ranked, y: Ranked) -> tuple[Ranked, Ranked]:
     both = (x.ranks != GAP) & (y.ranks != GAP)
     return (x, y) if both.all() else (x.take(both), y.take(both))
 

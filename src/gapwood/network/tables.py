@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import gammaln
 
-from gapwood.network.elimination import LEAST_PROBABILITY, complete_rows
+from gapwood.network.elimination import LEAST_PROBABILITY, draw_gaps
 from gapwood.network.graph import UNOBSERVED, Graph, count_states
 from gapwood.parallel import map_threads
 
@@ -74,7 +74,7 @@ class TableSampler:
                 (self.layout, tables, block, self.rng.random(n_gaps))
                 for block, n_gaps in zip(blocks, gap_counts, strict=True)
             ]
-            results = map_threads(lambda task: complete_rows(*task), tasks, self.n_jobs)
+            results = map_threads(lambda task: draw_gaps(*task), tasks, self.n_jobs)
             weights = known + sum(counts for _, counts in results)
             yield weights, [completed for completed, _ in results]
             tables = self._draw(weights, 1)

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gapwood.plots.boxes import PALE_BLUE, PALE_GREY, PALE_YELLOW, draw_arrow, draw_boxes
 from gapwood.plots.style import BLUE, GREY, WIDTH, styled
 
 _LAYERS = {"inputs": 2, "hidden units": 3, "logits": 2}
-_DATA, _MODEL, _RESULT = "#f2f2f2", "#dcecf7", "#fdf0d5"
+_DATA, _MODEL, _RESULT = PALE_GREY, PALE_BLUE, PALE_YELLOW
 _BOXES = {
     "prices": (0.55, 2.5, _DATA, "Monthly\nprices"),
     "training": (2.1, 2.5, _DATA, "Training months:\nlearn the labels' cuts,\nthen fit"),
@@ -56,18 +57,9 @@ def plot_framework() -> Figure:
     figure = Figure(figsize=(WIDTH, 3.3))
     ax = figure.add_subplot(xlim=(0, 10), ylim=(-0.2, 4.4))
     ax.set_axis_off()
-    patches = {}
-    for name, (x, y, colour, text) in _BOXES.items():
-        box = {"boxstyle": "round,pad=0.5", "fc": colour}
-        patches[name] = ax.text(x, y, text, ha="center", va="center", bbox=box).get_bbox_patch()
+    boxes = draw_boxes(ax, _BOXES)
     for start, end in map(str.split, _ARROWS.split(",")):
-        style = {
-            "arrowstyle": "-|>",
-            "color": "0.2",
-            "patchA": patches[start],
-            "patchB": patches[end],
-        }
-        ax.annotate("", _BOXES[end][:2], _BOXES[start][:2], arrowprops=style, zorder=4)
+        draw_arrow(ax, boxes[start], boxes[end])
     return figure
 
 

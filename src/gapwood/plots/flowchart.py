@@ -2,9 +2,10 @@
 
 from matplotlib.figure import Figure
 
+from gapwood.plots.boxes import PALE_BLUE, PALE_GREY, PALE_YELLOW, draw_arrow, draw_boxes
 from gapwood.plots.style import WIDTH, styled
 
-_STEP, _MOVE, _QUESTION = "#f2f2f2", "#dcecf7", "#fdf0d5"
+_STEP, _MOVE, _QUESTION = PALE_GREY, PALE_BLUE, PALE_YELLOW
 _BOXES = {
     "start": (5, 9.5, _STEP, "Start a chain from a small tree"),
     "choose": (5, 8.4, _STEP, "Choose a move at random"),
@@ -50,21 +51,11 @@ def plot_flowchart() -> Figure:
     ax = figure.subplots()
     ax.set(xlim=(0.2, 9.6), ylim=(0, 10))
     ax.set_axis_off()
-    boxes = {
-        name: ax.text(
-            x, y, text, ha="center", va="center", bbox={"boxstyle": "round,pad=0.5", "fc": colour}
-        )
-        for name, (x, y, colour, text) in _BOXES.items()
-    }
-
-    def arrow(start: tuple[float, float], end: str, **style: object) -> None:
-        head = {"arrowstyle": "-|>", "color": "0.2", "patchB": boxes[end].get_bbox_patch()}
-        ax.annotate("", _BOXES[end][:2], start, arrowprops=head | style, zorder=4)
-
+    boxes = draw_boxes(ax, _BOXES)
     for start, end, path in _ARROWS:
-        arrow(_BOXES[start][:2], end, connectionstyle=path, patchA=boxes[start].get_bbox_patch())
+        draw_arrow(ax, boxes[start], boxes[end], connectionstyle=path)
     ax.plot([5, 0.6, 0.6, 3.6], [0.5, 0.5, 9.1, 9.1], color="0.2", lw=1, zorder=0)
-    arrow((3.6, 9.1), "choose", shrinkA=0)
+    draw_arrow(ax, (3.6, 9.1), boxes["choose"], shrinkA=0)
     ax.text(0.5, 4.8, "until enough trees are kept", rotation=90, ha="right", va="center")
     for x, y, answer in _ANSWERS:
         ax.text(x, y, answer, ha="center", style="italic")

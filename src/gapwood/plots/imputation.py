@@ -13,10 +13,10 @@ from scipy.special import ndtri
 
 from gapwood.missing.diagnosis import normality_tests
 from gapwood.missing.mice import MICE
-from gapwood.missing.options import ColumnNames
 from gapwood.plots.style import BLUE, GREY, ORANGE, WIDTH, plain, styled
 from gapwood.table.columns import Column
 from gapwood.table.frames import as_frame
+from gapwood.table.names import ColumnNames
 from gapwood.table.schema import Schema
 
 _MOST_PANELS, _MOST_LEVELS, _MOST_POINTS = 12, 12, 500

@@ -21,10 +21,23 @@ def wilson(successes: Any, trials: Any, level: float = 0.95) -> tuple[Any, Any]:
     return np.minimum(lower, successes / trials), np.maximum(upper, successes / trials)
 
 
+def share(hits: Any, *, level: float = 0.95, trials: int | None = None) -> Estimate:
+    """The share of true entries, with Wilson's interval; NaN of no entries.
+
+    `trials` is how many of the entries are independent, if not all are.
+    """
+    hits = np.asarray(hits, dtype=bool)
+    if len(hits) == 0:
+        return Estimate(np.nan, np.nan, np.nan)
+    trials = trials or len(hits)
+    bounds = wilson(hits.sum() * trials / len(hits), trials, level)
+    return Estimate(float(hits.mean()), *map(float, bounds))
+
+
 def accuracy(y: Any, predicted: Any, *, level: float = 0.95) -> Estimate:
     """The share of rows with the right label, with Wilson's interval."""
     (right,) = _right(y, predicted=predicted)
-    return Estimate(float(right.mean()), *map(float, wilson(right.sum(), len(right), level)))
+    return share(right, level=level)
 
 
 def f1(y: Any, predicted: Any, *, level: float = 0.95) -> Estimate:

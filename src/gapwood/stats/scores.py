@@ -29,14 +29,21 @@ def row_scores(
     check_choice("score", score, SCORES)
     check_same_rows(y=y, probabilities=probabilities)
     shares = as_probabilities("probabilities", probabilities)
-    truth = np.arange(len(shares)), _columns_of(y, probabilities, shares.shape[1], classes)
+    codes = _columns_of(y, probabilities, shares.shape[1], classes)
     if score == "entropy":
         return entropy(shares)
     if score == "log_loss":
-        return -np.log(np.maximum(shares[truth], np.finfo(np.float64).eps))
+        return row_loss(shares, codes)
     errors = shares.copy()
-    errors[truth] -= 1
+    errors[np.arange(len(shares)), codes] -= 1
     return np.square(errors).sum(axis=1) / (2 if shares.shape[1] == 2 else 1)
+
+
+def row_loss(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Log loss where `y` holds class codes, and squared error where it holds float amounts."""
+    if y.dtype.kind == "f":
+        return (predicted[:, 0] - y) ** 2
+    return -np.log(np.maximum(predicted[np.arange(len(y)), y], np.finfo(np.float64).eps))
 
 
 def mean_score(

@@ -70,6 +70,7 @@ PARTS = {
     "mice student": "missing.conditionals.student.Student",
     "network graph": "network.graph.Graph",
     "network posterior": "network.posterior.NetworkPosterior",
+    "linear fit": "ensemble.linear.LinearFit",
     "stack": "ensemble.weights.Stack",
     "vote": "ensemble.weights.Vote",
     "stack noise": "ensemble.spread.Noise",
@@ -77,8 +78,8 @@ PARTS = {
     "net posterior": "network.neural.posterior.NetPosterior",
     "reading": "table.reading.record.Reading",
     "column rule": "table.reading.record.ColumnRule",
-    "study": "studies.scoring.Study",
-    "policy": "studies.scoring.Policy",
+    "study": "studies.saved_study.Study",
+    "policy": "studies.predictions.Policy",
     "costs": "decide.costs.Costs",
     "drift profile": "table.drift.ColumnProfile",
 }

@@ -3,14 +3,17 @@
 import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gapwood.missing.mice import MICE
-from gapwood.studies.analyse.roles import unusable
+from gapwood.studies.roles import unusable
 from gapwood.table.reading import Table
+from gapwood.table.reading.words import listed
+from gapwood.table.wording import rounded
 
 MOST_CELLS = 500_000_000
 """Of all copies together, which are in memory at once."""
@@ -41,7 +44,7 @@ class Completed:
 
     def diagnostics(self) -> pd.DataFrame:
         """A row for each column: its gaps, its method, its fills beside its observed cells."""
-        frame, rhats = self.source.frame, self._rhats()
+        frame, rhats = self.source.frame, self._rhats
         rows = []
         for name, cells in frame.items():
             gaps = cells.isna().to_numpy()
@@ -58,17 +61,16 @@ class Completed:
 
     def warn_of_doubts(self) -> None:
         filled = list(self.imputer.traces_)
-        if unsettled := [name for name, rhat in self._rhats().items() if rhat > _DOUBTFUL_RHAT]:
-            _warn(f"The imputations of {_listed(unsettled)} have not settled. Raise --sweeps.")
+        if unsettled := [name for name, rhat in self._rhats.items() if rhat > _DOUBTFUL_RHAT]:
+            _warn(f"The imputations of {listed(unsettled)} have not settled. Raise --sweeps.")
         if thin := [name for name in filled if self.source.frame[name].count() < _FEW_OBSERVED]:
-            _warn(
-                f"The fills of {_listed(thin)} rest on fewer than {_FEW_OBSERVED} observed cells."
-            )
+            _warn(f"The fills of {listed(thin)} rest on fewer than {_FEW_OBSERVED} observed cells.")
         if mostly := [name for name in filled if self.source.frame[name].isna().mean() > 0.5]:
-            _warn(f"Most cells of {_listed(mostly)} were empty, so they now mostly show the model.")
+            _warn(f"Most cells of {listed(mostly)} were empty, so they now mostly show the model.")
         if left := [name for name in self.aside if self.source.frame[name].isna().any()]:
-            _warn(f"The gaps of {_listed(left)} are left empty. diagnostics.csv says why.")
+            _warn(f"The gaps of {listed(left)} are left empty. diagnostics.csv says why.")
 
+    @cached_property
     def _rhats(self) -> pd.Series:
         return self.imputer.convergence().groupby("column", sort=False)["rhat"].max()
 
@@ -83,7 +85,7 @@ def complete(
     """
     frame, kept = source.frame, {*keep, *(settings.get("always_use") or ())}
     if both := [name for name in ignore if name in kept]:
-        raise ValueError(f"{_listed(both)} cannot be both used and left out.")
+        raise ValueError(f"{listed(both)} cannot be both used and left out.")
     aside = {}
     for rule in source.reading.columns:
         found = unusable(frame[rule.name], rule.is_row_number)
@@ -115,20 +117,11 @@ def _compared(observed: pd.Series, fills: pd.Series) -> dict[str, Any]:
     if observed.dtype.kind == "M":
         return {"summary": "mean"} | {k: str(v.mean().date()) for k, v in sides.items()}
     if observed.dtype.kind in "fiu":
-        means = {side: _short(cells.mean()) for side, cells in sides.items()}
-        return {"summary": "mean"} | means | {f"{k}_sd": _short(v.std()) for k, v in sides.items()}
+        means = {side: rounded(cells.mean()) for side, cells in sides.items()}
+        return {"summary": "mean"} | means | {f"{k}_sd": rounded(v.std()) for k, v in sides.items()}
     usual = observed.mode().iloc[0]
-    shares = {side: _short(np.mean(cells == usual)) for side, cells in sides.items()}
+    shares = {side: rounded(np.mean(cells == usual)) for side, cells in sides.items()}
     return {"summary": f"share of {usual}"} | shares
-
-
-def _short(value: float) -> float:
-    return float(f"{value:.6g}")
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more
 
 
 def _warn(message: str) -> None:

@@ -21,7 +21,7 @@ from gapwood.studies.bmic.settings import RICE_FILE, BmicSettings
 from gapwood.studies.forest.settings import ForestSettings
 from gapwood.studies.imputation.settings import ImputationSettings
 from gapwood.studies.sampler.settings import SamplerSettings
-from gapwood.studies.section import Section, Share
+from gapwood.studies.settings import Rate, Section, Share
 from gapwood.studies.trees.settings import TreesSettings
 
 Scale = Literal["quick", "full"]
@@ -42,7 +42,7 @@ class Liquidity(Section):
 
 class Masks(Section):
     mechanisms: list[Literal["mcar", "mar", "mnar"]] = Field(min_length=1)
-    rates: list[Annotated[float, Field(gt=0, lt=1)]] = Field(min_length=1)
+    rates: list[Rate] = Field(min_length=1)
     per: Literal["cell", "row"]
     link: Literal["logistic", "probit"]
 

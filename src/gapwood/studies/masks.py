@@ -11,6 +11,9 @@ from gapwood.datasets.dataset import Dataset
 from gapwood.missing.ampute import ampute
 from gapwood.studies.seeds import derive_seed
 
+Condition = tuple[str, float, Dataset]
+"""A mechanism, a rate, and the data with those gaps."""
+
 
 def draw_masks(
     X: pd.DataFrame, *, mechanisms: Sequence[str], rates: Sequence[float], seed: int, **options: Any
@@ -27,7 +30,7 @@ def draw_masks(
 
 def read_masked(
     data_path: str | Path, masks_path: str | Path
-) -> tuple[Dataset, Iterator[tuple[str, float, Dataset]]]:
+) -> tuple[Dataset, Iterator[Condition]]:
     """The whole data, and each mechanism and rate of `draw_masks` with the data that it leaves."""
     data = Dataset.read(data_path)
     masks = pd.read_parquet(masks_path).groupby(level=["mechanism", "rate"], sort=False)

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from gapwood.settings import check_level
 from gapwood.storage.files import ModelFile
-from gapwood.studies.scoring import Policy, predict_rows, prediction_columns, with_identifiers
+from gapwood.studies.predictions import Policy, numbered, predict_rows, prediction_columns
 from gapwood.table.columns import Column
 from gapwood.table.drift import DriftWatch, rough_profile
 from gapwood.table.reading import ColumnRule, Decision, Reading, Table, read_chunks
@@ -48,8 +48,7 @@ class Scorer:
             self.drift.add(X)
             self.decisions = [note for note in chunk.reading.decisions if not note.routine]
             own = prediction_columns(predicted, getattr(self.model, "classes_", None), self.policy)
-            joined = with_identifiers(chunk.typed[copied], own.assign(file_row=chunk.rows))
-            yield joined[["file_row", *joined.columns.drop("file_row")]]
+            yield numbered(chunk.rows, chunk.typed[copied], own)
 
     def _reading(self, file: Path, ids: Sequence[str], options: dict[str, Any]) -> Reading:
         if self.study and self.study.reading:

@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 from pydantic import model_validator
 
-from gapwood.studies.section import Section
+from gapwood.studies.settings import Section
 from gapwood.studies.tables import bounded
 
 REPRODUCED, NOT_REPRODUCED, NOT_COMPARABLE = "reproduced", "not reproduced", "not comparable"
@@ -71,8 +71,7 @@ def tally(paper: str, board: pd.DataFrame) -> str:
     return (
         f"{paper} makes {len(board)} quantitative claims. In this run, {counts.get(REPRODUCED, 0)} "
         f"are reproduced and {counts.get(NOT_REPRODUCED, 0)} are not; "
-        f"{counts.get(NOT_COMPARABLE, 0)} cannot be compared, because the run lacks the paper's "
-        "data or its machine."
+        f"{counts.get(NOT_COMPARABLE, 0)} cannot be compared, and each row says why."
     )
 
 

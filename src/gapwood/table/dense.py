@@ -45,10 +45,8 @@ class ColumnTerms:
         if len(self.knots):
             out[:, 0] = np.where(gaps, 0, np.interp(values, self.knots, self.scores))
         elif len(self.levels):
-            known = values >= 0
-            out[:, : len(self.levels)] = ((values[:, None] == self.levels) - self.shares) * known[
-                :, None
-            ]
+            centred = (values[:, None] == self.levels) - self.shares
+            out[:, : len(self.levels)] = centred * (values >= 0)[:, None]
         if self.flags_gaps:
             out[:, -1] = gaps
 
@@ -72,13 +70,22 @@ class DenseEncoding:
         """The position of the column behind each term."""
         return np.repeat(np.arange(len(self.columns)), [c.width for c in self.columns])
 
+    @property
+    def spans(self) -> list[slice]:
+        """The terms of each column."""
+        ends = np.cumsum([0, *(c.width for c in self.columns)]).tolist()
+        return list(map(slice, ends, ends[1:]))
+
     def transform(self, X: Any, owner: str = "the model") -> np.ndarray:
         """(rows, terms), all finite."""
-        matrix = self.schema.encode(X, owner)
-        out, start = np.empty((len(matrix), len(self.sources)), order="F"), 0
-        for terms, values in zip(self.columns, matrix.T, strict=True):
-            terms.write(values, out[:, start : start + terms.width])
-            start += terms.width
+        return self.expand(self.schema.encode(X, owner))
+
+    def expand(self, matrix: np.ndarray) -> np.ndarray:
+        """`transform` of a table that the schema has encoded."""
+        spans = self.spans
+        out = np.empty((len(matrix), spans[-1].stop), order="F")
+        for terms, span, values in zip(self.columns, spans, matrix.T, strict=True):
+            terms.write(values, out[:, span])
         return out
 
 

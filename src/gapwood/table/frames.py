@@ -33,6 +33,11 @@ def as_frame(X: Any) -> pd.DataFrame:
     return frame
 
 
+def is_labelled(X: Any) -> bool:
+    """Whether X is a table with names, which a result should have too."""
+    return isinstance(X, pd.DataFrame | dict) or hasattr(X, "to_pandas")
+
+
 def has_names(frame: pd.DataFrame) -> bool:
     """Whether the user passed column labels, rather than an array."""
     return _FROM_ARRAY not in frame.attrs

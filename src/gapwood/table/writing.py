@@ -61,6 +61,8 @@ def _write_file(parts: Iterator[bytes], path: Path) -> None:
             with plain.open("rb") as source, written.open("wb") as stream:
                 stream.write(codecs.BOM_UTF8)
                 shutil.copyfileobj(source, stream)
+        if path.exists():
+            shutil.copymode(path, written)
         written.replace(path)
 
 

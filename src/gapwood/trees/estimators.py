@@ -1,4 +1,4 @@
-"""The prediction methods of every tree model, given its `binning_` and its `posterior_`."""
+"""The prediction methods of every model with a `posterior_`: trees, networks and ensembles."""
 
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ class Prediction(NamedTuple):
     uncertainty: pd.DataFrame
 
 
-class TreeModel(TableEstimator):
+class PosteriorModel(TableEstimator):
     """`fit` starts with `_learn_schema` and sets `posterior_` last."""
 
     binning_: Binning
@@ -42,7 +42,11 @@ class TreeModel(TableEstimator):
     def predict_summary(self, X: Any, level: float = 0.9) -> Prediction:
         """The prediction, its interval and its uncertainty, for less work than three calls."""
         tails = tail_levels(level)
-        posterior, binned = self._posterior_for(X)
+        return self._summary(*self._posterior_for(X), tails, X)
+
+    def _summary(
+        self, posterior: Posterior, binned: np.ndarray, tails: list[float], X: Any
+    ) -> Prediction:
         mean, bounds, uncertainty = posterior.summary(binned, tails, self.n_jobs)
         if not is_classifier(self):
             mean, bounds = mean[:, 0], bounds[..., 0]
@@ -91,7 +95,7 @@ def uncertainty_table(total: np.ndarray, aleatoric: np.ndarray, X: Any) -> pd.Da
     )
 
 
-class TreeClassifier(ClassifierMixin, TreeModel):
+class PosteriorClassifier(ClassifierMixin, PosteriorModel):
     classes_: np.ndarray
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -119,7 +123,7 @@ class TreeClassifier(ClassifierMixin, TreeModel):
         return lower, upper
 
 
-class TreeRegressor(RegressorMixin, TreeModel):
+class PosteriorRegressor(RegressorMixin, PosteriorModel):
     def predict(self, X: Any) -> np.ndarray:
         """(rows,): the posterior mean."""
         return self._mean(X)[:, 0]

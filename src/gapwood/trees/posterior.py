@@ -41,27 +41,31 @@ class Posterior(ABC):
         return self._fill(out, lambda b: draws_last(self.block_draws(b)).mean(-1), binned, n_jobs)
 
     def quantiles(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> np.ndarray:
-        """(levels, rows, outputs): quantiles of `block_outcomes`."""
+        """(levels, rows, outputs): quantiles of `outcomes`."""
 
         def of_block(block: np.ndarray) -> np.ndarray:
-            return _quantiles(self.block_outcomes(block), levels)
+            return _quantiles(self.outcomes(self.block_draws(block)), levels)
 
         out = np.empty((binned.shape[-1], self.draw_shape[1], len(levels)))
         return self._fill(out, of_block, binned, n_jobs).transpose(2, 0, 1)
 
-    def block_outcomes(self, binned: np.ndarray) -> np.ndarray:
+    def outcomes(self, draws: np.ndarray) -> np.ndarray:
         """Draws of what an interval is about. A regression adds its noise here."""
-        return self.block_draws(binned)
+        return draws
+
+    def uncertainty_of(self, draws: np.ndarray) -> np.ndarray:
+        """(rows, 2): total and aleatoric, here as entropies. A regression gives variances."""
+        aleatoric = draws_last(entropy(draws)).mean(-1)
+        return np.column_stack([entropy(draws_last(draws).mean(-1)), aleatoric])
 
     def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """(rows, 2): total and aleatoric, here as entropies. A regression gives variances."""
         out = np.empty((binned.shape[-1], 2))
-        return self._fill(out, lambda b: _entropies(self.block_draws(b)), binned, n_jobs)
+        return self._fill(out, lambda b: self.uncertainty_of(self.block_draws(b)), binned, n_jobs)
 
     def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
         """`mean`, `quantiles` and `uncertainty`."""
-        mean, quantiles = self.mean(binned, n_jobs), self.quantiles(binned, levels, n_jobs)
-        return mean, quantiles, self.uncertainty(binned, n_jobs)
+        quantiles = self.quantiles(binned, levels, n_jobs) if levels else np.empty(0)
+        return self.mean(binned, n_jobs), quantiles, self.uncertainty(binned, n_jobs)
 
     def _fill(
         self,
@@ -81,20 +85,21 @@ class Posterior(ABC):
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
-class DrawnClasses(Posterior):
-    """Class probabilities whose every summary comes from the draws, so one pass gives them all."""
+class Drawn(Posterior):
+    """A posterior whose every summary comes from the draws, so one pass gives them all."""
 
     def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
         def of_block(block: np.ndarray) -> np.ndarray:
             draws = self.block_draws(block)
-            quantiles = _quantiles(draws, levels).reshape(draws.shape[1], -1)
-            return np.hstack([draws_last(draws).mean(-1), quantiles, _entropies(draws)])
+            bounds = [_quantiles(self.outcomes(draws), levels)] if levels else []
+            parts = draws_last(draws).mean(-1), *bounds, self.uncertainty_of(draws)
+            return np.hstack([part.reshape(len(part), -1) for part in parts])
 
         n_rows, width = binned.shape[-1], self.draw_shape[1]
         out = self._fill(
             np.empty((n_rows, width * (len(levels) + 1) + 2)), of_block, binned, n_jobs
         )
-        quantiles = out[:, width:-2].reshape(n_rows, width, -1).transpose(2, 0, 1)
+        quantiles = out[:, width:-2].reshape(n_rows, width, len(levels)).transpose(2, 0, 1)
         return out[:, :width], quantiles, out[:, -2:]
 
 
@@ -104,11 +109,6 @@ def _quantiles(draws: np.ndarray, levels: list[float]) -> np.ndarray:
     ranks = np.multiply(levels, values.shape[-1] - 1)
     lower, upper = (values[..., to(ranks).astype(int)] for to in (np.floor, np.ceil))
     return lower + ranks % 1 * (upper - lower)
-
-
-def _entropies(draws: np.ndarray) -> np.ndarray:
-    aleatoric = draws_last(entropy(draws)).mean(-1)
-    return np.column_stack([entropy(draws_last(draws).mean(-1)), aleatoric])
 
 
 def draws_last(draws: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import pytest
 from gapwood.studies.analyse import preparing
 from gapwood.studies.analyse.policy import choose_event, make_policy
 from gapwood.studies.analyse.prepared import EARLIEST, UNDATED, UNLABELLED, Prepared
+from gapwood.table.labels import encode_labels
 
 ROWS = np.arange(400)
 
@@ -212,3 +213,24 @@ def test_decisions_that_do_not_fit_the_task_are_refused(prepared, loans, y, give
 def test_classes_without_a_stated_prevalence_share_the_rest(prepared, loans):
     policy = make_policy(*prepared(loans().assign(y=np.minimum(ROWS % 4, 2)), prevalence={0: 0.1}))
     assert policy.prevalence == pytest.approx([0.1, 0.3, 0.6])
+
+
+def test_fractional_classes_are_in_the_order_of_the_model(prepared, loans):
+    data, _ = prepared(loans().assign(y=np.where(ROWS % 4, 2.5, 10.5)))
+    labels = np.array(data.design.classes, object)[data.y]
+    assert data.design.classes == list(encode_labels(labels, 400)[0])
+    assert labels[0] == "10.5"
+
+
+def test_rows_that_differ_only_in_a_removed_leak_share_a_fold(prepared, loans):
+    frame = pd.concat([loans(200)] * 2, ignore_index=True)
+    noise = np.random.default_rng(1).random(400).round(4)
+    data, _ = prepared(frame.assign(paid_later=10 * (frame["y"] == "bad") + noise))
+    assert kinds(data) == {"paid_later": "leak"}
+    assert shares_a_fold(data, ROWS % 200)
+
+
+def test_a_named_identifier_stays_as_it_was_typed(prepared, loans):
+    typed = [f"{row // 100}.{row % 100}" for row in ROWS]
+    data, _ = prepared(loans().assign(file=typed), id="FILE")
+    assert data.frame["file"].tolist() == typed

@@ -98,7 +98,8 @@ def test_last_month_repeats_the_latest_known_label():
     split = Split(
         pd.DataFrame(), labels, np.array([1, 2]), np.array([0, 1, 2, 3]), np.array([5, 6])
     )
-    shares = last_month(split)
+    assert last_month(split).argmax(axis=1)[5:].tolist() == [2, 2]  # no tested month's label
+    shares = last_month(split._replace(is_forecast=True))
     assert shares.argmax(axis=1)[1:].tolist() == [0, 0, 0, 2, 2, 1]
     np.testing.assert_allclose(shares[5], [0.2, 0.2, 0.6])  # (2 stays + 1) / (3 pairs + 2)
 

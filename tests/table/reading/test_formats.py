@@ -194,3 +194,9 @@ def test_a_small_archive_that_inflates_is_refused_before_its_end(unit, things, r
     bomb = gzip.compress(unit * 2_000_000) * 5000  # 20 GB
     with pytest.raises(ValueError, match=things):
         read(bomb, name="t.csv.gz")
+
+
+def test_a_parquet_row_of_gaps_is_a_row(read):
+    frame = pd.DataFrame({"a": [1.5, None, 2.5], "b": ["x", None, "y"]})
+    table = read(frame.to_parquet(), name="table.parquet")
+    assert table.frame.isna().sum(axis=1).tolist() == [0, 2, 0]

@@ -218,3 +218,9 @@ def test_rules_and_decisions_say_what_was_done(read):
         "ok: Labels that differ only in case or spacing were joined, which changed 1 cell: 'YES' "
         "in row 3 is 'Yes'.",
     ]
+
+
+@pytest.mark.parametrize("last", ["2.5", "unknown"])
+def test_a_stated_decimal_mark_holds_whatever_else_the_column_has(last, read):
+    table = read(f"a;b\n1.234;x\n1.5;y\n{last};z\n", decimal=",")
+    assert table.frame["a"][0] == 1234

@@ -68,3 +68,9 @@ class Problem:
                 matrix *= np.sqrt(weights[part])
             total += matrix @ matrix.T
         return total
+
+
+def commonest(guesses: np.ndarray) -> np.ndarray:
+    """Each row's commonest value among (guesses, rows); of a tie, the first."""
+    votes = np.array([(guesses == guess).sum(axis=0) for guess in guesses])
+    return guesses[votes.argmax(axis=0), np.arange(guesses.shape[1])]

@@ -5,6 +5,7 @@ import numpy as np
 from gapwood.compiled import inlined, kernel
 
 MOST_KEPT = 1000
+_CACHED_DONORS = 4000
 
 
 def thinned(count: int) -> np.ndarray | slice:
@@ -12,6 +13,36 @@ def thinned(count: int) -> np.ndarray | slice:
     if count <= MOST_KEPT:
         return slice(None)
     return ((np.arange(MOST_KEPT) + 0.5) * (count / MOST_KEPT)).astype(np.intp)
+
+
+def ascending(predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The donors' order, and their predictions in it."""
+    if len(predictions) < _CACHED_DONORS:
+        order = predictions.argsort()
+        return order, predictions[order]
+    # argsort reads its keys from all over memory, so here each key carries its row in its low bits.
+    bits = len(predictions).bit_length()
+    order = _keys(predictions, predictions.min(), predictions.max(), bits)
+    order.sort()
+    return order, _unpack(predictions, order, bits)
+
+
+@kernel
+def _keys(values: np.ndarray, low: float, high: float, bits: int) -> np.ndarray:
+    keys, span, steps = np.empty(len(values), np.int64), max(high - low, 1e-300), 2.0 ** (62 - bits)
+    for i in range(len(values)):
+        keys[i] = np.int64((values[i] - low) / span * steps) << bits | i
+    return keys
+
+
+@kernel
+def _unpack(values: np.ndarray, keys: np.ndarray, bits: int) -> np.ndarray:
+    """Turns the keys into rows. Values too close for a key to tell apart become ties."""
+    out, greatest = np.empty(len(keys)), -np.inf
+    for i in range(len(keys)):
+        keys[i] &= (1 << bits) - 1
+        out[i] = greatest = max(greatest, values[keys[i]])
+    return out
 
 
 @inlined

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import Conditional, Problem, commonest
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
 from gapwood.trees.flat import FlatTrees
@@ -38,8 +38,7 @@ class LeafDonors(Conditional):
         leaves = _leaves(self.trees, _binned(self.cuts, rows))
         if self.categorical:
             picks = np.concatenate([self._donor(leaves, level) for level in (1 / 6, 1 / 2, 5 / 6)])
-            votes = np.array([(picks == pick).sum(axis=0) for pick in picks])
-            return picks[votes.argmax(axis=0), np.arange(len(rows))]
+            return commonest(picks)
         origin, first, stop = self.donors[0], self.firsts[leaves], self.firsts[leaves + 1]
         sums = np.append(0, (np.diff(self.cumulative) * (self.donors - origin)).cumsum())
         means = (sums[stop] - sums[first]) / (self.cumulative[stop] - self.cumulative[first])

@@ -11,7 +11,14 @@ import numpy as np
 
 from gapwood.compiled import inlined, kernel
 from gapwood.missing.conditionals.base import Problem
-from gapwood.missing.conditionals.donors import MOST_KEPT, first_above, places, thinned, tied_with
+from gapwood.missing.conditionals.donors import (
+    MOST_KEPT,
+    ascending,
+    first_above,
+    places,
+    thinned,
+    tied_with,
+)
 from gapwood.missing.conditionals.linear import Linear, draw_regression
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
@@ -49,11 +56,10 @@ class LocalResiduals(Linear):
 
 def fit(problem: Problem, rng: np.random.Generator) -> LocalResiduals:
     _, coefficients, sd = draw_regression(problem, rng)
-    predictions = problem.rows.combine(coefficients)
-    order = predictions.argsort()
+    order, predictions = ascending(problem.rows.combine(coefficients))
     cumulative = rng.standard_exponential(len(order)).cumsum()
     values, spikes = problem.values[order], problem.profile.spikes
-    return LocalResiduals(coefficients, predictions[order], values, cumulative, spikes, sd)
+    return LocalResiduals(coefficients, predictions, values, cumulative, spikes, sd)
 
 
 @inlined

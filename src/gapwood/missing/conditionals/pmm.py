@@ -9,7 +9,7 @@ import numpy as np
 
 from gapwood.compiled import kernel
 from gapwood.missing.conditionals.base import Problem
-from gapwood.missing.conditionals.donors import places, thinned, tied_with
+from gapwood.missing.conditionals.donors import ascending, places, thinned, tied_with
 from gapwood.missing.conditionals.linear import Linear, draw_regression
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
@@ -37,9 +37,8 @@ class Matching(Linear):
 
 def fit(problem: Problem, rng: np.random.Generator) -> Matching:
     mean, coefficients, _ = draw_regression(problem, rng)
-    predictions = problem.rows.combine(mean)
-    order = predictions.argsort()
-    return Matching(coefficients, predictions[order], problem.values[order])
+    order, predictions = ascending(problem.rows.combine(mean))
+    return Matching(coefficients, predictions, problem.values[order])
 
 
 @kernel

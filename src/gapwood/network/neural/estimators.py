@@ -15,7 +15,7 @@ from gapwood.network.neural.weights import Prior, Sizes, Weights, weights_of
 from gapwood.parallel import progress_bar, seed_sequence, thread_count
 from gapwood.settings import check_count, check_number, is_auto
 from gapwood.table.labels import encode_labels
-from gapwood.trees.estimators import TreeClassifier
+from gapwood.trees.estimators import PosteriorClassifier
 
 MOST_WEIGHTS = 500_000
 _TERMS_STEP = 16  # tables of about one width share their compiled code
@@ -23,7 +23,7 @@ _LINKED, _UNLINKED = 0.5, 0.25
 _BEYOND_SCALE = 20.0
 
 
-class BNNClassifier(TreeClassifier):
+class BNNClassifier(PosteriorClassifier):
     """An average of neural nets, each with a variational posterior over its weights.
 
     Parameters

@@ -38,19 +38,20 @@ class NetInputs:
         """
         matrix = self.encoding.schema.encode(X, owner)
         out = np.empty((len(self.encoding.sources) + len(self.bounded), len(matrix)))
-        start = 0
-        parts = zip(self.encoding.schema.columns, self.encoding.columns, matrix.T, strict=True)
-        for column, terms, values in parts:
-            own = out[start : start + terms.width]
+        encoding = self.encoding
+        parts = zip(
+            encoding.schema.columns, encoding.columns, encoding.spans, matrix.T, strict=True
+        )
+        for column, terms, span, values in parts:
+            own = out[span]
             terms.write(values, own.T)
             unknown = np.isnan(values) & (not terms.flags_gaps)
             own[:, unknown | (values < 0) & (column.kind == "category")] = np.nan
-            start += terms.width
         # Halved, so that no difference overflows.
         values, (least, most) = matrix[:, self.bounded] / 2, self.ranges / 2
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             excess = (values - values.clip(least, most)) / (most - least)
-        out[start:] = np.nan_to_num(excess.clip(-_FURTHEST, _FURTHEST)).T
+        out[len(encoding.sources) :] = np.nan_to_num(excess.clip(-_FURTHEST, _FURTHEST)).T
         return out
 
     def stand_ins(self, terms: np.ndarray, n_draws: int, rng: np.random.Generator) -> np.ndarray:
@@ -58,10 +59,9 @@ class NetInputs:
 
         Each column is drawn on its own, from the rows that have a value in it.
         """
-        out, start = np.empty((n_draws, terms.shape[1]), np.float32), 0
-        for column in self.encoding.columns:
-            own = terms[:, start : start + column.width]
+        out = np.empty((n_draws, terms.shape[1]), np.float32)
+        for column, span in zip(self.encoding.columns, self.encoding.spans, strict=True):
+            own = terms[:, span]
             rows = np.flatnonzero(own[:, -1] == 0) if column.flags_gaps else np.arange(len(own))
-            out[:, start : start + column.width] = own[rng.choice(rows, n_draws)]
-            start += column.width
+            out[:, span] = own[rng.choice(rows, n_draws)]
         return out

@@ -6,11 +6,11 @@ import numpy as np
 
 from gapwood.compiled import inlined, kernel
 from gapwood.network.neural.weights import Weights, contrasts
-from gapwood.trees.posterior import DrawnClasses
+from gapwood.trees.posterior import Drawn
 
 
 @dataclass(eq=False)
-class NetPosterior(DrawnClasses):
+class NetPosterior(Drawn):
     """Every array has the draws first."""
 
     first: np.ndarray  # (terms + 1, hidden + outputs): from the terms and a constant

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.decide.explain_words import counted, percent, value_text
 from gapwood.plots.analyse import Bar, Scale, Series, bar_chart, line_chart, stack_chart
 from gapwood.studies.analyse.comparison import ALPHA
 from gapwood.studies.analyse.evidence import Evidence
 from gapwood.studies.analyse.explained import AVERAGE, LINEAR, STACK
 from gapwood.studies.analyse.findings import RARE_CLASS_ROWS, model_name
+from gapwood.table.wording import counted, percent, value_text
 
 Chart = dict[str, Any]
 

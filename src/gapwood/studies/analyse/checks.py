@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from gapwood.decide.explain import is_ordered
-from gapwood.decide.explain_words import value_text
+from gapwood.stats import clustered
 from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.means import holm
 from gapwood.stats.results import Estimate
-from gapwood.studies.analyse import clustered
 from gapwood.studies.analyse.comparison import scores
 from gapwood.studies.analyse.explained import Explained
 from gapwood.studies.analyse.prepared import Prepared
 from gapwood.studies.tables import bounded
+from gapwood.table.wording import value_text
 
 _BINS, _BIN_ROWS = 10, 30
 _MOST_SUBGROUPS, _FEW_VALUES = 12, 8

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain import row_loss
+from gapwood.stats import clustered
 from gapwood.stats.means import holm
-from gapwood.stats.scores import row_scores
-from gapwood.studies.analyse import clustered
+from gapwood.stats.scores import row_loss, row_scores
 from gapwood.studies.analyse.explained import AVERAGE, LINEAR, STACK, Explained
 from gapwood.studies.analyse.prepared import Prepared
 from gapwood.studies.tables import bounded

@@ -7,12 +7,12 @@ import pandas as pd
 
 from gapwood.decide.curves import decision_curve
 from gapwood.decide.triage import RISKS, realised_loss
+from gapwood.stats import clustered
 from gapwood.stats.means import holm
-from gapwood.studies.analyse import clustered
 from gapwood.studies.analyse.explained import Explained
 from gapwood.studies.analyse.predictions import corrected
 from gapwood.studies.analyse.prepared import Prepared
-from gapwood.studies.scoring import Policy
+from gapwood.studies.predictions import Policy
 from gapwood.studies.tables import bounded
 
 

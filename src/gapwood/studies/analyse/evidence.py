@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import percent, quoted, value_text
 from gapwood.studies.analyse import checks, comparison
 from gapwood.studies.analyse.decisions import Decisions, judge_triage
 from gapwood.studies.analyse.explained import Explained, WorkList
@@ -15,8 +14,9 @@ from gapwood.studies.analyse.policy import choose_event, make_policy
 from gapwood.studies.analyse.predictions import decided
 from gapwood.studies.analyse.prepared import Prepared
 from gapwood.studies.analyse.settings import Analysis
-from gapwood.studies.scoring import Policy
+from gapwood.studies.predictions import Policy
 from gapwood.table.reading import Reading
+from gapwood.table.wording import percent, quoted, value_text
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""Asks each fit about the rows that it has not seen, within a budget of predictions."""
+"""Asks each fit about the rows that it has not seen, within a budget of predictions.
+
+Dependence, convergence and sensitivity are the saved model's.
+"""
 
 from typing import Any
 
@@ -6,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from gapwood.decide import explain
-from gapwood.decide.explain_words import value_text
 from gapwood.parallel import progress_bar
-from gapwood.studies.analyse import clustered
+from gapwood.stats import clustered
+from gapwood.stats.scores import row_loss
 from gapwood.studies.analyse.explained import AVERAGE, STACK, Explained
 from gapwood.studies.analyse.fitted import Fits, Fitted
 from gapwood.studies.analyse.prepared import UNLABELLED, Prepared, some_of
 from gapwood.studies.analyse.rules import held_out_rules
 from gapwood.studies.analyse.sensitivity import sensitivity
+from gapwood.table.wording import value_text
 
 N_REASONS = 3
 _MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
@@ -72,8 +76,9 @@ def explain_study(
 
 
 def _predict(out: Explained, fit: Fitted, X: pd.DataFrame, rows: np.ndarray, level: float) -> None:
-    mean, out.lower[rows], out.upper[rows], out.uncertainty[rows] = fit.in_full(X, level)
-    for name, values in {STACK: mean, **fit.members(X), AVERAGE: fit.average}.items():
+    predicted, members = fit.in_full(X, level)
+    mean, out.lower[rows], out.upper[rows], out.uncertainty[rows] = predicted
+    for name, values in {STACK: mean, **members, AVERAGE: fit.average}.items():
         if name not in out.models:
             out.models[name] = np.full(out.lower.shape, np.nan)
         out.models[name][rows] = values
@@ -135,7 +140,7 @@ def _importance(
     data: Prepared, out: Explained, increases: pd.DataFrame, weights: np.ndarray
 ) -> list[dict[str, Any]]:
     """As shares of the stack's loss. A column that a fold hardly uses counts as zero there."""
-    loss = explain.row_loss(out.mean[data.tested], data.y[data.tested]).mean() or 1.0
+    loss = row_loss(out.mean[data.tested], data.y[data.tested]).mean() or 1.0
     clusters, rows = data.clusters[increases.index], []
     for j, added in increases.fillna(0).items():
         value, lower, upper, *_ = clustered.mean(added.to_numpy() / loss, clusters, weights)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from gapwood.decide.explain_words import counted, listed, percent, quoted, value_text
 from gapwood.studies.analyse.comparison import ALPHA
 from gapwood.studies.analyse.evidence import Evidence
 from gapwood.studies.analyse.explained import AVERAGE, LINEAR, STACK
+from gapwood.table.wording import counted, listed, percent, quoted, value_text
 
 MODELS = {
     STACK: "the combined model",

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gapwood.storage.files import load
 from gapwood.studies.analyse.prepared import IMPUTER, MODEL, Prepared, part_name
-from gapwood.studies.scoring import Predicted, predict_rows
+from gapwood.studies.predictions import Predicted
 
 Fits = Sequence[str | Path]
 """The folders that `fit_parts` filled."""
@@ -40,15 +40,12 @@ class Fitted:
         """A quick likeness of `predict`."""
         return self._outputs(self.model.members_["boosting"], X)
 
-    def members(self, X: pd.DataFrame) -> dict[str, np.ndarray]:
-        return {name: self._widened(own) for name, own in self.model.predict_members(X).items()}
-
-    def in_full(self, X: pd.DataFrame, level: float) -> Predicted:
-        """With mean and bounds shaped (rows, outputs)."""
-        mean, lower, upper, uncertainty = predict_rows(self.model, X, level)
-        return Predicted(
-            self._widened(mean), self._widened(lower), self._widened(upper), uncertainty
-        )
+    def in_full(self, X: pd.DataFrame, level: float) -> tuple[Predicted, dict[str, np.ndarray]]:
+        """The stack's figures and each member's own, shaped (rows, outputs)."""
+        summary, members = self.model.predict_with_members(X, level)
+        mean, lower, upper = map(self._widened, summary[:3])
+        predicted = Predicted(mean, lower, upper, summary.uncertainty.to_numpy())
+        return predicted, {name: self._widened(own) for name, own in members.items()}
 
     def _outputs(self, model: Any, X: pd.DataFrame) -> np.ndarray:
         return self._widened(model.predict(X) if self._classes is None else model.predict_proba(X))

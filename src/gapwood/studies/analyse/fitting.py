@@ -1,4 +1,4 @@
-"""The one place where a study fits anything: a stack, and an imputer if there are gaps."""
+"""Fits each part's stack, and an imputer if there are gaps."""
 
 import pickle
 from collections.abc import Sequence

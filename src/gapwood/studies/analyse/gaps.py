@@ -8,8 +8,8 @@ import pandas as pd
 
 from gapwood.missing.diagnosis import missing_patterns
 from gapwood.missing.little import little_test
+from gapwood.stats import clustered
 from gapwood.stats.means import holm
-from gapwood.studies.analyse import clustered
 from gapwood.studies.analyse.prepared import Prepared
 
 _LEAST_ROWS = 5

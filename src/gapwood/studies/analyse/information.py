@@ -91,4 +91,4 @@ def _doubt(model: Any, X: pd.DataFrame, costs: Costs | None) -> np.ndarray:
     shares = model.predict_proba(X)
     if costs is None:
         return entropy(shares)
-    return costs.loss(shares[:, 1], shares[:, 1] > costs.threshold)
+    return costs.least_loss(shares[:, 1])

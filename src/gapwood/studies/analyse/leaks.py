@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import percent, quoted, value_text
 from gapwood.stats.entropy import entropy
+from gapwood.table.wording import percent, quoted, value_text
 
 # The share of the target's variation that one column explains. Honest measurements reach 0.9.
 _CERTAIN, _RESTATES, _SUSPECT = 0.97, 0.8, 0.8

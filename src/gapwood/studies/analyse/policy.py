@@ -3,10 +3,10 @@
 import numpy as np
 
 from gapwood.decide.costs import Costs
-from gapwood.decide.explain_words import listed
 from gapwood.studies.analyse.prepared import UNLABELLED, Prepared
 from gapwood.studies.analyse.settings import Analysis
-from gapwood.studies.scoring import Policy
+from gapwood.studies.predictions import Policy
+from gapwood.table.wording import listed
 
 _EVENT_WORDS = {"1", "true", "yes", "y", "bad", "positive", "pos", "default", "dead", "died"}
 _QUIET_WORDS = {"0", "false", "no", "n", "good", "negative", "neg", "none", "alive"}

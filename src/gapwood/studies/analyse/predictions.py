@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import percent, quoted, value_text
 from gapwood.decide.prevalence import at_prevalence
 from gapwood.studies.analyse.explained import AVERAGE, Explained
 from gapwood.studies.analyse.prepared import EARLIEST, UNDATED, UNLABELLED, Prepared
-from gapwood.studies.scoring import Policy, Predicted, prediction_columns, with_identifiers
+from gapwood.studies.predictions import Policy, Predicted, numbered, prediction_columns
+from gapwood.table.wording import percent, quoted, value_text
 
 _SCORED_BY = {
     UNLABELLED: "saved model (the row has no label)",
@@ -59,9 +59,7 @@ def identified(
 ) -> pd.DataFrame:
     """`table` after each row's number in the file and its identifiers."""
     names = list(dict.fromkeys([*data.design.identifiers, *(also or [])]))
-    numbered = table.assign(file_row=data.rows["file_row"].to_numpy()[rows])
-    joined = with_identifiers(data.frame[names].iloc[rows], numbered)
-    return joined[["file_row", *joined.columns.drop("file_row")]]
+    return numbered(data.rows["file_row"].to_numpy()[rows], data.frame[names].iloc[rows], table)
 
 
 def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFrame:
@@ -76,8 +74,12 @@ def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFra
     for j in np.unique(explained.reasons[explained.reasons >= 0]):
         cells = data.X.iloc[:, j]
         codes, values = pd.factorize(cells)
-        words = np.array([*map(value_text, values), "missing"], dtype=object)[codes]
-        for row, rank in np.argwhere(explained.reasons == j).tolist():
+        named = explained.reasons == j
+        shown = np.unique(codes[np.append(named.nonzero()[0], explained.typical[named])])
+        spelled = np.full(len(values) + 1, "missing", dtype=object)
+        spelled[shown[shown >= 0]] = [*map(value_text, values.take(shown[shown >= 0]))]
+        words = spelled[codes]
+        for row, rank in np.argwhere(named).tolist():
             label = classes[explained.outputs[row]] if classes else None
             effect = _effect(float(otherwise[row, rank]), float(own[row]), label)
             usual = "other classes" if classes and policy.event is None else "typical"

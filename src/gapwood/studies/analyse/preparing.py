@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import counted, listed
 from gapwood.stats.folds import copy_groups
 from gapwood.studies.analyse import splitting
 from gapwood.studies.analyse.leaks import find_leaks
 from gapwood.studies.analyse.prepared import UNLABELLED, Design, Prepared, some_of
-from gapwood.studies.analyse.roles import Aside, names_subjects, unusable
 from gapwood.studies.analyse.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.studies.analyse.target import LEAST_ROWS, read_target
+from gapwood.studies.roles import Aside, names_subjects, unusable
 from gapwood.table.reading import Table, read_file
+from gapwood.table.wording import counted, listed
 
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 2_000_000, 10_000, 50_000_000
 _LONG_TABLE, _LONG_TABLE_FOLDS = 50_000, 3
@@ -61,14 +61,19 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
     aside = {column: why for column, why in aside.items() if column not in kept}
     predictors = _remaining(frame, name, aside)
 
-    copies = copy_groups(known[list(dict.fromkeys([*predictors, *times]))], y)
-    units = splitting.joined(copies, splitting.members(known[group])) if group else copies
+    def together(columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        copies = copy_groups(known[list(dict.fromkeys([*columns, *times]))], y)
+        units = splitting.joined(copies, splitting.members(known[group])) if group else copies
+        return copies, units
+
+    copies, units = together(predictors)
     screened = some_of(np.arange(len(y)), _LEAK_ROWS, rng)
     leaks = find_leaks(
         known[predictors].iloc[screened], y[screened], units[screened], name, target.classes, rng
     )
     aside |= {c: Aside("leak", v.reason) for c, v in leaks.items() if v.is_plain and c not in kept}
-    predictors = _remaining(frame, name, aside)
+    if (left := _remaining(frame, name, aside)) != predictors:
+        predictors, (copies, units) = left, together(left)
 
     n_folds = settings.folds or (DEFAULT_FOLDS if len(y) <= _LONG_TABLE else _LONG_TABLE_FOLDS)
     if times:
@@ -103,6 +108,8 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
 
 def _read(settings: Analysis) -> tuple[str, Table]:
     options = settings.for_reading()
+    if settings.id is not None and settings.id not in (settings.time, *settings.keep):
+        options["text"] = [*options["text"], settings.id]  # 1.10 and 1.1 may be two people
     if settings.file is not None:
         path = Path(settings.file).expanduser()
         return path.name, read_file(path, settings.target, **options)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.decide import explain_words
 from gapwood.studies.analyse import findings as words
 from gapwood.studies.analyse.charts import charts
 from gapwood.studies.analyse.evidence import Evidence
@@ -16,10 +15,9 @@ from gapwood.studies.analyse.fitted import Fits, Fitted
 from gapwood.studies.analyse.predictions import identified, prediction_table
 from gapwood.studies.analyse.prepared import EARLIEST, UNDATED, UNLABELLED
 from gapwood.studies.report import write_report
-from gapwood.studies.scoring import save_study
+from gapwood.studies.saved_study import save_study
+from gapwood.table import wording
 from gapwood.table.writing import write_csv
-
-_DIGITS = 6
 
 
 def write_results(
@@ -69,7 +67,7 @@ def write_results(
         notes=notes,
         made=made,
         words=words,
-        say=explain_words,
+        say=wording,
     )
 
 
@@ -102,4 +100,4 @@ def _work_list(e: Evidence) -> pd.DataFrame:
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     floats = table.select_dtypes(float)
-    return table.assign(**floats.map(lambda value: float(f"{value:.{_DIGITS}g}")))
+    return table.assign(**floats.apply(wording.rounded))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gapwood.decide.explain_rules import learn_rules
-from gapwood.studies.analyse import clustered
+from gapwood.stats import clustered
 from gapwood.studies.analyse.prepared import UNDATED, Prepared, some_of
 
 _MOST_CELLS = 2_000_000

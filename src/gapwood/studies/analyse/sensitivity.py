@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import quoted, value_text
 from gapwood.missing.mice import MICE
 from gapwood.missing.sensitivity import sensitivity_sweep, tipping_points
 from gapwood.studies.analyse.fitted import Fitted
 from gapwood.studies.analyse.prepared import Prepared, some_of
+from gapwood.table.wording import quoted, value_text
 
 SHIFTS = (-2, -1, 0, 1, 2)
 _COLUMNS, _LEVELS, _ROWS, _LEAST_ROWS = 3, 5, 300, 5
@@ -24,9 +24,9 @@ def sensitivity(
     data: Prepared, fit: Fitted, ranked: list[int], event: int | None, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
     """For the most important columns that have gaps. `ranked` holds positions of predictors."""
-    known = data.finite.iloc[data.labelled]
     names = [data.design.predictors[j] for j in ranked]
-    n_gaps = known[names].isna().sum()
+    known = data.finite[names].iloc[data.labelled]
+    n_gaps = known.isna().sum()
     gappy = [
         name
         for name in names
@@ -49,7 +49,6 @@ def sensitivity(
             {
                 "column": name,
                 "gaps": int(n_gaps[name]),
-                "step": step,
                 "assumptions": ["left missing", *fills],
                 "means": predicted.mean(axis=1).tolist(),
                 "changed": (likeliest != likeliest[0]).mean(axis=1).tolist(),

@@ -1,11 +1,11 @@
 """The `analyse` section of config.yaml: one entry for each table."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from gapwood.studies.section import Name, Names, ReadingOptions, Section, Share
+from gapwood.studies.settings import Name, Names, Rate, ReadingOptions, Section, Share
 
 DEFAULT_FOLDS, CHAIN_JOBS = 5, 4
 EXAMPLES = {"credit_data": ("modeldata::credit_data", "Status")}
@@ -13,9 +13,6 @@ EXAMPLES = {"credit_data": ("modeldata::credit_data", "Status")}
 
 _READING = tuple(ReadingOptions.model_fields)
 _DESIGN = "task", "id", "ignore", "keep", "group", "time", "folds"
-
-
-Prevalence = Annotated[float, Field(gt=0, lt=1)]
 
 
 class CostSettings(Section):
@@ -55,10 +52,10 @@ class Analysis(ReadingOptions):
 
     event: Name | None = None
     costs: CostSettings | None = None
-    prevalence: Prevalence | dict[Name, Prevalence] | None = None
+    prevalence: Rate | dict[Name, Rate] | None = None
     limit: float | None = None
     subgroup: Name | None = None
-    level: float = Field(0.9, gt=0, lt=1)
+    level: Rate = 0.9
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

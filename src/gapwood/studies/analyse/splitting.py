@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from gapwood.stats.folds import stratified_folds
+from gapwood.stats.folds import strata_of, stratified_folds
 from gapwood.studies.analyse.prepared import EARLIEST, UNDATED
 
-_STRATA, _STRETCHES = 10, 40
+_STRETCHES = 40
 
 
 def members(cells: pd.Series) -> np.ndarray:
@@ -30,10 +30,8 @@ def joined(*partitions: np.ndarray) -> np.ndarray:
 def random_folds(
     y: np.ndarray, units: np.ndarray, n_folds: int, rng: np.random.Generator
 ) -> np.ndarray:
-    strata = y
-    if y.dtype.kind == "f":
-        strata = np.argsort(np.argsort(y, kind="stable")) * _STRATA // len(y)
-    return stratified_folds(strata, n_folds, units if np.bincount(units).max() > 1 else None, rng)
+    groups = units if np.bincount(units).max() > 1 else None
+    return stratified_folds(strata_of(y), n_folds, groups, rng)
 
 
 def moments(cells: pd.Series) -> np.ndarray:

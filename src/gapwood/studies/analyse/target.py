@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.decide.explain_words import counted, listed, value_text
+from gapwood.table.wording import counted, listed, value_text
 
 LEAST_ROWS, LEAST_CLASS_ROWS, MOST_CLASSES = 20, 5, 50
 _MOST_NUMBERED_CLASSES = 10
@@ -51,8 +51,9 @@ def read_target(cells: pd.Series, task: str = "auto") -> Target:
     if not has_classes:
         return Target("regression", reason, None, cells.to_numpy(np.float64, na_value=np.nan))
 
-    codes, values = pd.factorize(cells if is_number else cells.astype(object), sort=True)
-    # A classifier takes fractions as labels only if they are text.
+    # A classifier takes fractions as labels only if they are text, and then sorts them as text.
+    labels = cells if is_whole else cells.astype(object).map(str, na_action="ignore")
+    codes, values = pd.factorize(labels, sort=True)
     classes = [int(value) if is_whole else str(value) for value in values]
     _check_classes(name, classes, np.bincount(codes[codes >= 0]), task)
     return Target("binary" if n_values == 2 else "multiclass", reason, classes, codes)

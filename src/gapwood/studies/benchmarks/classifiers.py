@@ -23,15 +23,16 @@ _LONG_COLUMNS = 25
 
 
 def as_rows_grow(n_rows: int, seed: int) -> pd.DataFrame:
-    """The default tree on all cores, from a tenth of `n_rows` and from all of them."""
+    """Each default model on all cores, from a tenth of `n_rows` and from all of them."""
     X, y = liquidity(n_rows + min(n_rows, _TEST_ROWS), random_state=seed)
     X, rows = X.iloc[:, :_LONG_COLUMNS], []
-    BayesianTreeClassifier().fit(X[:500], y[:500])
-    for size in (n_rows // 10, n_rows):
-        model = BayesianTreeClassifier(random_state=seed)
-        fit = partial(wall_seconds, partial(model.fit, X[:size], y[:size]))
-        megabytes, seconds = peak_megabytes(fit)
-        loss = row_scores(y[n_rows:], model.predict_proba(X[n_rows:])).mean()
-        rows.append((size, seconds, megabytes, loss))
-    table = pd.DataFrame(rows, columns=["rows", "seconds", "added_megabytes", "log_loss"])
+    for name, make in OURS.items():
+        make().fit(X[:500], y[:500])
+        for size in (n_rows // 10, n_rows):
+            model = make(random_state=seed)
+            fit = partial(wall_seconds, partial(model.fit, X[:size], y[:size]))
+            megabytes, seconds = peak_megabytes(fit)
+            loss = row_scores(y[n_rows:], model.predict_proba(X[n_rows:])).mean()
+            rows.append((name, size, seconds, megabytes, loss))
+    table = pd.DataFrame(rows, columns=["model", "rows", "seconds", "added_MB", "log_loss"])
     return table.assign(data=f"liquidity-shaped, {_LONG_COLUMNS} columns (generated)")

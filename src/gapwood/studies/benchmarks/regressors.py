@@ -13,7 +13,7 @@ from gapwood.datasets.loaders import bundled_table
 from gapwood.datasets.sparse import sparse_regression
 from gapwood.forest.estimators import BayesianForestRegressor
 from gapwood.missing.ampute import ampute
-from gapwood.stats.counts import wilson
+from gapwood.stats.counts import share
 from gapwood.stats.means import mean_interval
 from gapwood.studies.benchmarks.r_peers import Command, run_r
 from gapwood.studies.clock import cpu_seconds
@@ -79,7 +79,7 @@ def interval_coverage(n_seeds: int, seed: int) -> pd.DataFrame:
                     model = make(random_state=derive_seed(seed, label, k)).fit(X, y)
                     lower, upper = model.predict_interval(new, 0.9)
                     inside.extend((lower <= truth) & (truth <= upper))
-                covered = bounded("coverage", [np.mean(inside), *wilson(sum(inside), len(inside))])
+                covered = bounded("coverage", share(inside))
                 rows.append({"data": label, "model": name, "hidden": rate, **covered})
     return pd.DataFrame(rows).sort_values("data", kind="stable")
 

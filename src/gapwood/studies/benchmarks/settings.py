@@ -3,7 +3,7 @@
 from pydantic import Field, PositiveInt, field_validator
 
 from gapwood.datasets.leaderboard import PREPARED, RECIPES
-from gapwood.studies.section import Section
+from gapwood.studies.settings import Section
 
 
 class BenchmarkSettings(Section):

@@ -22,6 +22,13 @@ def last_month(split: Split) -> np.ndarray:
     stays = np.sum(split.labels[following] == split.labels[following - 1])
     # However rarely labels stay, this baseline says that they do.
     chance = max((stays + 1) / (len(following) + 2), 1.01 / split.n_labels)
-    before = pd.Series(split.labels).where(split.labels >= 0).ffill().shift().to_numpy()[:, None]
+    known = split.is_forecast | ~np.isin(np.arange(len(split.labels)), split.test)
+    before = (
+        pd.Series(split.labels)
+        .where(known & (split.labels >= 0))
+        .ffill()
+        .shift()
+        .to_numpy()[:, None]
+    )
     same = np.where(before == np.arange(split.n_labels), chance, (1 - chance) / len(split.cuts))
     return np.where(np.isnan(before), majority(split), same)

@@ -20,6 +20,7 @@ class Split(NamedTuple):
     cuts: np.ndarray
     training: np.ndarray
     test: np.ndarray
+    is_forecast: bool = False  # then every earlier month's price is known, a tested one's too
 
     @classmethod
     def of(
@@ -66,4 +67,6 @@ def rolling_origins(
     known = np.flatnonzero(price.notna())[1:]  # the first month has no past
     starts = np.linspace(first_share * len(known), len(known), origins + 1).round().astype(int)
     for start, stop in itertools.pairwise(np.unique(starts)):
-        yield Split.of(X, price, known[:start], known[start:stop], n_labels)
+        yield Split.of(X, price, known[:start], known[start:stop], n_labels)._replace(
+            is_forecast=True
+        )

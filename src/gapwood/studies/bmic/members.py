@@ -68,8 +68,7 @@ def fit_members(
 
 
 def edges_of(members: Mapping[str, Any]) -> pd.DataFrame:
-    parts = [members[name].edges_.assign(model=name) for name in names.NETWORKS if members]
-    return pd.concat(parts) if parts else pd.DataFrame(columns=["parent", "child", "mic", "model"])
+    return pd.concat(members[name].edges_.assign(model=name) for name in names.NETWORKS)
 
 
 def _bayesian(recipe: Recipe, seed: int) -> dict[str, Any]:

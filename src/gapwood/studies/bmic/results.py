@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.datasets.prices import Prices
-from gapwood.stats.counts import wilson
+from gapwood.stats.counts import share
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.combining import combine
 from gapwood.studies.bmic.names import FORECASTS, TEST, TRAINING, Method, pair
@@ -103,8 +103,7 @@ def _counted(months: pd.DataFrame) -> Callable[[Method], np.ndarray]:
     found = _by_method(months)
 
     def figure(method: Method) -> np.ndarray:
-        right = found.get(method, np.array([np.nan]))
-        return 100 * np.array([right.mean(), *wilson(right.sum(), len(right))])
+        return 100 * np.array(share(found.get(method, ())))
 
     return figure
 

@@ -1,6 +1,5 @@
 """Cross-validating every method on a table: whole, with its gaps, and with their rows deleted."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.missing.ampute import ampute
+from gapwood.studies.clock import both_seconds
 from gapwood.studies.crossfit import Fit, Records, assign_folds, fits
 from gapwood.studies.forest.models import contenders
 from gapwood.studies.forest.names import (
@@ -21,9 +21,9 @@ from gapwood.studies.forest.names import (
     TEST_GAPS,
     TRUE_COLUMNS,
 )
+from gapwood.studies.masks import Condition
 from gapwood.studies.seeds import derive_seed
 
-Condition = tuple[str, float, Dataset]
 _LEAST_TRAINING_ROWS = 10
 
 
@@ -45,9 +45,10 @@ def run_grid(
             keys = {"data": data.label, "design": name, "mechanism": mechanism, "rate": rate}
             for arm, trainable in _arms((mechanism, rate), masked, folds):
                 for method, make in contenders(data.has_amounts, arm == IMPUTED, **models).items():
-                    start = time.process_time()
-                    for fit in fits(masked, folds, make, derive_seed(seed, method), trainable):
-                        about = _about(fit, time.process_time() - start)
+                    fitted = fits(masked, folds, make, derive_seed(seed, method), trainable)
+                    for _ in range(folds.max() + 1):
+                        _, seconds, fit = both_seconds(fitted.__next__)
+                        about = _about(fit, seconds)
                         records.add("fits", about, **keys, cases=arm, method=method)
                         tested = {arm: data.X.iloc[fit.rows]}
                         if arm == IMPUTED:
@@ -55,7 +56,6 @@ def run_grid(
                         for cases, X in tested.items():
                             part = _predictions(fit, X, data)
                             records.add("predictions", part, **keys, cases=cases, method=method)
-                        start = time.process_time()
 
 
 def run_wide(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gapwood.stats.counts import wilson
+from gapwood.stats.counts import share
 from gapwood.stats.means import holm, mean_interval, paired_test
 from gapwood.stats.scores import row_scores
-from gapwood.studies.forest.names import ARMS, DEFAULT, MECHANISMS, METHODS, NO_GAPS
+from gapwood.studies.forest.names import ARMS, DEFAULT, MECHANISMS, METHODS, NO_GAPS, TRUE_COLUMNS
 from gapwood.studies.rows import grouped
 from gapwood.studies.tables import bounded
 
@@ -74,7 +74,7 @@ def over_folds(folds: pd.DataFrame, keys: Sequence[str], scores: Sequence[str]) 
     for row, own in grouped(means, *keys):
         for score in scores:
             if len(values := own[score].dropna()):
-                most = 1 if score in _SHARES else 5 if score == "found" else np.inf
+                most = 1 if score in _SHARES else len(TRUE_COLUMNS) if score == "found" else np.inf
                 row |= bounded(score, np.clip(mean_interval(values), 0, most))
         rows.append(row)
     return pd.DataFrame(rows)
@@ -101,10 +101,10 @@ def coverage(losses: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for keys, own in grouped(bounds, "data", "design", "cases", "method"):
         # The conditions score the same rows, so they add nothing to the count behind the interval.
-        share, n_rows = own["inside"].mean(), own["row"].nunique()
+        covered = share(own["inside"], trials=own["row"].nunique())
         rows.append(
             keys
-            | bounded("coverage", (share, *wilson(share * n_rows, n_rows)))
+            | bounded("coverage", covered)
             | {"worst_condition": own.groupby(["mechanism", "rate"])["inside"].mean().min()}
             | {"width": (own["upper"] - own["lower"]).mean()}
         )

@@ -4,8 +4,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
-from gapwood.studies.section import Section, Share
-from gapwood.studies.trees.settings import Several
+from gapwood.studies.settings import Rate, Section, Several, Share
 
 
 def _ascending(values: list) -> list:
@@ -16,7 +15,6 @@ def _ascending(values: list) -> list:
 
 Value = TypeVar("Value")
 Rising = Annotated[list[Value], AfterValidator(_ascending)]
-Rate = Annotated[float, Field(gt=0, lt=1)]
 Rows = Annotated[int, Field(ge=50)]
 Columns = Annotated[int, Field(ge=10)]
 

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gapwood.datasets.dataset import Dataset
 from gapwood.missing.summaries import convergence_table as mice_convergence
 from gapwood.stats.convergence import convergence
 from gapwood.studies.crossfit import Records
 from gapwood.studies.forest.variants import forests
+from gapwood.studies.masks import Condition
 from gapwood.studies.seeds import derive_seed
 
 
 def trace_forests(
-    conditions: Iterable[tuple[str, float, Dataset]], *, forest: Mapping[str, int], seed: int
+    conditions: Iterable[Condition], *, forest: Mapping[str, int], seed: int
 ) -> Records:
     """The "traces" and "table1" of both variants, fitted to all rows at each MCAR rate."""
     records = Records()

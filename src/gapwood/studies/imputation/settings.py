@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from gapwood.studies.section import Section
+from gapwood.studies.settings import Section
 
 FAMILIES = ("linear", "logistic", "mnar", "wide")
 

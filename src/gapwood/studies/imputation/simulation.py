@@ -12,16 +12,18 @@ from scipy.special import expit, stdtrit
 from gapwood.missing.mice import MICE
 from gapwood.missing.pooling import pool
 from gapwood.parallel import one_blas_thread
-from gapwood.stats.counts import wilson
+from gapwood.stats.counts import share
 from gapwood.stats.means import mean_interval
 from gapwood.studies.imputation.scenarios import SCENARIOS, TERMS, Scenario
 from gapwood.studies.imputation.settings import ImputationSettings
+from gapwood.studies.rows import grouped
 from gapwood.studies.seeds import derive_seed
+from gapwood.studies.tables import bounded
 
 WHOLE, CASES, MEANS, PEER = "no gaps", "complete cases", "mean filling", "IterativeImputer"
 PMM, NORM, DEFAULT, INFORMED = "MICE pmm", "MICE norm", "MICE default", "MICE default, true MNAR"
 
-_LEAST_PMM = 100  # pmm is only a foil, and gets a quarter of the replications
+_LEAST_PMM = 100  # pmm is only a foil: it gets a quarter of the replications, or this many
 
 Completion = Callable[[np.ndarray, int], list[np.ndarray]]
 
@@ -54,17 +56,16 @@ def summarise(replications: pd.DataFrame) -> pd.DataFrame:
     The width is the median, because one separated logistic fit would swamp the mean.
     """
     rows = []
-    for keys, part in replications.groupby(["data", "method", "term"], sort=False):
-        bias = mean_interval(100 * (part["estimate"] / part["truth"] - 1))
+    for keys, part in grouped(replications, "data", "method", "term"):
         covered = part["truth"].between(part["lower"], part["upper"])
-        coverage = 100 * np.array([covered.mean(), *wilson(covered.sum(), len(part))])
-        rows.append((*keys, len(part), *bias, (part["upper"] - part["lower"]).median(), *coverage))
-    bias_names, coverage_names = (
-        [f"{name}_percent{end}" for end in ("", "_lower", "_upper")]
-        for name in ("bias", "coverage")
-    )
-    names = ["data", "method", "term", "replications", *bias_names, "width", *coverage_names]
-    return pd.DataFrame(rows, columns=names)
+        rows.append(
+            keys
+            | {"replications": len(part)}
+            | bounded("bias_percent", mean_interval(100 * (part["estimate"] / part["truth"] - 1)))
+            | {"width": (part["upper"] - part["lower"]).median()}
+            | bounded("coverage_percent", 100 * np.array(share(covered)))
+        )
+    return pd.DataFrame(rows)
 
 
 def analyse(tables: list[np.ndarray], binary: bool) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from gapwood.studies.section import Section
+from gapwood.studies.settings import Section
 
 
 class SamplerSettings(Section):

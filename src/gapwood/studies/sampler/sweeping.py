@@ -17,7 +17,7 @@ from gapwood.studies.sampler.enumeration import (
 from gapwood.studies.sampler.tiny_tables import tiny_tables
 from gapwood.studies.seeds import derive_seed
 from gapwood.studies.tables import bounded
-from gapwood.studies.trees.models import paper_tree
+from gapwood.studies.trees.models import paper_tree, summary
 
 STRATEGIES = {"as printed": "always", "reject only": "never", "default": "burn_in"}
 _CHAINS = 4
@@ -60,11 +60,11 @@ def sweeping_on_data(data: Dataset, seed: int) -> pd.DataFrame:
         losses, each = [], []
         for fit in fits(data, folds, paper_tree(n_chains=_CHAINS, n_draws=2000, sweep=sweep), seed):
             losses.append(row_scores(fit.y, fit.predictions()["p"].to_numpy()))
-            tally, mixing = fit.model.acceptance_.sum(), fit.model.convergence(fit.X)
+            own, mixing = summary(fit).iloc[0], fit.model.convergence(fit.X)
             each.append(
                 {
-                    "splits": fit.model.traces_.query("phase == 'sampling'")["n_splits"].mean(),
-                    "acceptance": tally["accepted"] / tally["proposed"],
+                    "splits": own["splits"],
+                    "acceptance": own["acceptance"],
                     "size_ess": mixing.loc["n_splits", "ess"],
                     "prediction_rhat": mixing.loc["prediction_median", "rhat"],
                 }

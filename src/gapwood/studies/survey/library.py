@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.decide.information import value_of_information
+from gapwood.ensemble.members import default_members
 from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.missing.mice import MICE
@@ -30,6 +31,8 @@ from gapwood.table.reading import read_table
 
 PEER_TREES = 500
 PEER = f"scikit-learn forest, {PEER_TREES} trees"
+PLAIN_FOREST = "our forest, set up like scikit-learn's"
+READER, PEER_READER = "read_table", "pandas.read_csv"
 CLASSIFIERS: list[Any] = [
     StackedClassifier,
     BARTClassifier,
@@ -40,8 +43,9 @@ CLASSIFIERS: list[Any] = [
     PBNClassifier,
 ]
 REGRESSORS: list[Any] = [StackedRegressor, BARTRegressor, BayesianForestRegressor]
-NEW_ROWS, VALUED_GAPS, MIC_COLUMNS = 2000, 1000, 5
+NEW_ROWS, VALUED_GAPS, MIC_COLUMNS = 2000, 1000, 3
 _WARM_UP = Shape(150, 6)
+_BRIEF_SECONDS = 0.15
 
 
 def survey_shape(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -50,7 +54,8 @@ def survey_shape(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     X, classes, amounts = generate(shape, seed)
     small = generate(_WARM_UP, seed)
     new = X.iloc[np.arange(NEW_ROWS) % len(X)]
-    makers = {make.__name__: (make, 1) for make in CLASSIFIERS} | {PEER: (_peer, 1)}
+    makers = {make.__name__: (make, 1) for make in CLASSIFIERS}
+    makers |= {PLAIN_FOREST: (_plain_forest, 1), PEER: (_peer, 1)}
     if shape.n_classes == 2:
         makers |= {make.__name__: (make, 2) for make in REGRESSORS}
     models, kept = [], None
@@ -65,11 +70,18 @@ def survey_shape(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         list(_operations(_warm(kept, small), small[0], file))
         others = pd.DataFrame(_operations(kept, X, file))
     label = shape.label(name.replace("_", " "))
-    return pd.DataFrame(models).assign(data=label), others.assign(data=label)
+    return pd.DataFrame(models).assign(data=label, shape=name), others.assign(
+        data=label, shape=name
+    )
 
 
 def _warm(model: Any, small: tuple[pd.DataFrame, np.ndarray, np.ndarray]) -> Any:
     return type(model)().fit(*small[:2])
+
+
+def _plain_forest(random_state: int) -> Any:
+    """As many trees and candidate columns as the peer, without imputation or inner folds."""
+    return default_members(True)["forest"].set_params(n_trees=PEER_TREES, random_state=random_state)
 
 
 def _peer(random_state: int) -> Any:
@@ -81,14 +93,18 @@ def _model_row(
     model: Any, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame, file: Path
 ) -> dict[str, float]:
     megabytes, fit = peak_megabytes(partial(wall_seconds, partial(model.fit, X, y)))
-    row = {"fit": fit, "fit_MB": megabytes, "predict": wall_seconds(partial(outputs, model, new))}
+    row = {
+        "fit": fit,
+        "fit_MB": megabytes,
+        "predict": _steady_seconds(partial(outputs, model, new)),
+    }
     is_ours = hasattr(model, "predict_draws")
     for name in ("draws", "interval") if is_ours else ():
-        row[name] = wall_seconds(partial(getattr(model, f"predict_{name}"), new))
+        row[name] = _steady_seconds(partial(getattr(model, f"predict_{name}"), new))
     singles = [wall_seconds(partial(outputs, model, new.iloc[[i]])) for i in range(7)]
     row["one_row_ms"] = 1000 * float(np.median(singles))
-    row["save"] = wall_seconds(partial(save if is_ours else joblib.dump, model, file))
-    row["load"] = wall_seconds(partial(load if is_ours else joblib.load, file))
+    row["save"] = _steady_seconds(partial(save if is_ours else joblib.dump, model, file))
+    row["load"] = _steady_seconds(partial(load if is_ours else joblib.load, file))
     row["file_MB"] = file.stat().st_size / 1e6
     file.unlink()
     return row
@@ -106,10 +122,17 @@ def _operations(model: Any, X: pd.DataFrame, file: Path) -> Iterator[dict[str, A
             value_of_information, model, imputer, X.iloc[:n_valued]
         ),
         f"mic_matrix, {numbers.shape[1]} columns": partial(mic_matrix, numbers),
-        "read_table": partial(read_table, file),
-        "pandas.read_csv, for comparison": partial(pd.read_csv, file),
+        READER: partial(read_table, file),
+        PEER_READER: partial(pd.read_csv, file),
     }
     for name, task in work.items():
-        megabytes, seconds = peak_megabytes(partial(wall_seconds, task))
+        megabytes, seconds = peak_megabytes(partial(_steady_seconds, task))
         yield {"operation": name, "seconds": seconds, "added_MB": megabytes}
     file.unlink()
+
+
+def _steady_seconds(work: Callable[[], object]) -> float:
+    """Brief work is run three times, and the median counts."""
+    first = wall_seconds(work)
+    others = [wall_seconds(work) for _ in range(2 * (first < _BRIEF_SECONDS))]
+    return float(np.median([first, *others]))

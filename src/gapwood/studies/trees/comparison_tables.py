@@ -8,7 +8,7 @@ import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.stats.calibration import hosmer_lemeshow
-from gapwood.stats.counts import f1, threshold_sweep, wilson
+from gapwood.stats.counts import f1, share, threshold_sweep
 from gapwood.stats.means import holm, mean_interval
 from gapwood.studies.rows import grouped
 from gapwood.studies.tables import bounded
@@ -132,7 +132,7 @@ def indicator_table(importance: pd.DataFrame, datasets: Sequence[Dataset]) -> pd
     return pd.concat(ranked)
 
 
-def sampler_table(summary: pd.DataFrame, convergence: pd.DataFrame) -> pd.DataFrame:
+def convergence_table(summary: pd.DataFrame, convergence: pd.DataFrame) -> pd.DataFrame:
     """Tree size and acceptance over the folds; R-hat and ESS of the first fold's chains."""
     rows = [
         keys
@@ -149,10 +149,3 @@ def sampler_table(summary: pd.DataFrame, convergence: pd.DataFrame) -> pd.DataFr
         "ess_median_prediction": by_quantity.loc["prediction_median", "ess"],
     }
     return pd.DataFrame(rows).join(pd.DataFrame(diagnostics), on=["data", "method"])
-
-
-def share(hits: np.ndarray) -> tuple[float, float, float]:
-    """The share of true entries with Wilson's interval; NaN of no entries."""
-    if len(hits) == 0:
-        return np.nan, np.nan, np.nan
-    return (hits.mean(), *wilson(hits.sum(), len(hits)))

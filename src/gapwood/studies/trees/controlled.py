@@ -12,10 +12,9 @@ import pandas as pd
 from gapwood.datasets.dataset import Dataset
 from gapwood.stats.scores import row_scores
 from gapwood.studies.crossfit import NEVER_SCORED, Maker, Records, assign_folds, cross_predict
+from gapwood.studies.masks import Condition
 from gapwood.studies.seeds import derive_seed
 
-Condition = tuple[str, float, Dataset]
-"""A mechanism, a rate, and the data with those gaps."""
 Tuning = Mapping[str, int]
 """`rows`, the most that are set aside; `trials`; and the `folds` of each trial."""
 

@@ -16,6 +16,7 @@ from gapwood.studies.trees.names import (
     TUNED_PAPER,
     VARIANTS,
 )
+from gapwood.table.wording import listed
 
 _LEVEL = 0.05
 
@@ -52,7 +53,9 @@ def _ranking(data: str, scores: pd.DataFrame) -> str:
         row = scores.loc[method]
         group = level if row["p_holm"] >= _LEVEL else better if row["extra_log_loss"] > 0 else worse
         group.append(f"{name} ({number(row['log_loss'])})")
-    verdicts = [f"{verdict} {_listed(names)}" for verdict, names in groups.items() if names]
+    verdicts = [
+        f"{verdict} {listed(names, len(names))}" for verdict, names in groups.items() if names
+    ]
     return (
         f"{data}: our default has a log loss of {number(scores.loc[DEFAULT, 'log_loss'])}, where "
         f"the base rate has {number(scores.loc[BASE_RATE, 'log_loss'])}. That is "
@@ -89,7 +92,11 @@ def _injected_gaps(summary: pd.DataFrame) -> str:
 
 def _record(better: int, worse: int, total: int) -> str:
     parts = [f"{word} in {n}" for word, n in (("better", better), ("worse", worse)) if n]
-    return f"clearly {_listed(parts)} of {total} cases" if parts else "never clearly different"
+    return (
+        f"clearly {listed(parts, len(parts))} of {total} cases"
+        if parts
+        else "never clearly different"
+    )
 
 
 def _triage(savings: pd.DataFrame) -> str:
@@ -120,7 +127,3 @@ def _convergence(sampler: pd.DataFrame) -> str:
         f"R-hat of our default's typical prediction runs from {rhat.min():.2f} to "
         f"{rhat.max():.2f} over the data sets. {reading}"
     )
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

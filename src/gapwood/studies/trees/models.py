@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bdt.classifier import BayesianTreeClassifier
+from gapwood.bdt.planning import PAPER_MOVES
 from gapwood.studies.crossfit import Fit, Maker
 
-MOVE_NAMES = ("birth", "death", "change_split", "change_rule")
+MOVE_NAMES = tuple(PAPER_MOVES)
 
 _TRACED_CHAINS = 4
 _ROWS_WITH_DRAWS = 500

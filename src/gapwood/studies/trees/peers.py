@@ -11,8 +11,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from gapwood.datasets.dataset import Dataset
 from gapwood.studies.crossfit import Maker, Records, assign_folds, cross_predict
 from gapwood.studies.encoding import one_hot_then
+from gapwood.studies.masks import Condition
 from gapwood.studies.seeds import derive_seed
-from gapwood.studies.trees.controlled import Condition, Contender, Tuning, run_conditions
+from gapwood.studies.trees.controlled import Contender, Tuning, run_conditions
 from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, TUNED_FOREST
 
 

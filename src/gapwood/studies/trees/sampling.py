@@ -6,9 +6,10 @@ from typing import Any
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
 from gapwood.studies.crossfit import Records, assign_folds, fits
+from gapwood.studies.masks import Condition
 from gapwood.studies.seeds import derive_seed
 from gapwood.studies.trees import models
-from gapwood.studies.trees.controlled import Condition, Contender, Tuning, run_conditions
+from gapwood.studies.trees.controlled import Contender, Tuning, run_conditions
 from gapwood.studies.trees.names import DEFAULT, PAPER, TREATMENTS, TUNED_PAPER
 
 Settings = Mapping[str, Any]

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from gapwood.decide.costs import Costs
-from gapwood.studies.section import Section, Share
+from gapwood.studies.settings import Section, Several, Share
 
 
 def _summing_to_one(moves: tuple[float, ...]) -> tuple[float, ...]:
@@ -23,7 +23,6 @@ def _summing_to_one(moves: tuple[float, ...]) -> tuple[float, ...]:
     return moves
 
 
-Several = Annotated[int, Field(ge=2)]
 Moves = Annotated[
     tuple[PositiveFloat, PositiveFloat, Share, Share], AfterValidator(_summing_to_one)
 ]

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from gapwood.table.reading.footer import CONTEXT_ROWS, without_footer
 from gapwood.table.reading.grid import Block, Grid
 from gapwood.table.reading.header import Header
-from gapwood.table.reading.words import counted, keys, listed, matches, name_keys, strings, tidied
+from gapwood.table.reading.words import keys, listed, matches, name_keys, strings, tidied
+from gapwood.table.wording import counted
 
 _EVENTS = {
     "empty": "Left out {rows} with nothing in {them} ({where}).",
@@ -46,7 +47,8 @@ class Body:
         names = self.header.names
         held, n_rows = None, 0
         for block in self.grid.blocks(self.header.skip, len(names)):
-            block = self._without(block, "empty", _empty_rows(block))
+            if self.grid.has_blank_lines:
+                block = self._without(block, "empty", _empty_rows(block))
             if not self.grid.names:
                 block = self._without(block, "header", _repeats(block, names))
                 block = self._without(block, "comment", self._comments(block))

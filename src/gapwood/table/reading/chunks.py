@@ -53,7 +53,9 @@ class _NewFile:
         grid = open_grid(path, options, reading.names, limited=False)
         header = find_header(grid, reading.names, options.header_row)
         self.body, self.training = Body(grid, header), reading
-        names = column_names(header, next(iter(Body(grid, header))).cells, reading.names)
+        names = dict(enumerate(header.names))
+        if not all(header.names):
+            names = column_names(header, next(iter(Body(grid, header))).cells, reading.names)
         found = places(reading.names, list(names.values()))
         order = list(names)
         codes = options.codes(list(names.values()))
@@ -104,7 +106,8 @@ class _NewFile:
     def _drafts(self, block: Block, amounts_only: bool = False) -> Iterator[Draft]:
         for j, rule in self.rules.items():
             if rule.kind in ("number", "date") or not amounts_only:
-                yield follow(rule, block.cells[j].combine_chunks(), block.rows)
+                cells = block.cells[j].combine_chunks()
+                yield follow(rule, cells, block.rows, self.conventions.options.decimal)
 
     def _survey(self) -> Evidence:
         evidence: dict[str, frozenset[str]] = {}

@@ -17,7 +17,8 @@ from gapwood.table.reading.drafts import Draft
 from gapwood.table.reading.footer import TOTAL
 from gapwood.table.reading.numbers import COMMA, POINT, Numbers
 from gapwood.table.reading.record import ColumnRule, Decision, Routine
-from gapwood.table.reading.words import among, counted, listed, matches, quoted, strings
+from gapwood.table.reading.words import among, listed, matches, quoted, strings
+from gapwood.table.wording import counted
 
 _MARK_NAMES = {POINT: "point", COMMA: "comma", " ": "space", "'": "apostrophe"}
 

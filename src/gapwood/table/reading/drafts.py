@@ -20,7 +20,8 @@ from gapwood.table.reading.numbers import (
     plain_numbers,
 )
 from gapwood.table.reading.record import ColumnRule, Routine
-from gapwood.table.reading.words import counted, listed, matches, quoted, strings
+from gapwood.table.reading.words import listed, matches, quoted, strings
+from gapwood.table.wording import counted
 
 _FEW_VALUES, _FEW_STRAYS, _PROBE = 20, 5, 300
 _DATE = re.compile(
@@ -48,9 +49,9 @@ class Draft:
         return frozenset(self.rule.decimal)
 
 
-def learn(rule: ColumnRule, column: pa.Array, rows: np.ndarray) -> Draft:
+def learn(rule: ColumnRule, column: pa.Array, rows: np.ndarray, decimal: str | None) -> Draft:
     """`rule` holds what is declared, and has the kind "empty" if that is not."""
-    if rule.kind != "label" and (quick := _quick(rule, column)):
+    if rule.kind != "label" and (quick := _quick(rule, column, decimal)):
         return _numbered_dates(quick) or quick
     cells = Cells.of(rule.name, column, rows)
     as_labels = Draft(replace(rule, kind="label"), cells=cells)
@@ -80,13 +81,13 @@ def learn(rule: ColumnRule, column: pa.Array, rows: np.ndarray) -> Draft:
     return Draft(rule, cells=present, parsed=parsed, gaps=spelled)
 
 
-def follow(rule: ColumnRule, column: pa.Array, rows: np.ndarray) -> Draft:
+def follow(rule: ColumnRule, column: pa.Array, rows: np.ndarray, decimal: str | None) -> Draft:
     """A column of a new file, which must be of the kind that it was in training."""
     if rule.kind == "empty":
         return Draft(rule, np.full(len(column), np.nan))
     unmarked = replace(rule, decimal="", thousands="")
     if rule.kind != "label" and rule.units != "%":
-        quick = _quick(unmarked, column)
+        quick = _quick(unmarked, column, decimal)
         if quick and quick.rule.kind == rule.kind:
             return replace(quick, notes=tuple(map(Routine, quick.notes)))
     cells = Cells.of(rule.name, column, rows)
@@ -109,7 +110,7 @@ def follow(rule: ColumnRule, column: pa.Array, rows: np.ndarray) -> Draft:
     return Draft(unmarked, cells=present, parsed=parsed, gaps=spelled)
 
 
-def _quick(rule: ColumnRule, column: pa.Array) -> Draft | None:
+def _quick(rule: ColumnRule, column: pa.Array, decimal: str | None) -> Draft | None:
     """Columns of typed or plainly written numbers need no look at their distinct texts."""
     if pa.types.is_timestamp(column.type) and not rule.missing:
         dates = column.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
@@ -130,6 +131,8 @@ def _quick(rule: ColumnRule, column: pa.Array) -> Draft | None:
                 t["values"]: t["counts"] for t in column.filter(usual).value_counts().tolist()
             }
         values, mark = found
+        if decimal and mark not in ("", decimal):  # the option comes first
+            return None
     codes = code_values(rule.missing)
     for code, value in zip(rule.missing, codes, strict=True):
         if count := int((values == value).sum()):

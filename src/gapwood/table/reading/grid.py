@@ -85,6 +85,7 @@ class Grid:
     separator: str = ""
     least_rows: int = 0  # as far as is known without reading them
     notes: list[str] = field(default_factory=list)
+    has_blank_lines: bool = True  # otherwise a row with nothing in it is a row of gaps
 
 
 def first_rows(records: Iterator[Sequence[str]], at_least: int = 0) -> Records:

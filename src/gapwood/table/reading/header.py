@@ -11,7 +11,8 @@ from gapwood.table.reading.grid import Grid, Records
 from gapwood.table.reading.numbers import is_unit
 from gapwood.table.reading.options import check_size
 from gapwood.table.reading.sketch import Sketch
-from gapwood.table.reading.words import as_names, counted, listed, name_keys, quoted
+from gapwood.table.reading.words import as_names, listed, name_keys, quoted
+from gapwood.table.wording import counted
 
 _MAX_TITLE_ROWS = 60
 _PLACEHOLDER = re.compile(r"(?i)[a-z]?|([a-z]|var|col|column|field|unnamed:)[ _]?\d+")

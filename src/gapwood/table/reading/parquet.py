@@ -34,7 +34,9 @@ def parquet_grid(opener: Opener) -> Grid:
                 yield Block.of([_simple(batch.column(j)) for j in order], skip + 1)
                 skip += len(batch)
 
-    return Grid(blocks, names=names, labels=labels, separator=",", least_rows=n_rows)
+    return Grid(
+        blocks, names=names, labels=labels, separator=",", least_rows=n_rows, has_blank_lines=False
+    )
 
 
 def _simple(cells: pa.Array) -> pa.Array:

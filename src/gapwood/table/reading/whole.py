@@ -19,7 +19,8 @@ from gapwood.table.reading.numbers import EXACT
 from gapwood.table.reading.options import Options, check_size
 from gapwood.table.reading.record import ColumnRule, Decision, Reading, Table
 from gapwood.table.reading.sources import naming, open_grid
-from gapwood.table.reading.words import counted, find_name, matches, quoted, strings, unguarded
+from gapwood.table.reading.words import find_name, matches, quoted, strings, unguarded
+from gapwood.table.wording import counted
 
 _USUAL_CODES = (-9999, -999, -99, 999, 9999, 99999, 999999)
 _EXPORTED_INDEX = ("Unnamed: 0", "...1")
@@ -100,7 +101,7 @@ def _columns(body: Body, block: Block, names: dict[int, str], options: Options) 
     for j, name in names.items():
         kind: Any = "label" if name in texts or j in body.grid.labels else "empty"
         rule = ColumnRule(name, kind, missing=codes[name], is_text=name in texts)
-        draft = learn(rule, block.cells[j].combine_chunks(), block.rows)
+        draft = learn(rule, block.cells[j].combine_chunks(), block.rows, options.decimal)
         drafts.append(draft)
     evidence = {draft.rule.name: draft.proven for draft in drafts}
     conventions = Conventions(options, body.grid.separator, lambda: evidence)
@@ -109,9 +110,10 @@ def _columns(body: Body, block: Block, names: dict[int, str], options: Options) 
     for j, draft in zip(names, drafts, strict=True):
         column = finish(draft, conventions, na_marks_gaps)
         if column.rule.kind == "number":
-            within_one = bool(np.nanmax(np.abs(column.values)) <= 1)
+            extremes = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+            within_one = bool(max(map(abs, extremes)) <= 1)
             column = replace(column, rule=replace(column.rule, within_one=within_one))
-            column = _as_integers(_with_warning(column), block.cells[j])
+            column = _as_integers(_with_warning(column, extremes), block.cells[j])
         elif column.rule.kind == "label":
             column = _as_category(column)
         columns.append(_with_origin(column, j, body.header.names))
@@ -120,7 +122,7 @@ def _columns(body: Body, block: Block, names: dict[int, str], options: Options) 
 
 def _as_integers(column: Column, cells: pa.ChunkedArray) -> Column:
     values = column.values
-    if not (values == np.rint(values)).all():
+    if not all((part == np.rint(part)).all() for part in (values[:200], values)):
         return column
     if np.abs(values).max() < EXACT:
         return replace(column, values=values.astype(np.int64))
@@ -137,10 +139,10 @@ def _as_category(column: Column) -> Column:
     return replace(column, values=column.values.astype("category"))
 
 
-def _with_warning(column: Column) -> Column:
+def _with_warning(column: Column, extremes: tuple[float, float]) -> Column:
     """Points out an extreme that looks like a code for a gap, which only the user can know."""
     values = column.values
-    for code in (np.fmin.reduce(values), np.fmax.reduce(values)):
+    for code in extremes:
         if code in _USUAL_CODES:
             others = values[(values != code) & ~np.isnan(values)] * np.sign(code)
             if len(others) and others.max() < abs(code) / 3:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gapwood.table import wording
 from gapwood.table.writing import FORMULA
 
 _INVISIBLE = r"[\x00\x1a\x{200b}\x{feff}\x{200e}\x{200f}]"
@@ -132,10 +133,5 @@ def quoted(text: str) -> str:
 
 def listed(items: Sequence[str] | Sequence[int], limit: int = 5) -> str:
     shown = [quoted(item) if isinstance(item, str) else str(item) for item in items[:limit]]
-    if len(items) > limit:
-        shown.append(f"{len(items) - limit:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    more = [f"{len(items) - limit:,} more"] * (len(items) > limit)
+    return wording.listed(shown + more, limit + 1)

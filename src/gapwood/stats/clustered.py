@@ -1,7 +1,7 @@
 """Intervals and tests for rows that come in clusters, such as copies or one customer's rows.
 
 Variances are cluster-robust, with one degree of freedom less than there are clusters. Where each
-row is its own cluster, the figures are those of `gapwood.stats`.
+row is its own cluster, the figures are the usual ones.
 """
 
 import math
@@ -54,7 +54,7 @@ def contrast(values: np.ndarray, inside: np.ndarray, clusters: np.ndarray) -> Co
     look certain.
     """
     weights = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
-    fewest = min(len(np.unique(clusters[side])) for side in (inside, ~inside))
+    fewest = min(len(pd.unique(clusters[side])) for side in (inside, ~inside))
     influence, least = weights * (values - values.mean()), values.var() * np.sum(weights**2)
     return _tested(np.sum(weights * values), influence, clusters, fewest, least)
 
@@ -75,7 +75,10 @@ def auc(actual: np.ndarray, scores: np.ndarray, clusters: np.ndarray) -> Estimat
     above = (ranks.rank() - ranks.groupby(actual).rank()).to_numpy() / other
     placements = np.where(actual, above, 1 - above)
     area = placements[actual].mean()
-    _, lower, upper, *_ = _tested(area, (placements - area) / own, clusters)
+    # DeLong takes a degree of freedom from each class, where `_tested` takes one in all.
+    counts = pd.Series(clusters).groupby(actual).transform("nunique").to_numpy()
+    unbiased = np.sqrt(counts / np.maximum(counts - 1, 1) * (1 - 1 / len(pd.unique(clusters))))
+    _, lower, upper, *_ = _tested(area, unbiased * (placements - area) / own, clusters)
     return Estimate(float(area), max(lower, 0.0), min(upper, 1.0))
 
 

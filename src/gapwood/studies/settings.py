@@ -2,9 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, lt=1)]
+Several = Annotated[int, Field(ge=2)]
 
 
 class Section(BaseModel):
@@ -36,4 +38,4 @@ class ReadingOptions(Section):
     day_first: bool | None = None
     separator: str | None = None
     encoding: str | None = None
-    header_row: PositiveInt | None = None
+    header_row: NonNegativeInt | None = None

@@ -3,10 +3,10 @@ import pytest
 import statsmodels.api as sm
 from sklearn.metrics import roc_auc_score
 
+from gapwood.stats import clustered
 from gapwood.stats.counts import wilson
 from gapwood.stats.means import mean_interval
 from gapwood.stats.ranking import roc_auc
-from gapwood.studies.analyse import clustered
 
 RNG = np.random.default_rng(0)
 ROWS = np.arange(300)
@@ -20,6 +20,8 @@ def test_single_rows_give_the_ordinary_intervals():
     assert clustered.share(HITS, ROWS)[1:] == pytest.approx(wilson(HITS.sum(), 300))
     assert clustered.share(ROWS < 0, ROWS)[1:] == pytest.approx(wilson(0, 300))
     assert clustered.auc(HITS, VALUES, ROWS) == pytest.approx(roc_auc(HITS, VALUES), abs=1e-3)
+    few = np.isin(ROWS, np.flatnonzero(HITS)[:5])
+    assert clustered.auc(few, VALUES, ROWS) == pytest.approx(roc_auc(few, VALUES), abs=2e-3)
     tied = VALUES.round()
     assert clustered.auc(HITS, tied, ROWS).value == pytest.approx(roc_auc_score(HITS, tied))
 

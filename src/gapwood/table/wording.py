@@ -9,6 +9,7 @@ import pandas as pd
 from gapwood.table.columns import level_name
 
 _LONGEST = 60
+_DIGITS = 6
 
 
 def value_text(value: Any, digits: int = 4) -> str:
@@ -89,3 +90,12 @@ def contents(cells: pd.Series) -> str:
     if len(labels) > max(len(present) / 2, 5):  # these may name people, and a report is passed on
         return counted(len(labels), "different label")
     return f"labels: {listed(labels)}"
+
+
+def rounded(values: Any) -> Any:
+    """To six significant digits, where an exact power of ten can scale them."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        places = _DIGITS - 1 - np.floor(np.log10(np.abs(values)))
+        power = 10.0 ** np.abs(places)
+        up, down = np.rint(values * power) / power, np.rint(values / power) * power
+    return np.where(np.abs(places) <= 22, np.where(places >= 0, up, down), values)[()]

@@ -1,8 +1,7 @@
-"""From a model and rows to the columns of a table of predictions, and a study's saved model."""
+"""From a model and rows to the columns of a table of predictions."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,15 +9,9 @@ import pandas as pd
 from gapwood.decide.costs import Costs
 from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
 from gapwood.decide.triage import RISKS, triage
-from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.columns import level_name
-from gapwood.table.drift import ColumnProfile, learn_profile
-from gapwood.table.schema import Schema
+from gapwood.table.wording import rounded
 
-if TYPE_CHECKING:
-    from gapwood.table.reading import Reading
-
-_DIGITS = 6
 _WIDE = 2.0
 
 
@@ -47,17 +40,6 @@ class Policy:
     usual_width: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
-    """What `gapwood predict` needs beside the model."""
-
-    target: str | None
-    identifiers: tuple[str, ...]
-    reading: "Reading | None"
-    profile: tuple[ColumnProfile, ...]
-    policy: Policy
-
-
 class Predicted(NamedTuple):
     """Shaped (rows, classes), or (rows,) for amounts. None where a model has no such method."""
 
@@ -67,7 +49,7 @@ class Predicted(NamedTuple):
     uncertainty: Any = None  # (rows, 3): total, aleatoric, epistemic
 
 
-_DEFAULT_POLICY = Policy()
+DEFAULT_POLICY = Policy()
 
 
 def predict_rows(model: Any, X: Any, level: float = 0.9) -> Predicted:
@@ -79,7 +61,7 @@ def predict_rows(model: Any, X: Any, level: float = 0.9) -> Predicted:
 
 
 def prediction_columns(
-    predicted: Predicted, classes: Any = None, policy: Policy = _DEFAULT_POLICY
+    predicted: Predicted, classes: Any = None, policy: Policy = DEFAULT_POLICY
 ) -> pd.DataFrame:
     """Prediction, probabilities, interval, uncertainty and triage. docs/commands.md has each."""
     if classes is None:
@@ -87,7 +69,7 @@ def prediction_columns(
     else:
         figures, decisions = _for_classes(predicted, np.asarray(classes), policy)
     if predicted.uncertainty is not None:
-        total, _, epistemic = _rounded(np.asarray(predicted.uncertainty)).T
+        total, _, epistemic = rounded(np.asarray(predicted.uncertainty)).T
         figures |= {"uncertainty": total, "uncertainty_from_model": epistemic}
     return pd.DataFrame(figures | decisions)
 
@@ -105,29 +87,10 @@ def with_identifiers(identifiers: pd.DataFrame, columns: pd.DataFrame) -> pd.Dat
     return pd.concat([left, columns.reset_index(drop=True)], axis=1)
 
 
-def save_study(
-    path: AnyPath,
-    model: Any,
-    X: pd.DataFrame,
-    *,
-    reading: "Reading | None" = None,
-    identifiers: Iterable[str] = (),
-    target: str | None = None,
-    policy: Policy = _DEFAULT_POLICY,
-) -> None:
-    """Saves a model for `gapwood predict`. Of its training rows, X, only a few counts are kept."""
-    rules = None if reading is None else _known_to(model.schema_, reading)
-    study = Study(target, tuple(identifiers), rules, learn_profile(model.schema_, X), policy)
-    save_with(model, path, {"study": study})
-
-
-def _known_to(schema: Schema, reading: "Reading") -> "Reading":
-    """The rules for a model's columns, without the rare labels that the model itself forgot."""
-    own, rules = reading.for_columns(schema.names), []
-    for rule, column in zip(own.columns, schema.columns, strict=True):
-        levels = set(column.levels)
-        rules.append(replace(rule, labels=tuple(name for name in rule.labels if name in levels)))
-    return replace(own, columns=tuple(rules))
+def numbered(file_rows: Any, identifiers: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
+    """`columns` after each row's number in the file and its identifiers."""
+    joined = with_identifiers(identifiers, columns.assign(file_row=file_rows))
+    return joined[["file_row", *joined.columns.drop("file_row")]]
 
 
 def _for_classes(
@@ -145,10 +108,10 @@ def _for_classes(
     figures = {"prediction": np.array(names, dtype=object)[mean.argmax(axis=1)]}
     others = [k for k in range(len(names)) if k != event]
     for k in others if event is None else [event, *others * (len(others) > 1)]:
-        figures[f"probability_{names[k]}"] = _rounded(mean[:, k])
+        figures[f"probability_{names[k]}"] = rounded(mean[:, k])
         if lower is not None and event in (None, k):
-            figures[f"lower_{names[k]}"] = _rounded(lower[:, k])
-            figures[f"upper_{names[k]}"] = _rounded(upper[:, k])
+            figures[f"lower_{names[k]}"] = rounded(lower[:, k])
+            figures[f"upper_{names[k]}"] = rounded(upper[:, k])
     if lower is None:
         return figures, {}
     if event is not None and policy.costs is not None:
@@ -156,7 +119,7 @@ def _for_classes(
         return figures, {
             "triage": cases["risk"].to_numpy(dtype=object),
             "action": cases["action"].to_numpy(dtype=object),
-            "expected_loss": _rounded(cases["expected_loss"].to_numpy()),
+            "expected_loss": rounded(cases["expected_loss"].to_numpy()),
         }
     first, second = np.argsort(-mean, axis=1, kind="stable")[:, :2].T
     rows = np.arange(len(mean))
@@ -193,12 +156,3 @@ def _event(classes: np.ndarray, event: Any) -> int | None:
         if label == event or names[k] == level_name(event):
             return k
     raise ValueError(f"The event {event!r} is none of the classes {names}.")
-
-
-def _rounded(values: np.ndarray) -> np.ndarray:
-    """To six significant digits, where an exact power of ten can scale them."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        places = _DIGITS - 1 - np.floor(np.log10(np.abs(values)))
-        power = 10.0 ** np.abs(places)
-        up, down = np.rint(values * power) / power, np.rint(values / power) * power
-    return np.where(np.abs(places) <= 22, np.where(places >= 0, up, down), values)
