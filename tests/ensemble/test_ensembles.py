@@ -138,6 +138,7 @@ def test_the_linear_members_equal_scikit_learns_at_their_penalty():
     X, y = three_classes()
     model = LinearClassifier(random_state=0).fit(X, y)
     logs = []
+    assert len(model.fits_) == 2
     for fit in model.fits_:
         terms = fit.encoding.transform(X)
         theirs = LogisticRegression(C=1 / fit.penalty, tol=1e-10).fit(terms, y)
@@ -149,7 +150,6 @@ def test_the_linear_members_equal_scikit_learns_at_their_penalty():
     model = LinearRegressor(random_state=0).fit(wide, amounts)
     both = [(fit.penalty, fit.encoding.transform(wide)) for fit in model.fits_]
     theirs = [Ridge(penalty).fit(terms, amounts).predict(terms) for penalty, terms in both]
-    assert len(theirs) == 2
     np.testing.assert_allclose(model.predict(wide), np.mean(theirs, axis=0), atol=1e-7)
 
 

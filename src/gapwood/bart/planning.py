@@ -13,6 +13,7 @@ MAX_KEPT_TREES = 10_000_000
 _ROOT_SPLIT_CHANCE = 0.95
 _DEPTH_POWER = 1.5  # BART's usual 2 keeps trees too shallow for interactions among soft splits
 _WIDEST_PRIOR = 100
+_TREES, _TREES_IF_WIDE = 50, 30
 _LONG_TABLE = 100_000
 _MEAN_FADE = 0.35
 _AMOUNT_SCALE, _PROBIT_SCALE = 0.5, 1.5
@@ -27,13 +28,15 @@ def make_plan(settings: Mapping[str, Any], n_rows: int, n_features: int, is_prob
         value = settings[name]
         return max(round(auto), least) if is_auto(value) else check_count(name, value, least)
 
-    n_trees = count("n_trees", 1, 50)
+    # Among many columns, fewer trees have to agree on the few that matter.
+    auto_trees = _TREES if 2 * n_features < n_rows else _TREES_IF_WIDE
+    n_trees = count("n_trees", 1, auto_trees)
     n_chains = count("n_chains", 1, 4 if n_rows <= _LONG_TABLE else 2)
     # Sweeps are cheap on a short table, and a wide one needs more of them to try every column.
     n_sweeps = np.clip(1000 * (3000 / n_rows) ** 0.25, 500, 2000)
     if is_probit:  # labels say less than amounts, so there is less detail to settle
         n_sweeps = max(n_sweeps * min((200 / n_rows) ** 0.25, 1), 400)
-    n_sweeps *= np.clip(n_features / 80, 1, 100) ** 0.5
+    n_sweeps *= np.clip(n_features / 80, 1, 100) ** 0.5 * _TREES / auto_trees
     n_draws = count("n_draws", 1, 400 / n_chains)
     if n_chains * n_draws * n_trees > MAX_KEPT_TREES:
         raise ValueError(

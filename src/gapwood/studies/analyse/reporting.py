@@ -100,4 +100,4 @@ def _work_list(e: Evidence) -> pd.DataFrame:
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     floats = table.select_dtypes(float)
-    return table.assign(**floats.apply(wording.rounded))
+    return table.assign(**{name: wording.rounded(floats[name].to_numpy()) for name in floats})
