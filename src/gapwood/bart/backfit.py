@@ -9,7 +9,7 @@ from gapwood.bart.moves import IMPOSSIBLE, propose
 from gapwood.bart.selection import exchange_feature
 from gapwood.bart.state import BLOCK_ROWS, Ensemble, Prior, Problem, Scratch, copy_tree
 from gapwood.bart.weighing import share_lines, weigh
-from gapwood.compiled import inlined, reordered
+from gapwood.compiled import inlined, reordered, wide
 from gapwood.trees.flat import LEAF
 
 _NEW = -1
@@ -46,8 +46,10 @@ def update_tree(
 
     for block, slot in enumerate(scratch.slots):
         if not slot:  # another block has overwritten its weights
-            weigh(problem, ensemble, scratch, tree, 0, block)
-        _add_tree(ensemble, scratch, tree, winner, scratch.lines[winner if slot else 0], block, -1)
+            weigh(problem, ensemble, scratch, tree, wide(0), block)
+        _add_tree(
+            ensemble, scratch, tree, winner, scratch.lines[winner if slot else 0], block, -1.0
+        )
     return bool(winner)
 
 
@@ -88,7 +90,7 @@ def _project(
         )
         for rival in range(n_rivals):
             weigh(problem, ensemble, scratch, spare if rival else tree, rival, block)
-        _add_tree(ensemble, scratch, tree, 0, lines[0], block, 1)
+        _add_tree(ensemble, scratch, tree, wide(0), lines[0], block, 1.0)
         for i in range(n_own):
             scratch.projection[0, i] += _dot(residual, weights[scratch.leaves[0, i]])
         for i in range(n_proposed):
@@ -112,7 +114,7 @@ def _add_tree(
     rival: int,
     lines: np.ndarray,
     block: int,
-    sign: int,
+    sign: float,
 ) -> None:
     residual = ensemble.residual[block * BLOCK_ROWS :][:BLOCK_ROWS]
     for node in scratch.leaves[rival, : _n_leaves(ensemble, tree)]:

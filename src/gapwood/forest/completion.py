@@ -4,7 +4,7 @@ MICE sees each ordered column as the normal scores of its bins. Fills therefore 
 own distribution whatever its unit or skew, and the default imputer keeps only coefficients.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from gapwood.missing.mice import MICE
 from gapwood.table.binning import MISSING, UNKNOWN
 from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.growth import Problem
-from gapwood.trees.posterior import Posterior
+from gapwood.trees.posterior import Posterior, Summary
 from gapwood.trees.traversal import row_blocks
 
 FAST = "fast"
@@ -131,6 +131,11 @@ class Completing(Posterior):
     def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         return self._chunked(lambda part: self.leaves.uncertainty(part, n_jobs), binned)
 
+    def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
+        parts = [self.leaves.summary(part, levels, n_jobs) for part in self._chunks(binned)]
+        means, bounds, uncertainties = zip(*parts, strict=True)
+        return np.concatenate(means), np.concatenate(bounds, 1), np.concatenate(uncertainties)
+
     def summarise(
         self, of_draws: Callable[[np.ndarray], np.ndarray], binned: np.ndarray, n_jobs: int | None
     ) -> np.ndarray:
@@ -158,12 +163,15 @@ class Completing(Posterior):
     def _chunked(
         self, of_chunk: Callable[[np.ndarray], np.ndarray], binned: np.ndarray, axis: int = 0
     ) -> np.ndarray:
+        parts = list(map(of_chunk, self._chunks(binned)))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
+
+    def _chunks(self, binned: np.ndarray) -> Iterator[np.ndarray]:
         width = len(binned)
         if self.completion is not None:
             width += self.completion.n_draws * len(self.completion.scores.columns)
-        chunks = row_blocks(binned.shape[1], max(_CHUNK_CELLS // width, 1024))
-        parts = [of_chunk(self._extend(binned[:, rows])) for rows in chunks]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
+        for rows in row_blocks(binned.shape[1], max(_CHUNK_CELLS // width, 1024)):
+            yield self._extend(binned[:, rows])
 
 
 def modelled_columns(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapwood.forest.completion import Imputing
 from gapwood.forest.leaves import NormalLeaves, normal_leaves, posterior_means, stretched
 from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of, tree_counts
 from gapwood.forest.weights import ALL_ROUNDS, adapt
@@ -19,7 +20,7 @@ from gapwood.trees.growth import Problem
 from gapwood.trees.traversal import weighted_sum
 
 FOLD_TREES, _CALIBRATION_TREES = 16, 60
-_FOLD_DRAWS = 8
+_FOLD_DRAWS, _FOLD_SWEEPS = 8, 2
 _ENOUGH_ROWS, _MOST_ROWS = 3000, 10_000
 _SHARE_STEPS = 10
 _KEPT_ERRORS = 2000
@@ -111,7 +112,8 @@ def _run_fold(
         weights = adapt(coarse, rows, weights, ALL_ROUNDS, rng, progress)
     ground, binned = Ground(problem, rows), problem.binned[:, held_out]
     if any(kind.gaps == "imputed" for kind in plan.kinds):
-        once = replace(plan, imputing=plan.imputing._replace(n_imputations=1, n_jobs=1))
+        brief = Imputing(1, min(plan.imputing.n_sweeps, _FOLD_SWEEPS), plan.imputing.method)
+        once = replace(plan, imputing=brief)
         ground = prepare(training, rows, weights, once, _FOLD_DRAWS, True, rng)
     if ground.completion is not None:
         binned = ground.completion.extend(binned)

@@ -64,7 +64,7 @@ class Posterior(ABC):
 
     def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
         """`mean`, `quantiles` and `uncertainty`."""
-        quantiles = self.quantiles(binned, levels, n_jobs) if levels else np.empty(0)
+        quantiles = self.quantiles(binned, levels, n_jobs) if levels else np.empty((0, 0, 0))
         return self.mean(binned, n_jobs), quantiles, self.uncertainty(binned, n_jobs)
 
     def _fill(
