@@ -21,8 +21,9 @@ def board(tmp_path_factory):
     """BART and the quick peers on a noisy XOR and on a line, without R."""
     rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("board")
     X = pd.DataFrame({"x": rng.normal(size=400), "kind": rng.choice(["a", "b"], 400)})
+    square, labels = xor(400, label_noise=0.2, random_state=0)
     tables = {
-        "xor": Dataset.of(*xor(400, label_noise=0.2, random_state=0), "xor"),
+        "xor": Dataset.of(square, labels + 1, "xor"),  # classes need not count from 0
         "card": Dataset.of(X, 3 * X["x"] + rng.normal(size=400), "line", amounts=True),
     }
     entrants = peer_entrants(None) | {

@@ -56,6 +56,8 @@ def compete(
 
     `cpu_seconds` is the time to fit and predict the row's fold, once the entrant's code is loaded.
     """
+    if not data.has_amounts:
+        data = data._replace(y=np.unique(data.y, return_inverse=True)[1])
     folds, parts = assign_folds(data, n_folds, seed), []
     splits = [_split(data, folds, fold, seed) for fold in range(n_folds)]
     for name, entrant in entrants.items():
