@@ -84,7 +84,7 @@ def _name(shape: tuple[int, int]) -> str:
 def _warm_up(real: pd.DataFrame) -> None:
     """Kernels are compiled or loaded, and modules imported, before any clock starts."""
     rng = np.random.default_rng(0)
-    for table in (real.head(1200), correlated(30, 40, rng), correlated(1200, 3, rng)):
+    for table in (real.head(1200), correlated(30, 40, rng), correlated(10_000, 3, rng)):
         for method in ("pmm", "auto"):
             MICE(1, 1, method).fit(gappy := ampute(table, random_state=rng))
     iterative_imputer(gappy.to_numpy(), 0, 1, 1)
