@@ -33,7 +33,7 @@ def plot_quality_and_time(standings: pd.DataFrame, ours: Collection[str]) -> Fig
         ax.axhline(0, color=GREY, linewidth=0.6, linestyle=":")
         ax.scatter(points["cpu_seconds"], points["excess"], color=points["colour"])
         ax.set(xscale="log", xlabel="CPU seconds to fit and predict one fold", title=plain(label))
-        ax.set_ylabel("Loss above each table's best peer")
+        ax.set_ylabel("Median loss above each table's best peer")
         ax.margins(0.15, 0.08)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ax.yaxis.set_major_formatter(PercentFormatter(1))

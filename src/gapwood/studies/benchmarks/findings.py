@@ -5,7 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from gapwood.studies.benchmarks.names import BART, BASELINE, PEERS, STACK, STOPPED
+from gapwood.studies.benchmarks.names import (
+    BART,
+    BASELINE,
+    DBARTS,
+    PEERS,
+    R_BART,
+    STACK,
+    STOCHTREE,
+    STOPPED,
+)
 from gapwood.studies.provenance import read_receipts
 
 
@@ -27,8 +36,25 @@ def findings(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
         f"{len(stack)} tables. At its worst ({worst['data']}) it has "
         f"{worst['over_best_peer']:.3f} times the best peer's."
     )
+    yield from _speed(tables)
     if absent := [name for name in PEERS if name not in {*board["model"], BASELINE}]:
         yield f"Not installed, and so not measured: {', '.join(absent)}."
+
+
+def _speed(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    seconds = tables["leaderboard_seconds"]
+    if len(ratios := (seconds[[STOCHTREE, DBARTS, R_BART]].min(axis=1) / seconds[BART]).dropna()):
+        yield (
+            f"At each one's defaults, our BART is {ratios.median():.1f} times as fast as the "
+            f"fastest other BART on the median table, and at least twice as fast on "
+            f"{(ratios >= 2).sum()} of {len(ratios)}."
+        )
+    if "long" in (growth := tables.get("growth", pd.DataFrame())):
+        worst = growth.loc[growth["long"].idxmax()]
+        yield (
+            f"Ten times the rows take at most {worst['long']:.1f} times as long "
+            f"({worst['operation']})."
+        )
 
 
 def targets_as_last_run(results: Path) -> pd.DataFrame:

@@ -64,7 +64,10 @@ def leaderboard(scores: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def standings(board: pd.DataFrame) -> pd.DataFrame:
-    """Each model over all tables, and over the reserved ones. Ratios are geometric means."""
+    """Each model over all tables, and over the reserved ones. Seconds are geometric means.
+
+    Losses are medians: on a table that is all but separable, one ratio would outweigh all others.
+    """
     parts = []
     for label, own in (("all", board), ("reserved", board[board["table"].isin(RESERVED)])):
         if own.empty:
@@ -72,7 +75,7 @@ def standings(board: pd.DataFrame) -> pd.DataFrame:
         summary = own.groupby("model").agg(
             tables=("loss", "size"),
             mean_rank=("rank", "mean"),
-            over_best_peer=("over_best_peer", _geometric_mean),
+            over_best_peer=("over_best_peer", "median"),
             at_worst=("over_best_peer", "max"),
             calibration_error=("calibration_error", "mean"),
             coverage=("coverage", "mean"),
