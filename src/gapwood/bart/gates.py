@@ -6,7 +6,6 @@ import numpy as np
 
 from gapwood.bart.positions import GAP, LEVEL_SPACING, NEVER_SEEN
 from gapwood.compiled import vectorised, wide
-from gapwood.trees.flat import has_bin
 
 SHARPEST = 1e12
 _ZERO, _HALF, _ONE, _THREE = (np.float32(value) for value in (0, 0.5, 1, 3))
@@ -49,8 +48,16 @@ def split_by_levels(
     for row in range(len(cells) * few):
         inside = word >> np.uint64(_level(cells[row])) & np.uint64(1) != 0
         _send(row, unknown_left if cells[row] == _NEVER_SEEN else inside, weight, left, right)
-    for row in range(len(cells) * (not few)):
-        inside = has_bin(levels, _level(cells[row]))
+    if few:
+        return
+    # Only the look-up cannot be, so it gets a loop of its own. `left` holds its results meanwhile.
+    found, words = left.view(np.uint32), levels.view(np.uint32)
+    for row in range(len(cells)):
+        found[row] = _level(cells[row])
+    for row in range(len(cells)):
+        found[row] = words[found[row] >> np.uint32(5)] >> (found[row] & np.uint32(31))
+    for row in range(len(cells)):
+        inside = found[row] & np.uint32(1) != 0
         _send(row, unknown_left if cells[row] == _NEVER_SEEN else inside, weight, left, right)
 
 

@@ -1,5 +1,8 @@
 """CPU time and memory of a piece of work."""
 
+import ctypes
+import gc
+import platform
 import threading
 import time
 from collections.abc import Callable
@@ -30,6 +33,7 @@ def wall_seconds(work: Callable[[], object]) -> float:
 
 def peak_megabytes(work: Callable[[], Result]) -> tuple[float, Result]:
     """The most resident memory that the work added, looked at every 10 ms."""
+    _release_freed_memory()
     process, finished = psutil.Process(), threading.Event()
     seen = [process.memory_info().rss]
 
@@ -45,3 +49,10 @@ def peak_megabytes(work: Callable[[], Result]) -> tuple[float, Result]:
         finished.set()
         watcher.join()
     return (max(seen) - seen[0]) / 1e6, result
+
+
+def _release_freed_memory() -> None:
+    """Work that reuses what the allocator has kept would seem to need no memory."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
