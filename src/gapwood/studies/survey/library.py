@@ -101,6 +101,8 @@ def _model_row(
     is_ours = hasattr(model, "predict_draws")
     for name in ("draws", "interval") if is_ours else ():
         row[name] = _steady_seconds(partial(getattr(model, f"predict_{name}"), new))
+    if not is_ours:  # its threads take longer to start than one row does
+        model[-1].set_params(n_jobs=1)
     singles = [wall_seconds(partial(outputs, model, new.iloc[[i]])) for i in range(7)]
     row["one_row_ms"] = 1000 * float(np.median(singles))
     row["save"] = _steady_seconds(partial(save if is_ours else joblib.dump, model, file))
