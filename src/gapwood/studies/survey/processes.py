@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -44,25 +44,27 @@ def start_up() -> pd.DataFrame:
 
 
 def commands(shapes: Iterable[str], seed: int) -> pd.DataFrame:
-    rows = []
-    for name in shapes:
-        X, classes, _ = generate(SHAPES[name], seed)
-        with tempfile.TemporaryDirectory() as folder:
-            whole, few, study = (Path(folder, part) for part in ("all.csv", "few.csv", "study"))
-            X.assign(outcome=classes).to_csv(whole, index=False)
-            X.head(_SCORED_ROWS).to_csv(few, index=False)
-            analyse = ["analyse", whole, "--target", "outcome", "--out", study]
-            calls = {
-                "analyse": analyse,
-                "analyse again": analyse,
-                f"predict, {_SCORED_ROWS} rows": ["predict", study / "model.gapwood", few],
-                "predict": ["predict", study / "model.gapwood", whole],
-                "impute": ["impute", whole, "--out", Path(folder, "filled")],
-            }
-            for command, arguments in calls.items():
-                usage = measured(["-m", "gapwood.cli", *arguments])
-                rows.append({"data": SHAPES[name].label(name), "command": command, **usage})
-    return pd.DataFrame(rows)
+    list(_commands_on("tiny", seed))  # so that no timed command compiles
+    return pd.DataFrame([row for name in shapes for row in _commands_on(name, seed)])
+
+
+def _commands_on(name: str, seed: int) -> Iterator[dict[str, Any]]:
+    X, classes, _ = generate(SHAPES[name], seed)
+    with tempfile.TemporaryDirectory() as folder:
+        whole, few, study = (Path(folder, part) for part in ("all.csv", "few.csv", "study"))
+        X.assign(outcome=classes).to_csv(whole, index=False)
+        X.head(_SCORED_ROWS).to_csv(few, index=False)
+        analyse = ["analyse", whole, "--target", "outcome", "--out", study]
+        calls: dict[str, list[Any]] = {
+            "analyse": analyse,
+            "analyse again": analyse,
+            f"predict, {_SCORED_ROWS} rows": ["predict", study / "model.gapwood", few],
+            "predict": ["predict", study / "model.gapwood", whole],
+            "impute": ["impute", whole, "--out", Path(folder, "filled")],
+        }
+        for command, arguments in calls.items():
+            usage = measured(["-m", "gapwood.cli", *arguments])
+            yield {"data": SHAPES[name].label(name), "command": command, **usage}
 
 
 def measured(arguments: list[Any], variables: Mapping[str, str] | None = None) -> dict[str, float]:
