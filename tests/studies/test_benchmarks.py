@@ -57,7 +57,7 @@ def test_the_leaderboard_scores_held_out_rows_against_the_known_noise(board):
 def test_a_peer_that_is_not_installed_is_shown_as_not_measured(board):
     standings = board["standings"].set_index(["data", "model"])
     assert standings.loc[("all 2 tables", names.DBARTS), "note"] == "not measured"
-    assert standings.loc[("reserved 1 tables", names.LINEAR), "over_best_peer"] == 1
+    assert standings.loc[("the 1 reserved tables", names.LINEAR), "over_best_peer"] == 1
     assert names.DBARTS in list(findings(board))[-1]
 
 

@@ -15,6 +15,7 @@ MOST_LEAVES = 2**15 - 1
 
 _TICKETS, _LEAST_TICKETS = 8, 2048
 _BATCH_TREES, _BATCH_ROWS = 32, 50_000
+_COPIED_COLUMNS = 100
 
 
 class Grown(NamedTuple):
@@ -126,6 +127,16 @@ def _grow_batch(
     problem: Problem, search: Search, sampling: Sampling, n_trees: int, rng: np.random.Generator
 ) -> Grown:
     rows, weights = sampling.draw(n_trees, rng)
+    if (
+        n_trees == 1
+        and len(problem.binned) <= _COPIED_COLUMNS
+        and 4 * rows.size < len(problem.value)
+    ):
+        # Scattered over a long table, each of a tree's rows would miss the cache at every split.
+        own = {
+            name: getattr(problem, name).take(rows[0], -1) for name in ("binned", "value", "output")
+        }
+        problem, rows = problem._replace(**own), np.arange(rows.size, dtype=np.uint32)[None]
     room = n_trees * (2 * (rows.shape[1] // search.min_leaf) + 1)
     words = int(problem.n_bins[problem.unordered].max(initial=0)) // 64 + 1
     starts, nodes = np.zeros(n_trees + 1, np.int64), np.zeros(room, NODE)

@@ -56,7 +56,7 @@ def collecting(
         rows += [row | {"gaps": gaps} for item in found.items() for row in _summary(*item)]
     table = pd.DataFrame(rows)
     table = table[["data", "gaps", *table.columns[1:-1]]]
-    return table.sort_values("data", key=lambda labels: labels != POOLED, kind="stable")
+    return table.sort_values("data", key=lambda labels: labels.replace(POOLED, ""), kind="stable")
 
 
 def _summary(label: str, gains: pd.DataFrame) -> Iterator[dict[str, Any]]:

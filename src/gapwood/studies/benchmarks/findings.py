@@ -16,6 +16,8 @@ from gapwood.studies.benchmarks.names import (
     STOPPED,
 )
 from gapwood.studies.provenance import read_receipts
+from gapwood.studies.survey.names import PEER, PEER_READER
+from gapwood.table.wording import listed
 
 
 def findings(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
@@ -50,10 +52,13 @@ def _speed(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
             f"{(ratios >= 2).sum()} of {len(ratios)}."
         )
     if "long" in (growth := tables.get("growth", pd.DataFrame())):
-        worst = growth.loc[growth["long"].idxmax()]
+        ours = growth[~growth["operation"].isin([PEER, PEER_READER])]
+        steep = [
+            f"{row.operation} ({row.long:.1f})" for row in ours[ours["long"] > 10].itertuples()
+        ]
         yield (
-            f"Ten times the rows take at most {worst['long']:.1f} times as long "
-            f"({worst['operation']})."
+            f"Ten times the rows take at most ten times as long in {len(ours) - len(steep)} of "
+            f"{len(ours)} operations{': not in ' * bool(steep)}{listed(steep)}."
         )
 
 

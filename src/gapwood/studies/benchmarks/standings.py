@@ -69,7 +69,10 @@ def standings(board: pd.DataFrame) -> pd.DataFrame:
     Losses are medians: on a table that is all but separable, one ratio would outweigh all others.
     """
     parts = []
-    for label, own in (("all", board), ("reserved", board[board["table"].isin(RESERVED)])):
+    for label, own in (
+        ("all {} tables", board),
+        ("the {} reserved tables", board[board["table"].isin(RESERVED)]),
+    ):
         if own.empty:
             continue
         summary = own.groupby("model").agg(
@@ -83,7 +86,7 @@ def standings(board: pd.DataFrame) -> pd.DataFrame:
         )
         summary = summary.reindex(MODELS).sort_values(["mean_rank", "over_best_peer"])
         summary["note"] = np.where(summary["tables"].isna(), NOT_MEASURED, "")
-        parts.append(summary.reset_index().assign(data=f"{label} {own['table'].nunique()} tables"))
+        parts.append(summary.reset_index().assign(data=label.format(own["table"].nunique())))
     return pd.concat(parts, ignore_index=True)
 
 

@@ -25,14 +25,11 @@ from gapwood.network.neural.estimators import BNNClassifier, PBNClassifier
 from gapwood.storage.files import load, save
 from gapwood.studies.clock import peak_megabytes, wall_seconds
 from gapwood.studies.encoding import one_hot_then
+from gapwood.studies.survey.names import PEER, PEER_READER, PEER_TREES, PLAIN_FOREST, READER
 from gapwood.studies.survey.shapes import SHAPES, Shape, generate
 from gapwood.table.estimator import outputs
 from gapwood.table.reading import read_table
 
-PEER_TREES = 500
-PEER = f"scikit-learn forest, {PEER_TREES} trees"
-PLAIN_FOREST = "our forest, set up like scikit-learn's"
-READER, PEER_READER = "read_table", "pandas.read_csv"
 CLASSIFIERS: list[Any] = [
     StackedClassifier,
     BARTClassifier,
