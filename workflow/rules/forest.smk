@@ -83,10 +83,6 @@ rule forest_section:
     params:
         settings=FOREST.model_dump(),
         left_out=[WIDE_SOURCES[name].contents.title for name in WIDE_LEFT_OUT],
-        credits=[
-            source.credit_line
-            for name, source in WIDE_SOURCES.items()
-            if name in WIDE
-        ],
+        credits=[source.credit_line for name, source in WIDE_SOURCES.items() if name in WIDE],
     script:
         "../scripts/forest_section.py"

@@ -223,7 +223,10 @@ rule trees_section:
         credits=[
             source.credit_line
             for name, source in SOURCES.items()
-            if name in {CATALOGUED[data].source for data in {*PLAYED.values(), *COMPARED} & set(CATALOGUED)}
+            if name
+            in {
+                CATALOGUED[data].source for data in {*PLAYED.values(), *COMPARED} & set(CATALOGUED)
+            }
         ],
     script:
         "../scripts/trees_section.py"
