@@ -181,3 +181,13 @@ def test_a_common_pattern_is_spread_over_the_folds_but_a_copy_is_not():
     folds = held_out_rows(pd.DataFrame({"x": x}), y, None, "auto", np.random.SeedSequence(0))
     assert all(np.isnan(x[rows]).sum() >= 10 for rows in folds)
     assert all(np.isin(rows[rows >= 100] ^ 1, rows).all() for rows in folds)
+
+
+@pytest.mark.parametrize("unknown", ["astronaut", None])
+def test_boosting_averages_over_what_training_never_showed(unknown):
+    X, y = loans()
+    poor = X[X["monthly income"] < 1].assign(job=unknown)  # half of the jobs default here
+    classifier = BoostedClassifier(random_state=0).fit(X, y)
+    assert classifier.predict_proba(poor)[:, 0] == pytest.approx(0.5, abs=0.15)
+    regressor = BoostedRegressor(random_state=0).fit(X, 1.0 * (y == "bad"))
+    assert regressor.predict(poor) == pytest.approx(0.5, abs=0.15)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_softmax
 
 from gapwood.ensemble.folds import other_rows
 from gapwood.ensemble.tuned import (
@@ -24,6 +25,7 @@ _PATIENCE = 3  # strides without a gain
 _LEAST_GAIN = 1e-4
 _TRIED_COLUMNS = 100
 _BLOCK_ROWS = 4096
+_STAND_INS = 8
 
 
 class _Boosted(Tuned):
@@ -32,6 +34,7 @@ class _Boosted(Tuned):
     ----------
     boosters_ : one `xgboost.Booster` for each inner fold. They read the bins of `binning_`.
     n_rounds_ : the rounds of each.
+    stand_ins_ : each column's typical bins, over which a cell unlike any in training is averaged.
     feature_importances_ : each column's share of the gain of all splits.
     """
 
@@ -46,6 +49,7 @@ class _Boosted(Tuned):
         cuts = int(np.clip(len(frame) // 8, 15, _MOST_CUTS))
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
         self.n_outputs_ = n_outputs(target)
+        self.stand_ins_ = _stand_ins(binned)
         cells, settings = _cells(binned), _settings(target, len(binned))
         kinds = ["q" if bins.level_bins is None else "c" for bins in self.binning_.columns]
         parts = folds or [np.empty(0, np.intp)]
@@ -84,7 +88,21 @@ class _Boosted(Tuned):
         return best_rounds, best
 
     def _scores(self, X: Any) -> np.ndarray:
-        cells = _cells(self.binning_.transform(X, type(self).__name__))
+        binned = self.binning_.transform(X, type(self).__name__)
+        scores = self._margins(np.where(binned == UNKNOWN, MISSING, binned))
+        # XGBoost would send such a cell one fixed way, and be sure of the result.
+        if (odd := (binned == UNKNOWN).any(axis=0)).any():
+            own = binned[:, odd]
+            tried = [np.where(own == UNKNOWN, bins[:, None], own) for bins in self.stand_ins_.T]
+            each = [self._margins(cells) for cells in tried]
+            if self.n_outputs_ == 1:
+                scores[odd] = sum(each) / len(each)
+            else:
+                scores[odd] = np.logaddexp.reduce(log_softmax(each, axis=2), axis=0)
+        return scores
+
+    def _margins(self, binned: np.ndarray) -> np.ndarray:
+        cells = _cells(binned)
 
         def mean_margins(rows: slice) -> np.ndarray:
             total: Any = 0.0
@@ -132,9 +150,16 @@ class _Run:
         return self.booster.predict(self._test or self._train, output_margin=True)
 
 
+def _stand_ins(binned: np.ndarray) -> np.ndarray:
+    """(columns, stand-ins): evenly spaced quantiles, shuffled so that columns are unrelated."""
+    places = ((np.arange(_STAND_INS) + 0.5) * binned.shape[1] / _STAND_INS).astype(np.intp)
+    quantiles = np.array([np.sort(bins)[places] for bins in binned])
+    return np.random.default_rng(0).permuted(quantiles, axis=1)
+
+
 def _cells(binned: np.ndarray) -> np.ndarray:
     cells = binned.T.astype(np.float32, order="C")
-    cells[(cells == MISSING) | (cells == UNKNOWN)] = np.nan
+    cells[cells == MISSING] = np.nan
     return cells
 
 
