@@ -8,6 +8,7 @@ from scipy.special import log_softmax, softmax
 
 from gapwood.parallel import one_blas_thread
 from gapwood.stats.entropy import entropy
+from gapwood.stats.scores import row_loss
 
 N_DRAWS = 200
 _FLOOR = 0.005  # of a class's share: a member that calls it impossible must not veto it
@@ -129,7 +130,7 @@ def _scores(predictions: np.ndarray, average: np.ndarray) -> np.ndarray:
 
 
 def _log_likelihoods(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return np.log(held_out[:, np.arange(len(labels)), labels].clip(np.finfo(float).eps))
+    return -np.array([row_loss(own, labels) for own in held_out])
 
 
 def _typical_size(errors: np.ndarray) -> float:
