@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from gapwood.pipeline.captions import read_captions
+from gapwood.pipeline.provenance import behind, name_of, read_receipts
 from gapwood.sources import source_files
-from gapwood.studies.captions import read_captions
-from gapwood.studies.provenance import behind, name_of, read_receipts
 
 
 def receipts_of(folder):

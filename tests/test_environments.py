@@ -13,7 +13,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from gapwood.studies.receipts import commit
+from gapwood.pipeline.receipts import commit
 
 ROOT = Path(__file__).parents[1]
 ENVS = ROOT / "envs"

@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 _QUIET_SECONDS = 2.0
 _POLL_SECONDS = 0.2
+_TASK_ROWS = 1024  # small enough for the first-level cache and for a prompt Ctrl-C
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_holders = 0
@@ -81,6 +82,10 @@ def progress_bar(total: float, label: str, show: bool | None = None) -> Iterator
         bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
     ) as bar:
         yield Progress(bar)
+
+
+def row_blocks(n_rows: int, size: int = _TASK_ROWS) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 def map_threads(

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(
     r"^\s*(?:import (gapwood[\w.]*)|from (gapwood[\w.]*) import (\([^)]*\)|.*))", re.MULTILINE
 )
@@ -13,8 +13,8 @@ _IMPORT = re.compile(
 
 def project_root() -> Path:
     """The folder with the Snakefile: inside an installed wheel, and otherwise the checkout."""
-    packaged = _PACKAGE / "project"
-    return packaged if packaged.is_dir() else _PACKAGE.parents[1]
+    packaged = PACKAGE / "project"
+    return packaged if packaged.is_dir() else PACKAGE.parents[1]
 
 
 def source_files(*modules: str) -> list[Path]:
@@ -44,7 +44,7 @@ def fingerprint(module: str) -> str:
 
 
 def _file_of(module: str) -> Path | None:
-    stem = _PACKAGE.joinpath(*module.split(".")[1:])
+    stem = PACKAGE.joinpath(*module.split(".")[1:])
     return next((p for p in (stem / "__init__.py", stem.with_suffix(".py")) if p.is_file()), None)
 
 

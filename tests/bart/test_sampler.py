@@ -7,7 +7,7 @@ from scipy import stats
 
 from gapwood.bart.chain import TRACED, advance
 from gapwood.bart.positions import learn_scale
-from gapwood.bart.sampler import Plan, blank_tape, pose, run_chain
+from gapwood.bart.sampler import BARTPlan, bart_data, blank_tape, run_chain
 from gapwood.bart.state import MAX_LEAVES, Prior, plant
 from gapwood.parallel import Progress
 from gapwood.table.binning import Binning
@@ -43,7 +43,7 @@ def rounds(request):
     candidates = list_candidates(binning.columns, "mia", "quantile")
     is_probit = request.param == "probit"
     target = np.arange(6) < 3 if is_probit else np.zeros(6)
-    problem = pose(candidates, learn_scale(binning, binned), binned, target)
+    problem = bart_data(candidates, learn_scale(binning, binned), binned, target)
     # Heavy-tailed scales would wander too slowly here; they have their own test below.
     prior = Prior(SPLIT_CHANCE, leaf_scale=0.5, mean_fade=0.4, sparse=True, adapts_leaves=False)
     ensemble, scratch = plant(problem, prior, N_TREES)
@@ -109,8 +109,8 @@ def test_without_splits_the_variances_have_their_integrated_posterior():
     same = np.ones((6, 1))
     binning, binned = Binning.learn(Schema.learn(same), same, lambda _: 10)
     candidates = list_candidates(binning.columns, "mia", "quantile")
-    problem = pose(candidates, learn_scale(binning, binned), binned, y)
-    plan = Plan(1, 1, 100, 40_000, 1, Prior(SPLIT_CHANCE, 0.7, 0.4, True, True))
+    problem = bart_data(candidates, learn_scale(binning, binned), binned, y)
+    plan = BARTPlan(1, 1, 100, 40_000, 1, Prior(SPLIT_CHANCE, 0.7, 0.4, True, True))
     trace = run_chain(problem, plan, np.random.SeedSequence(0), Progress()).trace
 
     grid = np.geomspace(1e-4, 1e3, 1500)

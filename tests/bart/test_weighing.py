@@ -5,7 +5,7 @@ from gapwood import BARTRegressor
 from gapwood.bart import state
 from gapwood.bart.gates import split_by_levels
 from gapwood.bart.positions import GAP, LEVEL_SPACING, NEVER_SEEN
-from gapwood.studies.survey.shapes import Shape, generate
+from gapwood.benchmarks.survey.shapes import Shape, generate
 
 
 def test_weights_that_are_kept_give_the_chain_of_those_worked_out_twice(monkeypatch):

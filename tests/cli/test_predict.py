@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 import gapwood
+from gapwood.analysis import predict as new_file
+from gapwood.analysis.predictions import Policy, predict_rows, prediction_columns
+from gapwood.analysis.saved_study import save_study
 from gapwood.cli import main
 from gapwood.decide.costs import Costs
 from gapwood.ensemble.boosting import BoostedClassifier
 from gapwood.ensemble.linear import LinearRegressor
-from gapwood.studies import new_file
-from gapwood.studies.predictions import Policy, predict_rows, prediction_columns
-from gapwood.studies.saved_study import save_study
 from gapwood.table.reading import read_file, read_table
 
 AMOUNT, KIND = '=amount "$" {x}', "<script>вид"

@@ -8,7 +8,7 @@ from scipy import stats
 from gapwood import BayesianForestClassifier, BayesianForestRegressor, ampute
 from gapwood.datasets.sparse import sparse_binary, sparse_multiclass, sparse_regression
 from gapwood.forest.weights import order_statistic_weights, statistic_cdf
-from gapwood.trees.greedy import pose
+from gapwood.trees.greedy import growth_data
 
 
 def regressor(**settings):
@@ -65,7 +65,7 @@ def test_published_weights_are_the_binomial_tails_of_their_ranks():
 def test_published_statistics_agree_with_scipy():
     rng = np.random.default_rng(0)
     x, labels, y = rng.normal(size=(30, 500)), rng.integers(3, size=500), rng.normal(size=500)
-    problem = pose(np.ones(x.shape, np.uint16), np.full(30, 9), np.zeros(30), y, 0)
+    problem = growth_data(np.ones(x.shape, np.uint16), np.full(30, 9), np.zeros(30), y, 0)
     anova = stats.f_oneway(*(x[:, labels == c] for c in range(3)), axis=1)
     np.testing.assert_allclose(statistic_cdf(x, problem, labels, 3, rng), 1 - anova.pvalue)
     slopes = [1 - stats.linregress(column, y).pvalue / 2 for column in x]

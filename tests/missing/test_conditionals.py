@@ -10,7 +10,7 @@ from scipy.special import softmax
 from gapwood import MICE
 from gapwood.missing import chain
 from gapwood.missing.conditionals import METHODS
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.pmm import Matching
 from gapwood.missing.design import INTERCEPT, NUMBER, Design
 from gapwood.missing.noise import RowNoise, row_keys
@@ -32,7 +32,7 @@ def design(X):
 def draws(method, X, y, count, rng, strength=1e-6):
     profile, _ = profile_column(0, Column("y", "number"), y)
     return [
-        METHODS[method].fit(Problem(design(X), y, profile, strength), rng) for _ in range(count)
+        METHODS[method].fit(ColumnVisit(design(X), y, profile, strength), rng) for _ in range(count)
     ]
 
 

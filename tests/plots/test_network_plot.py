@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 
 from gapwood import BMICClassifier, plot_network
+from gapwood.benchmarks.mic.networks import simulate
 from gapwood.datasets.rice_graph import EDGES, LABELS
-from gapwood.studies.mic.networks import simulate
 
 
 def drawn(model, **options):

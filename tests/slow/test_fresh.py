@@ -3,7 +3,7 @@ import time
 
 from runs import overruns, unwatched_modules
 
-from gapwood.studies.captions import read_captions
+from gapwood.pipeline.captions import read_captions
 
 
 def test_a_fresh_clone_reaches_its_report_in_15_minutes_on_two_cores(bench):

@@ -11,12 +11,12 @@ import pandas as pd
 from sklearn.base import clone
 
 import gapwood
+from gapwood.analysis.predictions import Policy, predict_rows
+from gapwood.analysis.saved_study import Study
 from gapwood.decide.costs import Costs
 from gapwood.missing.conditionals import METHODS
 from gapwood.storage import versions
 from gapwood.storage.files import save_with
-from gapwood.studies.predictions import Policy, predict_rows
-from gapwood.studies.saved_study import Study
 from gapwood.table.drift import learn_profile
 from gapwood.table.reading import ColumnRule, Reading
 

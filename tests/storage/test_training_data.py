@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import gapwood
+from gapwood.analysis.saved_study import save_study
 from gapwood.ensemble.boosting import BoostedClassifier
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
-from gapwood.studies.saved_study import save_study
 from gapwood.table.reading import read_file
 
 N_ROWS = 997  # a prime, so that an array with one entry for each row shows in its size

@@ -4,12 +4,12 @@ import pytest
 import statsmodels.api as sm
 
 from gapwood import MICE
-from gapwood.plots.imputation_study import plot_simulation
-from gapwood.studies.benchmarks.imputation import (
+from gapwood.benchmarks.imputation import (
     benchmark_imputation,
     benchmark_scaling,
     correlated,
 )
+from gapwood.plots.imputation_study import plot_simulation
 from gapwood.studies.imputation.findings import findings, worst_cases
 from gapwood.studies.imputation.scenarios import SCENARIOS
 from gapwood.studies.imputation.settings import FAMILIES, ImputationSettings

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gapwood.table.binning import MISSING, UNKNOWN
 from gapwood.trees.flat import LEAF, bins_sent_left, left_children
-from gapwood.trees.greedy import Sampling, grow, pose, uniform_search, weighted_search
+from gapwood.trees.greedy import Sampling, grow, growth_data, uniform_search, weighted_search
 from gapwood.trees.traversal import leaves_reached
 
 N_BINS, UNORDERED = np.array([90, 4, 5]), np.array([False, False, True])
@@ -25,7 +25,7 @@ def table(rng, n_rows, n_classes):
     binned = rng.integers([[1], [0], [0]], N_BINS[:, None] + 1, (3, n_rows)).astype(np.uint16)
     y = rng.integers(n_classes, size=n_rows) if n_classes else rng.normal(size=n_rows)
     outputs = np.eye(n_classes)[y] if n_classes > 2 else y[:, None]
-    return pose(binned, N_BINS, UNORDERED, y, n_classes), outputs
+    return growth_data(binned, N_BINS, UNORDERED, y, n_classes), outputs
 
 
 def error(outputs, weights):
@@ -81,7 +81,7 @@ def test_a_category_splits_into_its_best_sets():
     rng = np.random.default_rng(0)
     levels = rng.integers(0, 6, 600).astype(np.uint16)
     y = np.array([3, 0, 4, 1, 3.5, 0.2])[levels] + rng.normal(size=600)
-    problem = pose(levels[None], np.array([5]), np.array([True]), y, 0)
+    problem = growth_data(levels[None], np.array([5]), np.array([True]), y, 0)
     trees = grow(problem, uniform_search(1, 1, 1), Given(np.arange(600), 600), 1, rng).trees
     sets = [np.isin(np.arange(6), c) for k in range(1, 6) for c in combinations(range(6), k)]
     best = min(sets, key=lambda s: sum(y[r].var() * r.sum() for r in (s[levels], ~s[levels])))

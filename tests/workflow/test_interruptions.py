@@ -28,7 +28,7 @@ rule copy:
 SCRIPT = """
 import os, time
 from pathlib import Path
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job, open(job.output[0], "w", buffering=1) as out:
     print(job.params.first, job.params.second, file=out)

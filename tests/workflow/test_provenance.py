@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 from runs import differences, overruns, receipts_of, unwatched_modules
 
-from gapwood.studies.captions import caption
-from gapwood.studies.seeds import derive_seed
+from gapwood.pipeline.captions import caption
+from gapwood.pipeline.seeds import derive_seed
 
 ROOT = Path(__file__).parents[2]
 

@@ -115,10 +115,9 @@ rule analyse_report:
         fits=study_fits,
         explained=rules.analyse_explain.output[0],
         information=rules.analyse_work_list.output[0],
-        template=template("analyse"),
         parts=[
             *map(template, ["parts", "provenance"]),
-            *sorted((ROOT / "workflow" / "report").glob("analyse[_.]*")),
+            *sorted((PACKAGE / "analysis" / "report" / "templates").iterdir()),
         ],
         code=code("analyse_report"),
     output:

@@ -1,4 +1,4 @@
-from gapwood.studies.analyse.settings import CHAIN_JOBS, DEFAULT_FOLDS
+from gapwood.analysis.settings import CHAIN_JOBS, DEFAULT_FOLDS
 
 STUDY = f"{RESULTS}/analyse/{{table}}"
 STUDY_LOGS = f"{LOGS}/analyse/{{table}}"

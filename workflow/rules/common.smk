@@ -2,11 +2,12 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from gapwood.studies.captions import placing
+from gapwood.pipeline.captions import placing
 from gapwood.studies.config import load_config
-from gapwood.studies.jobs import script_sources
-from gapwood.studies.reruns import clear_stale_locks, own_file, prepare_process, stamp
-from gapwood.studies.seeds import derive_seed
+from gapwood.pipeline.jobs import script_sources
+from gapwood.pipeline.reruns import clear_stale_locks, own_file, prepare_process, stamp
+from gapwood.pipeline.seeds import derive_seed
+from gapwood.sources import PACKAGE
 
 try:
     SETTINGS = load_config(config)
@@ -36,7 +37,8 @@ def code(script):
 
 
 def template(name):
-    return ROOT / "workflow" / "report" / f"{name}.html.jinja"
+    shared = PACKAGE / "pipeline" / "templates" / f"{name}.html.jinja"
+    return shared if shared.is_file() else ROOT / "workflow" / "report" / shared.name
 
 
 def seed(*identity):

@@ -1,6 +1,6 @@
 # The speed survey reads the wall clock, so each job takes all cores and nothing runs beside it.
 
-from gapwood.studies.survey.shapes import SHAPES
+from gapwood.benchmarks.survey.shapes import SHAPES
 
 SURVEYED = list(SHAPES) if SETTINGS.scale == "full" else ["tiny", "usual"]
 SURVEY_RUNS = f"{RESULTS}/benchmarks/survey"

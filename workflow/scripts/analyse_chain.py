@@ -1,7 +1,7 @@
-from gapwood.studies.analyse.fitting import sample_chains
-from gapwood.studies.analyse.prepared import Prepared
-from gapwood.studies.analyse.settings import CHAIN_JOBS
-from gapwood.studies.jobs import logged
+from gapwood.analysis.fitting import sample_chains
+from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.settings import CHAIN_JOBS
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     data, size = Prepared.read(job.input.prepared), job.params.settings["model"]

@@ -1,7 +1,7 @@
-from gapwood.studies.analyse.explaining import explain_study
-from gapwood.studies.analyse.policy import choose_event
-from gapwood.studies.analyse.prepared import Prepared
-from gapwood.studies.jobs import logged
+from gapwood.analysis.explaining import explain_study
+from gapwood.analysis.policy import choose_event
+from gapwood.analysis.prepared import Prepared
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     data, settings = Prepared.read(job.input.prepared), job.params.settings

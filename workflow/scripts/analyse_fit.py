@@ -1,6 +1,6 @@
-from gapwood.studies.analyse.fitting import fit_parts
-from gapwood.studies.analyse.prepared import Prepared
-from gapwood.studies.jobs import logged
+from gapwood.analysis.fitting import fit_parts
+from gapwood.analysis.prepared import Prepared
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     data, size = Prepared.read(job.input.prepared), job.params.settings["model"]

@@ -1,7 +1,7 @@
-from gapwood.studies.analyse.information import rank_gaps
-from gapwood.studies.analyse.prepared import Prepared
-from gapwood.studies.analyse.settings import Analysis
-from gapwood.studies.jobs import logged
+from gapwood.analysis.information import rank_gaps
+from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.settings import Analysis
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     data, settings = Prepared.read(job.input.prepared), Analysis(**job.params.settings)

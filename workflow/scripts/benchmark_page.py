@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from gapwood.studies.benchmarks.findings import findings, targets_as_last_run
-from gapwood.studies.jobs import logged
-from gapwood.studies.provenance import provenance
+from gapwood.benchmarks.findings import findings, targets_as_last_run
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.provenance import provenance
+from gapwood.pipeline.tables import read_results
 from gapwood.studies.report import write_report
-from gapwood.studies.tables import read_results
 
 with logged(snakemake) as job:
     tables = read_results(job.input.tables)

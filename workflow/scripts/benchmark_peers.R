@@ -1,4 +1,4 @@
-# Times R's BART packages for gapwood.studies.benchmarks.r_peers, on one thread.
+# Times R's BART packages for gapwood.benchmarks.r_peers, on one thread.
 # Arguments: FOLDER TASK SEED [SIZES...]
 # Reads FOLDER/x, y and new; writes FOLDER/out: the CPU seconds, then one prediction a line.
 arguments <- commandArgs(trailingOnly = TRUE)

@@ -1,7 +1,7 @@
-from gapwood.studies.benchmarks.peers import peer_entrants
-from gapwood.studies.benchmarks.r_peers import r_command
-from gapwood.studies.benchmarks.running import run_entrants
-from gapwood.studies.jobs import logged
+from gapwood.benchmarks.peers import peer_entrants
+from gapwood.benchmarks.r_peers import r_command
+from gapwood.benchmarks.running import run_entrants
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     run_entrants(job, peer_entrants(r_command(*job.input.r)))

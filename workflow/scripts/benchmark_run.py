@@ -1,8 +1,8 @@
+from gapwood.benchmarks.r_peers import r_command
+from gapwood.benchmarks.suite import measure
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.benchmarks.r_peers import r_command
-from gapwood.studies.benchmarks.suite import measure
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import write_table
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_table
 
 with logged(snakemake) as job:
     table = measure(

@@ -1,9 +1,9 @@
+from gapwood.benchmarks.names import OURS
+from gapwood.benchmarks.standings import leaderboard_tables
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_tables
 from gapwood.plots.leaderboard import plot_quality_and_time
 from gapwood.plots.style import save_figure
-from gapwood.studies.benchmarks.names import OURS
-from gapwood.studies.benchmarks.standings import leaderboard_tables
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import write_tables
 
 with logged(snakemake) as job:
     tables = leaderboard_tables(job.input.runs)

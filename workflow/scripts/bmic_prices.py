@@ -1,5 +1,5 @@
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.bmic.series import load_series
-from gapwood.studies.jobs import logged
 
 with logged(snakemake) as job:
     entry, path = job.params.entry, job.params.file.get("path")

@@ -1,7 +1,7 @@
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_results, write_table
 from gapwood.studies.bmic.measures import measures
-from gapwood.studies.jobs import logged
 from gapwood.studies.scoreboard import read_printed, scoreboard
-from gapwood.studies.tables import read_results, write_table
 
 with logged(snakemake) as job:
     ours = measures(read_results(job.input.tables), job.params.sources)

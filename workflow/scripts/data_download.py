@@ -1,5 +1,5 @@
 from gapwood.datasets.catalogue import Source, download
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     download(Source(**job.params.source), job.output[0], job.params.copies)

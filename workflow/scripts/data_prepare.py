@@ -1,7 +1,7 @@
 from gapwood.datasets.catalogue import Source
 from gapwood.datasets.generators import generate_dataset
 from gapwood.datasets.loaders import load_copy, load_dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     recipe = job.params.recipe

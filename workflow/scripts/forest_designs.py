@@ -1,7 +1,7 @@
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.studies.forest.designs import paper_masks, simulate
 from gapwood.studies.forest.names import DESIGNS
-from gapwood.studies.jobs import logged
-from gapwood.studies.seeds import derive_seed
 
 with logged(snakemake) as job:
     for design, table, masks in zip(DESIGNS, job.output.data, job.output.masks, strict=True):

@@ -1,10 +1,10 @@
 import itertools
 
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_records, read_result
 from gapwood.plots.forest import plot_folds, plot_theory, plot_tree_traces
 from gapwood.plots.style import save_figure
 from gapwood.studies.forest.names import BINARY, MECHANISMS, MULTICLASS, STANDARDISED, UNIT
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import read_records, read_result
 
 with logged(snakemake) as job:
     save_figure(plot_tree_traces(read_records([job.input.traces])), job.output.figure1)

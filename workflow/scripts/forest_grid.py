@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from gapwood.studies.crossfit import Records
+from gapwood.pipeline.crossfit import Records
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.forest.grid import run_grid
 from gapwood.studies.forest.names import NO_GAPS
-from gapwood.studies.jobs import logged
 from gapwood.studies.masks import read_masked
 
 with logged(snakemake) as job:

@@ -1,9 +1,9 @@
 from pathlib import Path
 
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_results
 from gapwood.studies.forest.findings import findings
-from gapwood.studies.jobs import logged
 from gapwood.studies.report import write_section
-from gapwood.studies.tables import read_results
 
 with logged(snakemake) as job:
     tables = read_results(job.input.tables)

@@ -1,5 +1,5 @@
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.forest.traces import trace_forests
-from gapwood.studies.jobs import logged
 from gapwood.studies.masks import read_masked
 
 with logged(snakemake) as job:

@@ -1,8 +1,8 @@
 from gapwood.datasets.dataset import Dataset
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_table
 from gapwood.plots.style import save_figure
 from gapwood.studies.imputation.example import check_loans
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import write_table
 
 with logged(snakemake) as job:
     data = Dataset.read(job.input.data)

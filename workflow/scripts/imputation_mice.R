@@ -1,4 +1,4 @@
-# Times R's mice for gapwood.studies.benchmarks.imputation.
+# Times R's mice for gapwood.benchmarks.imputation.
 # Arguments: FOLDER METHOD IMPUTATIONS SWEEPS SEED quickpred|all
 # Reads FOLDER/gappy.csv; writes 1.csv, 2.csv, ... and seconds.csv there.
 suppressPackageStartupMessages(library(mice))

@@ -1,7 +1,7 @@
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_result
 from gapwood.studies.imputation.findings import findings
-from gapwood.studies.jobs import logged
 from gapwood.studies.report import write_section
-from gapwood.studies.tables import read_result
 
 with logged(snakemake) as job:
     write_section(

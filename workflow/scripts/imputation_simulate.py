@@ -1,6 +1,6 @@
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.imputation.settings import ImputationSettings
 from gapwood.studies.imputation.simulation import simulate
-from gapwood.studies.jobs import logged
 
 with logged(snakemake) as job:
     settings = ImputationSettings(**job.params.settings)

@@ -1,11 +1,11 @@
 import pandas as pd
 
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_table
 from gapwood.plots.imputation_study import plot_simulation
 from gapwood.plots.style import save_figure
 from gapwood.studies.imputation.findings import worst_cases
 from gapwood.studies.imputation.simulation import summarise
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import write_table
 
 with logged(snakemake) as job:
     summary = summarise(pd.concat(map(pd.read_parquet, job.input.replications)))

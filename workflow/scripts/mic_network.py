@@ -1,6 +1,6 @@
-from gapwood.studies.jobs import logged
-from gapwood.studies.mic.networks import against_pgmpy
-from gapwood.studies.tables import write_table
+from gapwood.benchmarks.mic.networks import against_pgmpy
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_table
 
 with logged(snakemake) as job:
     write_table(against_pgmpy(**job.params), job.output.network)

@@ -1,5 +1,5 @@
-from gapwood.studies.jobs import logged
-from gapwood.studies.provenance import provenance
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.provenance import provenance
 from gapwood.studies.report import write_report
 
 with logged(snakemake) as job:

@@ -1,10 +1,10 @@
 import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_tables
 from gapwood.studies.sampler.mixing import parity_at_defaults
 from gapwood.studies.sampler.sweeping import sweeping_bias, sweeping_on_data
-from gapwood.studies.tables import write_tables
 
 with logged(snakemake) as job:
     seed, datasets = job.params.seed, map(Dataset.read, job.input.data)

@@ -1,9 +1,9 @@
 import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_tables
 from gapwood.studies.sampler.mixing import PARITY_ROWS, at_equal_time, parity_data, race
-from gapwood.studies.tables import write_tables
 
 with logged(snakemake) as job:
     # A third of the rows are held out.

@@ -1,7 +1,7 @@
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_results
 from gapwood.studies.report import write_section
 from gapwood.studies.sampler.findings import findings
-from gapwood.studies.tables import read_results
 
 with logged(snakemake) as job:
     tables = read_results(job.input.tables)

@@ -1,7 +1,7 @@
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_result
 from gapwood.studies.report import write_section
 from gapwood.studies.scoreboard import tally
-from gapwood.studies.tables import read_result
 
 with logged(snakemake) as job:
     boards = dict(zip(job.params.papers, map(read_result, job.input.boards), strict=True))

@@ -1,6 +1,6 @@
-from gapwood.studies.jobs import logged
-from gapwood.studies.survey.processes import commands, start_up
-from gapwood.studies.tables import write_table
+from gapwood.benchmarks.survey.processes import commands, start_up
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import write_table
 
 with logged(snakemake) as job:
     write_table(start_up(), job.output.start_up)

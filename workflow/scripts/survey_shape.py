@@ -1,5 +1,5 @@
-from gapwood.studies.jobs import logged
-from gapwood.studies.survey.library import survey_shape
+from gapwood.benchmarks.survey.library import survey_shape
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     models, operations = survey_shape(job.wildcards.shape, job.params.seed)

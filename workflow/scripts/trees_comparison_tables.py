@@ -1,6 +1,6 @@
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import read_records, write_tables
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_records, write_tables
 from gapwood.studies.trees.comparison_tables import comparison_tables, convergence_table
 
 with logged(snakemake) as job:

@@ -1,4 +1,4 @@
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.masks import read_masked
 from gapwood.studies.trees.sampling import controlled_trees
 

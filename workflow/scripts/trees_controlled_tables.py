@@ -1,5 +1,5 @@
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import read_records, write_tables
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_records, write_tables
 from gapwood.studies.trees.controlled_tables import controlled_tables
 
 with logged(snakemake) as job:

@@ -3,9 +3,9 @@ from pathlib import Path
 import matplotlib
 import pandas as pd
 
+from gapwood.pipeline.jobs import logged
 from gapwood.plots.style import plain, save_figure, styled
 from gapwood.plots.tree import plot_tree
-from gapwood.studies.jobs import logged
 
 with logged(snakemake) as job, styled():
     matplotlib.use("agg")

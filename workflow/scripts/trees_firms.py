@@ -1,5 +1,5 @@
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
     data = Dataset.read(job.input.data)

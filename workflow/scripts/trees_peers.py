@@ -1,5 +1,5 @@
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.trees.peers import compare_peers
 
 with logged(snakemake) as job:

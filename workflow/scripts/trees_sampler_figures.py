@@ -1,9 +1,9 @@
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_records
 from gapwood.plots.densities import plot_densities
 from gapwood.plots.flowchart import plot_flowchart
 from gapwood.plots.style import save_figure
 from gapwood.plots.traces import plot_traces
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import read_records
 
 with logged(snakemake) as job:
     files = job.input

@@ -1,9 +1,9 @@
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_records, read_result
 from gapwood.plots.curves import plot_calibration, plot_curves
 from gapwood.plots.importance import plot_importance
 from gapwood.plots.scores import plot_scores
 from gapwood.plots.style import save_figure
-from gapwood.studies.jobs import logged
-from gapwood.studies.tables import read_records, read_result
 
 with logged(snakemake) as job:
     files = job.input

@@ -1,7 +1,7 @@
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_results, write_table
 from gapwood.studies.scoreboard import read_printed, scoreboard
-from gapwood.studies.tables import read_results, write_table
 from gapwood.studies.trees.measures import measures
 
 with logged(snakemake) as job:

@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
+from gapwood.pipeline.tables import read_results
 from gapwood.studies.report import write_section
-from gapwood.studies.tables import read_results
 from gapwood.studies.trees.findings import findings
 
 with logged(snakemake) as job:

@@ -1,5 +1,5 @@
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.trees.timing import time_methods
 
 with logged(snakemake) as job:

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.trees.sampling import compare_treatments
 
 with logged(snakemake) as job:

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from gapwood.studies.jobs import logged
+from gapwood.pipeline.jobs import logged
 from gapwood.studies.trees.sampling import repeat_xor
 
 with logged(snakemake) as job:

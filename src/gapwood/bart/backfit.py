@@ -7,7 +7,7 @@ import numpy as np
 from gapwood.bart.gates import add_scaled
 from gapwood.bart.moves import IMPOSSIBLE, propose
 from gapwood.bart.selection import exchange_feature
-from gapwood.bart.state import BLOCK_ROWS, Ensemble, Prior, Problem, Scratch, copy_tree
+from gapwood.bart.state import BLOCK_ROWS, BARTData, ChainTrees, Prior, Scratch, copy_tree
 from gapwood.bart.weighing import share_lines, weigh
 from gapwood.compiled import inlined, reordered, wide
 from gapwood.trees.flat import LEAF
@@ -17,9 +17,9 @@ _NEW = -1
 
 @inlined
 def update_tree(
-    problem: Problem,
+    problem: BARTData,
     prior: Prior,
-    ensemble: Ensemble,
+    ensemble: ChainTrees,
     scratch: Scratch,
     tree: int,
     rng: np.random.Generator,
@@ -54,13 +54,13 @@ def update_tree(
 
 
 @inlined
-def _n_leaves(ensemble: Ensemble, tree: int) -> int:
+def _n_leaves(ensemble: ChainTrees, tree: int) -> int:
     return ensemble.n_nodes[tree] // 2 + 1
 
 
 @inlined
 def _project(
-    problem: Problem, ensemble: Ensemble, scratch: Scratch, tree: int, n_rivals: int
+    problem: BARTData, ensemble: ChainTrees, scratch: Scratch, tree: int, n_rivals: int
 ) -> None:
     """Take the tree out of the fit, and sum what the evidence of it and of its rival needs."""
     spare, lines, twins = len(ensemble.n_nodes) - 1, scratch.lines, scratch.twins
@@ -108,7 +108,7 @@ def _project(
 
 @inlined
 def _add_tree(
-    ensemble: Ensemble,
+    ensemble: ChainTrees,
     scratch: Scratch,
     tree: int,
     rival: int,
@@ -131,7 +131,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
 
 
 @inlined
-def _solve(ensemble: Ensemble, scratch: Scratch, tree: int, rival: int) -> float:
+def _solve(ensemble: ChainTrees, scratch: Scratch, tree: int, rival: int) -> float:
     """Cholesky-factor the leaves' precision, whiten the projection, and return the log evidence."""
     noise, leaf_variance = ensemble.hyper.noise_variance[0], ensemble.hyper.leaf_variance[0]
     factor, whitened = scratch.factor[rival], scratch.projection[rival]
@@ -155,7 +155,7 @@ def _solve(ensemble: Ensemble, scratch: Scratch, tree: int, rival: int) -> float
 
 @inlined
 def _draw_leaves(
-    ensemble: Ensemble, scratch: Scratch, tree: int, rival: int, rng: np.random.Generator
+    ensemble: ChainTrees, scratch: Scratch, tree: int, rival: int, rng: np.random.Generator
 ) -> None:
     factor, values, n_leaves = (
         scratch.factor[rival],

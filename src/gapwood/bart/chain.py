@@ -7,7 +7,7 @@ import numpy as np
 
 from gapwood.bart.backfit import update_tree
 from gapwood.bart.selection import update_concentration
-from gapwood.bart.state import Ensemble, Prior, Problem, Scratch
+from gapwood.bart.state import BARTData, ChainTrees, Prior, Scratch
 from gapwood.compiled import inlined, lean_kernel
 from gapwood.trees.flat import LEAF
 
@@ -27,9 +27,9 @@ class Tape(NamedTuple):
 
 @lean_kernel
 def advance(
-    problem: Problem,
+    problem: BARTData,
     prior: Prior,
-    ensemble: Ensemble,
+    ensemble: ChainTrees,
     scratch: Scratch,
     trace: np.ndarray,
     keep: np.ndarray,
@@ -64,7 +64,7 @@ def advance(
 
 
 @inlined
-def _draw_latent(problem: Problem, ensemble: Ensemble, rng: np.random.Generator) -> None:
+def _draw_latent(problem: BARTData, ensemble: ChainTrees, rng: np.random.Generator) -> None:
     """Albert and Chib's normal values, whose signs are the labels."""
     for row in range(len(problem.target)):
         sign, fit = problem.target[row], ensemble.response[row] - ensemble.residual[row]
@@ -96,7 +96,7 @@ def _draw_variance(
 
 
 @inlined
-def _update_leaf_variance(prior: Prior, ensemble: Ensemble, rng: np.random.Generator) -> None:
+def _update_leaf_variance(prior: Prior, ensemble: ChainTrees, rng: np.random.Generator) -> None:
     n_leaves, squares = 0, 0.0
     for tree in range(len(ensemble.n_nodes) - 1):
         for node in ensemble.nodes[tree, : ensemble.n_nodes[tree]]:
@@ -107,7 +107,7 @@ def _update_leaf_variance(prior: Prior, ensemble: Ensemble, rng: np.random.Gener
 
 
 @inlined
-def _record(ensemble: Ensemble, tree: int, tape: Tape) -> None:
+def _record(ensemble: ChainTrees, tree: int, tape: Tape) -> None:
     nodes, n_nodes, overlap = ensemble.nodes[tree], ensemble.n_nodes[tree], ensemble.overlap[tree]
     leaf = n_leaves = n_nodes // 2 + 1
     for node in range(n_nodes - 1, -1, -1):

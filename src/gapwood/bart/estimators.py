@@ -13,14 +13,14 @@ from gapwood.bart import summaries
 from gapwood.bart.planning import cut_budget, make_plan
 from gapwood.bart.positions import Scale, learn_scale
 from gapwood.bart.posteriors import AmountPosterior, ClassPosterior
-from gapwood.bart.sampler import Plan, Run, pose, run_chain
+from gapwood.bart.sampler import BARTPlan, Run, bart_data, run_chain
 from gapwood.bart.sums import join_sums
+from gapwood.core.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
+from gapwood.core.target import encode_amounts, encode_labels, standardise
 from gapwood.parallel import map_threads, progress_bar, seed_sequence
 from gapwood.settings import check_count
 from gapwood.table.binning import Binning
-from gapwood.table.labels import encode_amounts, encode_labels, standardise
 from gapwood.trees.candidates import list_candidates
-from gapwood.trees.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
 
 Auto = Literal["auto"]
 Steps = list[tuple[Any, np.ndarray]]  # each a choice of rows, and their target
@@ -130,7 +130,7 @@ class _BART(PosteriorModel):
         total = len(steps) * len(wanted) * plan.n_sweeps
         with progress_bar(total, "Sampling trees", self.progress) as progress:
             for rows, target in steps if wanted else ():
-                problem = pose(candidates, scale, binned[:, rows], target)
+                problem = bart_data(candidates, scale, binned[:, rows], target)
                 seeds = seed.spawn(plan.n_chains)
                 run = partial(run_chain, problem, plan, progress=progress)
                 done = map_threads(run, [seeds[chain] for chain in wanted], self.n_jobs, progress)
@@ -151,7 +151,9 @@ class _BART(PosteriorModel):
         return scale, runs
 
 
-def _fingerprint(binned: np.ndarray, steps: Steps, plan: Plan, seed: np.random.SeedSequence) -> int:
+def _fingerprint(
+    binned: np.ndarray, steps: Steps, plan: BARTPlan, seed: np.random.SeedSequence
+) -> int:
     checksum = zlib.crc32(f"{plan}{seed.entropy}".encode())
     for array in (binned, *(target for _, target in steps)):
         checksum = zlib.crc32(array.data, checksum)

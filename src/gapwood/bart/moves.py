@@ -7,7 +7,7 @@ import numpy as np
 
 from gapwood.bart.positions import WIDEST_FADE
 from gapwood.bart.selection import log_prior_over_proposal, propose_feature
-from gapwood.bart.state import MAX_NODES, Ensemble, Prior, Problem, is_removable, move_node
+from gapwood.bart.state import MAX_NODES, BARTData, ChainTrees, Prior, is_removable, move_node
 from gapwood.compiled import inlined, wide
 from gapwood.trees.flat import LEAF, has_bin
 from gapwood.trees.rule_draws import (
@@ -30,7 +30,7 @@ _NUDGE = 0.17  # the rest changes the fade or, with hard splits, also nudges
 
 @inlined
 def propose(
-    problem: Problem, prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generator
+    problem: BARTData, prior: Prior, ensemble: ChainTrees, tree: int, rng: np.random.Generator
 ) -> Proposal:
     point = rng.random()
     if len(ensemble.uses) == 0:
@@ -52,7 +52,7 @@ def propose(
 
 @inlined
 def _birth(
-    problem: Problem, prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generator
+    problem: BARTData, prior: Prior, ensemble: ChainTrees, tree: int, rng: np.random.Generator
 ) -> Proposal:
     nodes, end = ensemble.nodes[tree], ensemble.n_nodes[tree]
     if end == MAX_NODES:
@@ -68,7 +68,7 @@ def _birth(
 
 
 @inlined
-def _death(prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generator) -> Proposal:
+def _death(prior: Prior, ensemble: ChainTrees, tree: int, rng: np.random.Generator) -> Proposal:
     nodes = ensemble.nodes[tree]
     node = _random_node(ensemble, tree, False, rng)
     while not is_removable(nodes, node):
@@ -86,7 +86,7 @@ def _death(prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generator
 
 
 @inlined
-def _log_birth_ratio(prior: Prior, ensemble: Ensemble, tree: int, node: int) -> float:
+def _log_birth_ratio(prior: Prior, ensemble: ChainTrees, tree: int, node: int) -> float:
     """For the birth that made the split `node` of this tree."""
     nodes, n_removable = ensemble.nodes[tree], 0
     for other in range(ensemble.n_nodes[tree]):
@@ -98,7 +98,7 @@ def _log_birth_ratio(prior: Prior, ensemble: Ensemble, tree: int, node: int) -> 
 
 
 @inlined
-def _refade(prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generator) -> Proposal:
+def _refade(prior: Prior, ensemble: ChainTrees, tree: int, rng: np.random.Generator) -> Proposal:
     old, step = ensemble.fade[tree], rng.standard_normal()
     new = ensemble.fade[tree] = old * math.exp(step)
     return (step - (new - old) / prior.mean_fade if new < WIDEST_FADE else IMPOSSIBLE), LEAF, LEAF
@@ -106,7 +106,7 @@ def _refade(prior: Prior, ensemble: Ensemble, tree: int, rng: np.random.Generato
 
 @inlined
 def _nudge(
-    problem: Problem, ensemble: Ensemble, tree: int, node: int, rng: np.random.Generator
+    problem: BARTData, ensemble: ChainTrees, tree: int, node: int, rng: np.random.Generator
 ) -> float:
     features, rules = problem.candidates
     split = ensemble.nodes[tree, node]
@@ -124,8 +124,8 @@ def _nudge(
 
 @inlined
 def _draw_rule(
-    problem: Problem,
-    ensemble: Ensemble,
+    problem: BARTData,
+    ensemble: ChainTrees,
     tree: int,
     node: int,
     replaced: int,
@@ -142,7 +142,7 @@ def _draw_rule(
 
 
 @inlined
-def _random_node(ensemble: Ensemble, tree: int, leaf: bool, rng: np.random.Generator) -> int:
+def _random_node(ensemble: ChainTrees, tree: int, leaf: bool, rng: np.random.Generator) -> int:
     while True:
         node = random_below(rng, ensemble.n_nodes[tree])
         if (ensemble.nodes[tree, node].feature == LEAF) == leaf:

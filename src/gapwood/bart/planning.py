@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.bart.sampler import Plan
+from gapwood.bart.sampler import BARTPlan
 from gapwood.bart.state import MAX_LEAVES, Prior
 from gapwood.settings import check_count, check_flag, check_number, is_auto
 
@@ -23,7 +23,9 @@ def cut_budget(n_columns: int) -> int:
     return int(np.clip(2**21 // n_columns, 64, 1023))
 
 
-def make_plan(settings: Mapping[str, Any], n_rows: int, n_features: int, is_probit: bool) -> Plan:
+def make_plan(
+    settings: Mapping[str, Any], n_rows: int, n_features: int, is_probit: bool
+) -> BARTPlan:
     def count(name: str, least: int, auto: float) -> int:
         value = settings[name]
         return max(round(auto), least) if is_auto(value) else check_count(name, value, least)
@@ -57,4 +59,6 @@ def make_plan(settings: Mapping[str, Any], n_rows: int, n_features: int, is_prob
         adapts_leaves=adapts,
     )
     n_burn = count("n_burn", 0, n_sweeps / 2)
-    return Plan(n_trees, n_chains, n_burn, n_draws, count("thin", 1, n_sweeps / 2 / n_draws), prior)
+    return BARTPlan(
+        n_trees, n_chains, n_burn, n_draws, count("thin", 1, n_sweeps / 2 / n_draws), prior
+    )

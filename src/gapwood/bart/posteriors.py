@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from gapwood.bart.positions import Scale, place
 from gapwood.bart.sums import TreeSums, evaluate
-from gapwood.trees.posterior import Drawn, draws_last
+from gapwood.core.posterior import Drawn, draws_last
 
 
 @dataclass(frozen=True, eq=False)

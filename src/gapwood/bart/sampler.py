@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from gapwood.bart.chain import TRACED, Tape, advance
 from gapwood.bart.positions import Scale, place
-from gapwood.bart.state import MAX_NODES, NODE, Ensemble, Prior, Problem, plant
+from gapwood.bart.state import MAX_NODES, NODE, BARTData, ChainTrees, Prior, plant
 from gapwood.bart.sums import TreeSums
 from gapwood.parallel import Progress
 from gapwood.trees.candidates import Candidates
@@ -22,7 +22,7 @@ _NOISE_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Plan:
+class BARTPlan:
     n_trees: int
     n_chains: int
     n_burn: int
@@ -41,18 +41,20 @@ class Run(NamedTuple):
     residuals: np.ndarray  # of a few kept sweeps, each over its noise_sd
 
 
-def pose(candidates: Candidates, scale: Scale, binned: np.ndarray, target: np.ndarray) -> Problem:
+def bart_data(
+    candidates: Candidates, scale: Scale, binned: np.ndarray, target: np.ndarray
+) -> BARTData:
     """A probit if `target` is boolean, and otherwise a regression on standardised amounts."""
     positions = place(scale, binned)
     if target.dtype != bool:
-        return Problem(candidates, scale, positions, target.astype(np.float32), False, 0.0)
+        return BARTData(candidates, scale, positions, target.astype(np.float32), False, 0.0)
     offset = float(ndtri((target.sum() + 0.5) / (len(target) + 1)))
     signs = np.where(target, 1, -1).astype(np.float32)
-    return Problem(candidates, scale, positions, signs, True, offset)
+    return BARTData(candidates, scale, positions, signs, True, offset)
 
 
 def run_chain(
-    problem: Problem, plan: Plan, seed: np.random.SeedSequence, progress: Progress
+    problem: BARTData, plan: BARTPlan, seed: np.random.SeedSequence, progress: Progress
 ) -> Run:
     rng = np.random.default_rng(seed)
     ensemble, scratch = plant(problem, plan.prior, plan.n_trees)
@@ -84,7 +86,7 @@ def run_chain(
     return Run(sums, trace, np.concatenate(residuals))
 
 
-def blank_tape(ensemble: Ensemble, n_trees: int) -> Tape:
+def blank_tape(ensemble: ChainTrees, n_trees: int) -> Tape:
     return Tape(
         nodes=np.empty(n_trees * MAX_NODES, NODE),
         levels=np.empty((n_trees * MAX_NODES, ensemble.levels.shape[2]), np.uint64),

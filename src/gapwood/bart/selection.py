@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from gapwood.bart.state import Ensemble
+from gapwood.bart.state import ChainTrees
 from gapwood.compiled import inlined
 from gapwood.trees.flat import LEAF
 from gapwood.trees.rule_draws import random_below
@@ -17,7 +17,7 @@ _EXPLORE = 0.5
 
 
 @inlined
-def propose_feature(ensemble: Ensemble, replaced: int, rng: np.random.Generator) -> int:
+def propose_feature(ensemble: ChainTrees, replaced: int, rng: np.random.Generator) -> int:
     """A feature for a new split, or for one that gives up the feature `replaced`."""
     uses = ensemble.uses
     if rng.random() < _chance_to_explore(ensemble, replaced):
@@ -29,7 +29,7 @@ def propose_feature(ensemble: Ensemble, replaced: int, rng: np.random.Generator)
 
 
 @inlined
-def log_prior_over_proposal(ensemble: Ensemble, feature: int, replaced: int) -> float:
+def log_prior_over_proposal(ensemble: ChainTrees, feature: int, replaced: int) -> float:
     concentration, n_features = ensemble.hyper.concentration[0], len(ensemble.uses)
     if math.isinf(concentration):
         return 0.0
@@ -41,13 +41,13 @@ def log_prior_over_proposal(ensemble: Ensemble, feature: int, replaced: int) -> 
 
 
 @inlined
-def _chance_to_explore(ensemble: Ensemble, replaced: int) -> float:
+def _chance_to_explore(ensemble: ChainTrees, replaced: int) -> float:
     alone = ensemble.n_splits[0] == (replaced != LEAF)
     return 1.0 if alone or math.isinf(ensemble.hyper.concentration[0]) else _EXPLORE
 
 
 @inlined
-def exchange_feature(ensemble: Ensemble, removed: int, added: int) -> None:
+def exchange_feature(ensemble: ChainTrees, removed: int, added: int) -> None:
     """Book an accepted move. Either feature may be LEAF, for none."""
     urn, n_splits = ensemble.urn, ensemble.n_splits
     if removed != LEAF:
@@ -64,7 +64,7 @@ def exchange_feature(ensemble: Ensemble, removed: int, added: int) -> None:
 
 
 @inlined
-def update_concentration(ensemble: Ensemble, rng: np.random.Generator) -> None:
+def update_concentration(ensemble: ChainTrees, rng: np.random.Generator) -> None:
     """One Metropolis step on its logarithm."""
     old = ensemble.hyper.concentration[0]
     new = old * math.exp(0.7 * rng.standard_normal())
@@ -73,7 +73,7 @@ def update_concentration(ensemble: Ensemble, rng: np.random.Generator) -> None:
 
 
 @inlined
-def _log_density(ensemble: Ensemble, concentration: float) -> float:
+def _log_density(ensemble: ChainTrees, concentration: float) -> float:
     n_features = len(ensemble.uses)
     each = concentration / n_features
     # concentration / (concentration + features) is Beta(1/2, 1), here on the log scale.

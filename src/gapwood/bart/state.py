@@ -27,7 +27,7 @@ NODE = np.dtype(
 )
 
 
-class Problem(NamedTuple):
+class BARTData(NamedTuple):
     """What chains share and never change. Row arrays are padded with zeros."""
 
     candidates: Candidates
@@ -54,7 +54,7 @@ class Hyper(NamedTuple):
     concentration: np.ndarray  # of the Dirichlet prior on features; inf is uniform
 
 
-class Ensemble(NamedTuple):
+class ChainTrees(NamedTuple):
     """The arrays by tree have one more entry, the last, for a proposal."""
 
     nodes: np.ndarray  # (trees, MAX_NODES)
@@ -82,12 +82,12 @@ class Scratch(NamedTuple):
     factor: np.ndarray  # (2, MAX_LEAVES, MAX_LEAVES)
 
 
-def plant(problem: Problem, prior: Prior, n_trees: int) -> tuple[Ensemble, Scratch]:
+def plant(problem: BARTData, prior: Prior, n_trees: int) -> tuple[ChainTrees, Scratch]:
     """Every tree as one leaf of value zero."""
     n_rows, n_features = len(problem.target), len(problem.candidates.features)
     response, residual = aligned_zeros(2, problem.positions.shape[1])
     response[:n_rows] = residual[:n_rows] = problem.target
-    ensemble = Ensemble(
+    ensemble = ChainTrees(
         nodes=np.zeros((n_trees + 1, MAX_NODES), NODE),
         levels=np.zeros((n_trees + 1, MAX_NODES, level_words(problem.candidates)), np.uint64),
         n_nodes=np.ones(n_trees + 1, np.int64),
@@ -122,7 +122,7 @@ def plant(problem: Problem, prior: Prior, n_trees: int) -> tuple[Ensemble, Scrat
 
 
 @inlined
-def copy_tree(ensemble: Ensemble, source: int, target: int) -> None:
+def copy_tree(ensemble: ChainTrees, source: int, target: int) -> None:
     ensemble.n_nodes[target], ensemble.fade[target] = (
         ensemble.n_nodes[source],
         ensemble.fade[source],
@@ -132,7 +132,7 @@ def copy_tree(ensemble: Ensemble, source: int, target: int) -> None:
 
 
 @inlined
-def move_node(ensemble: Ensemble, source: int, node: int, target: int, to: int) -> None:
+def move_node(ensemble: ChainTrees, source: int, node: int, target: int, to: int) -> None:
     ensemble.nodes[target, to] = ensemble.nodes[source, node]
     for word in range(ensemble.levels.shape[2]):
         ensemble.levels[target, to, word] = ensemble.levels[source, node, word]

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bart.chain import TRACED
-from gapwood.bart.sampler import Plan, Run
+from gapwood.bart.sampler import BARTPlan, Run
+from gapwood.core.posterior import Posterior
 from gapwood.table.binning import Binning
 from gapwood.trees.flat import left_children, on_missingness
 from gapwood.trees.monitoring import monitor, monitored_rows
-from gapwood.trees.posterior import Posterior
 
 Steps = Sequence[Sequence[Run]]
 
 
-def trace_table(runs: Steps, plan: Plan, unit: float) -> pd.DataFrame:
+def trace_table(runs: Steps, plan: BARTPlan, unit: float) -> pd.DataFrame:
     """Standard deviations are given in the `unit` of y."""
     index = pd.MultiIndex.from_product(
         [range(len(runs)), range(plan.n_chains), range(1, plan.n_sweeps + 1)],
@@ -51,7 +51,7 @@ def importance_table(runs: Steps, binning: Binning) -> pd.DataFrame:
 
 
 def convergence_table(
-    traces: pd.DataFrame, posterior: Posterior, plan: Plan, binned: np.ndarray | None
+    traces: pd.DataFrame, posterior: Posterior, plan: BARTPlan, binned: np.ndarray | None
 ) -> pd.DataFrame:
     kept = traces[traces["phase"] == "sampling"].groupby(["chain", "sweep"])
     names = ["noise_sd"] * (posterior.draw_shape[1] == 1) + ["leaf_sd", "n_splits"]

@@ -7,14 +7,14 @@ those use the present tree's lines.
 import numpy as np
 
 from gapwood.bart.gates import SHARPEST, split_at, split_by_levels
-from gapwood.bart.state import BLOCK_ROWS, MAX_NODES, Ensemble, Problem, Scratch
+from gapwood.bart.state import BLOCK_ROWS, MAX_NODES, BARTData, ChainTrees, Scratch
 from gapwood.compiled import inlined
 from gapwood.table.binning import MISSING
 from gapwood.trees.flat import LEAF
 
 
 @inlined
-def share_lines(ensemble: Ensemble, scratch: Scratch, tree: int) -> None:
+def share_lines(ensemble: ChainTrees, scratch: Scratch, tree: int) -> None:
     """Give each node of the proposal its line: a new one only below a split that differs."""
     spare, lines = len(ensemble.n_nodes) - 1, scratch.lines[1]
     for node in range(ensemble.n_nodes[spare]):
@@ -28,7 +28,7 @@ def share_lines(ensemble: Ensemble, scratch: Scratch, tree: int) -> None:
 
 
 @inlined
-def _is_unchanged(ensemble: Ensemble, node: int, tree: int, twin: int) -> bool:
+def _is_unchanged(ensemble: ChainTrees, node: int, tree: int, twin: int) -> bool:
     spare = len(ensemble.n_nodes) - 1
     new, old = ensemble.nodes[spare, node], ensemble.nodes[tree, twin]
     same = new.feature == old.feature and new.rule == old.rule
@@ -41,7 +41,7 @@ def _is_unchanged(ensemble: Ensemble, node: int, tree: int, twin: int) -> bool:
 
 @inlined
 def weigh(
-    problem: Problem, ensemble: Ensemble, scratch: Scratch, tree: int, rival: int, block: int
+    problem: BARTData, ensemble: ChainTrees, scratch: Scratch, tree: int, rival: int, block: int
 ) -> None:
     """Fill the lines of the present tree (`rival` 0), or the proposal's own."""
     (features, rules), lines = problem.candidates, scratch.lines[rival]

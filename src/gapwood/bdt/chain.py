@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.bdt.moves import Kernel, attempt, choose_move
-from gapwood.bdt.state import NONE, Nodes, Problem
+from gapwood.bdt.state import NONE, Nodes, TreeData
 from gapwood.compiled import inlined, lean_kernel, wide
 from gapwood.trees.flat import LEAF
 from gapwood.trees.rule_draws import random_below
@@ -39,7 +39,7 @@ class Tape(NamedTuple):
 
 @lean_kernel
 def advance(
-    problem: Problem,
+    problem: TreeData,
     kernel: Kernel,
     coldness: np.ndarray,
     nodes: Nodes,

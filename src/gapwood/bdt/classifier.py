@@ -11,15 +11,15 @@ from gapwood.bdt import summaries
 from gapwood.bdt.importance import importance_table
 from gapwood.bdt.planning import PAPER_MOVES, cut_budget, make_plan
 from gapwood.bdt.population import Run, run_chains
-from gapwood.bdt.sampler import gather, pose
+from gapwood.bdt.sampler import gather, tree_data
 from gapwood.bdt.tuning import GammaSearch
+from gapwood.core.estimators import PosteriorClassifier
+from gapwood.core.target import encode_groups, encode_labels
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.settings import check_choice, check_number, is_auto
 from gapwood.table.binning import Binning
-from gapwood.table.labels import encode_groups, encode_labels
 from gapwood.trees.candidates import CONTCAT_CUTS, THRESHOLD_PRIORS, TREATMENTS, list_candidates
 from gapwood.trees.dirichlet import TreePosterior
-from gapwood.trees.estimators import PosteriorClassifier
 from gapwood.trees.readable import ReadableNode, format_rules, read_tree
 
 Auto = Literal["auto"]
@@ -160,7 +160,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
                     candidates, binned, labels, plan, search_seed, self.n_jobs, progress
                 )
             assert gamma is not None
-            problem = pose(candidates, binned, labels, plan)
+            problem = tree_data(candidates, binned, labels, plan)
             runs = run_chains(problem, plan, gamma, chain_seed, self.n_jobs, progress)
         self.gamma_, self.plan_ = gamma, plan
         self._summarise(runs, binned, labels, seed=int(leaf_seed.generate_state(1)[0]))

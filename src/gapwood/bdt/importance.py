@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from gapwood.compiled import kernel
-from gapwood.parallel import map_threads
+from gapwood.parallel import map_threads, row_blocks
 from gapwood.table.binning import MISSING, Binning
 from gapwood.trees.dirichlet import TreePosterior, log_evidence
 from gapwood.trees.flat import LEAF, FlatTrees, left_children, on_missingness, take_trees
-from gapwood.trees.traversal import leaves_reached, row_blocks
+from gapwood.trees.traversal import leaves_reached
 
 _INSPECTED_TREES = 32
 _TASK_ROWS = 2**14

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapwood.bdt.state import NONE, Nodes, Problem, attach, clone, rows_sent_left
+from gapwood.bdt.state import NONE, Nodes, TreeData, attach, clone, rows_sent_left
 from gapwood.compiled import inlined, wide
 from gapwood.trees.bitsets import narrow_and_count
 
@@ -11,7 +11,7 @@ NOWHERE = -1
 
 @inlined
 def evaluate(
-    problem: Problem, nodes: Nodes, place: int, top: int, may_collapse: bool
+    problem: TreeData, nodes: Nodes, place: int, top: int, may_collapse: bool
 ) -> tuple[float, int]:
     """Send the rows at `place` through the proposal `top`, cloning the nodes that it borrows.
 
@@ -52,7 +52,7 @@ def evaluate(
 
 
 @inlined
-def leaf_score(problem: Problem, nodes: Nodes, place: int) -> float:
+def leaf_score(problem: TreeData, nodes: Nodes, place: int) -> float:
     tables = problem.evidence
     score = -tables.by_total[nodes.n_rows[place]]
     for label in range(len(tables.starts)):
@@ -61,7 +61,7 @@ def leaf_score(problem: Problem, nodes: Nodes, place: int) -> float:
 
 
 @inlined
-def _count_sides(problem: Problem, nodes: Nodes, node: int) -> None:
+def _count_sides(problem: TreeData, nodes: Nodes, node: int) -> None:
     place = wide(nodes.above[node])
     parent, blocks = place >> 1, problem.row_index.class_blocks
     gate, split = rows_sent_left(problem, nodes, parent), rows_sent_left(problem, nodes, node)

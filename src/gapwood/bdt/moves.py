@@ -16,7 +16,7 @@ from gapwood.bdt.state import (
     LONGEST_PATH,
     NONE,
     Nodes,
-    Problem,
+    TreeData,
     attach,
     clone,
     find_split,
@@ -55,7 +55,7 @@ def choose_move(kernel: Kernel, rng: np.random.Generator) -> int:
 
 @inlined
 def attempt(
-    problem: Problem,
+    problem: TreeData,
     kernel: Kernel,
     nodes: Nodes,
     root: int,
@@ -100,7 +100,12 @@ def attempt(
 
 @inlined
 def _grow(
-    problem: Problem, kernel: Kernel, nodes: Nodes, root: int, length: int, rng: np.random.Generator
+    problem: TreeData,
+    kernel: Kernel,
+    nodes: Nodes,
+    root: int,
+    length: int,
+    rng: np.random.Generator,
 ) -> Proposal:
     """Replace a leaf by a path of `length` splits. One split is the paper's birth."""
     tree = nodes.child[root]
@@ -157,7 +162,7 @@ def _log_shrink_ratio(kernel: Kernel, nodes: Nodes, root: int, length: int) -> f
 
 @inlined
 def _change(
-    problem: Problem, kernel: Kernel, nodes: Nodes, root: int, move: int, rng: np.random.Generator
+    problem: TreeData, kernel: Kernel, nodes: Nodes, root: int, move: int, rng: np.random.Generator
 ) -> Proposal:
     size = nodes.size[nodes.child[root]]
     if size == 0:
@@ -185,7 +190,7 @@ def _rotate(nodes: Nodes, root: int, rng: np.random.Generator) -> Proposal:
 
 
 @inlined
-def _drop(problem: Problem, nodes: Nodes, top: int, collapsed: int) -> int:
+def _drop(problem: TreeData, nodes: Nodes, top: int, collapsed: int) -> int:
     """Turn the proposal's `collapsed` split into a leaf, and return what is left of `top`."""
     nodes.spare[nodes.n_spare[0]] = collapsed
     nodes.n_spare[0] += 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gapwood.bdt.moves import MOVES, REVERSE_PAIRS
-from gapwood.bdt.sampler import Plan
+from gapwood.bdt.sampler import TreePlan
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 from gapwood.trees.bitsets import BLOCK_ROWS
 from gapwood.trees.rule_draws import AUTO_STEP
@@ -33,7 +33,7 @@ _INDEX_LIMIT = 2**33
 _FEWEST_CUTS = 32
 
 
-def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features: int) -> Plan:
+def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features: int) -> TreePlan:
     n_rows = int(class_counts.sum())
 
     def count(name: str, least: int, auto: float) -> int:
@@ -50,7 +50,7 @@ def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features:
     if n_chains * n_draws > MAX_DRAWS:
         raise ValueError(f"n_chains x n_draws must be at most {MAX_DRAWS:,}; raise thin instead.")
     step = AUTO_STEP if is_auto(settings["step"]) else check_number("step", settings["step"], 0)
-    return Plan(
+    return TreePlan(
         n_chains=n_chains,
         n_burn=count("n_burn", 0, 0.6 * length),
         n_draws=n_draws,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.bdt.chain import Trace
-from gapwood.bdt.sampler import Chain, Draws, Plan
-from gapwood.bdt.state import Problem
+from gapwood.bdt.sampler import Chain, Draws, TreePlan
+from gapwood.bdt.state import TreeData
 from gapwood.parallel import Progress, map_threads
 from gapwood.trees.dirichlet import log_evidence
 
@@ -22,8 +22,8 @@ class Run(NamedTuple):
 
 
 def run_chains(
-    problem: Problem,
-    plan: Plan,
+    problem: TreeData,
+    plan: TreePlan,
     gamma: float,
     seed: np.random.SeedSequence,
     n_jobs: int | None,

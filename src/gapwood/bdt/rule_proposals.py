@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapwood.bdt.state import Nodes, Problem
+from gapwood.bdt.state import Nodes, TreeData
 from gapwood.compiled import inlined
 from gapwood.trees.flat import has_bin
 from gapwood.trees.rule_draws import (
@@ -16,7 +16,7 @@ from gapwood.trees.rule_draws import (
 
 
 @inlined
-def draw_rule(problem: Problem, nodes: Nodes, node: int, rng: np.random.Generator) -> None:
+def draw_rule(problem: TreeData, nodes: Nodes, node: int, rng: np.random.Generator) -> None:
     """Give the node a rule from the prior, which therefore cancels in every ratio."""
     features, rules = problem.candidates
     nodes.feature[node] = random_below(rng, len(features))
@@ -35,7 +35,7 @@ def draw_rule(problem: Problem, nodes: Nodes, node: int, rng: np.random.Generato
 
 @inlined
 def nudge_rule(
-    problem: Problem, nodes: Nodes, node: int, step: float, rng: np.random.Generator
+    problem: TreeData, nodes: Nodes, node: int, step: float, rng: np.random.Generator
 ) -> float:
     """Move one level, the side that gaps take, or the threshold. Returns the log ratio."""
     features, rules = problem.candidates

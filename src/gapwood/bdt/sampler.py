@@ -10,7 +10,7 @@ from scipy.special import gammaln
 
 from gapwood.bdt.chain import TAPE_NODE, Tape, Trace, advance
 from gapwood.bdt.moves import MOVES, Kernel
-from gapwood.bdt.state import Problem, plant
+from gapwood.bdt.state import TreeData, plant
 from gapwood.parallel import Progress
 from gapwood.trees.bitsets import index_rows
 from gapwood.trees.candidates import Candidates, log_rule_prior
@@ -24,7 +24,7 @@ _TAPE_NODES = 2**15
 
 
 @dataclass(frozen=True)
-class Plan:
+class TreePlan:
     """Every setting of the sampler, with nothing left on "auto" but gamma."""
 
     n_chains: int
@@ -53,11 +53,13 @@ class Draws(NamedTuple):
     trace: Trace
 
 
-def pose(candidates: Candidates, binned: np.ndarray, labels: np.ndarray, plan: Plan) -> Problem:
+def tree_data(
+    candidates: Candidates, binned: np.ndarray, labels: np.ndarray, plan: TreePlan
+) -> TreeData:
     index = index_rows(candidates, binned, labels, len(plan.alpha))
     room = max(len(labels) // plan.min_leaf - 1, 0) if len(candidates.features) else 0
     evidence = evidence_tables(plan.alpha, index.class_counts)
-    return Problem(candidates, index, evidence, plan.min_leaf, min(room, MAX_SPLITS))
+    return TreeData(candidates, index, evidence, plan.min_leaf, min(room, MAX_SPLITS))
 
 
 def log_size_prior(gamma: float, max_splits: int) -> np.ndarray:
@@ -81,7 +83,7 @@ class Chain:
     """One Markov chain, which starts from a single leaf."""
 
     def __init__(
-        self, problem: Problem, plan: Plan, seed: np.random.SeedSequence, progress: Progress
+        self, problem: TreeData, plan: TreePlan, seed: np.random.SeedSequence, progress: Progress
     ) -> None:
         self._problem, self._plan, self._progress = problem, plan, progress
         self._rng = np.random.default_rng(seed)

@@ -22,7 +22,7 @@ LONGEST_PATH = 3
 """The most splits that one move adds or removes."""
 
 
-class Problem(NamedTuple):
+class TreeData(NamedTuple):
     """What chains share and never change."""
 
     candidates: Candidates
@@ -51,7 +51,7 @@ class Nodes(NamedTuple):
     roots: np.ndarray  # (temperatures,): the place of each tree, coldest first
 
 
-def plant(problem: Problem, alpha: np.ndarray, n_trees: int) -> Nodes:
+def plant(problem: TreeData, alpha: np.ndarray, n_trees: int) -> Nodes:
     """Room for `n_trees` trees and one proposal, with each tree a single leaf."""
     capacity = 1 + n_trees + (n_trees + 1) * problem.max_splits + LONGEST_PATH
     index, has_sets = problem.row_index, problem.candidates.features["unordered"].any()
@@ -84,7 +84,7 @@ def plant(problem: Problem, alpha: np.ndarray, n_trees: int) -> Nodes:
 
 
 @numba.njit(inline="always")  # a separate function could not return a view
-def rows_sent_left(problem: Problem, nodes: Nodes, node: int) -> np.ndarray:
+def rows_sent_left(problem: TreeData, nodes: Nodes, node: int) -> np.ndarray:
     rule = nodes.rule[node]
     return nodes.left_rows[node] if rule < 0 else problem.row_index.left_rows[rule]
 

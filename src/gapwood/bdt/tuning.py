@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.bdt.sampler import Chain, Draws, Plan, gather, pose
-from gapwood.bdt.state import Problem
+from gapwood.bdt.sampler import Chain, Draws, TreePlan, gather, tree_data
+from gapwood.bdt.state import TreeData
 from gapwood.parallel import Progress, map_threads
 from gapwood.stats.folds import stratified_folds
 from gapwood.trees.candidates import Candidates
@@ -32,7 +32,11 @@ class GammaSearch:
 
     @classmethod
     def design(
-        cls, plan: Plan, labels: np.ndarray, groups: np.ndarray | None, seed: np.random.SeedSequence
+        cls,
+        plan: TreePlan,
+        labels: np.ndarray,
+        groups: np.ndarray | None,
+        seed: np.random.SeedSequence,
     ) -> "GammaSearch":
         enough = len(labels) >= _FEWEST_ROWS and (groups is None or groups.max() > 0)
         if not enough:
@@ -55,7 +59,7 @@ class GammaSearch:
         candidates: Candidates,
         binned: np.ndarray,
         labels: np.ndarray,
-        plan: Plan,
+        plan: TreePlan,
         seed: np.random.SeedSequence,
         n_jobs: int | None,
         progress: Progress,
@@ -66,9 +70,9 @@ class GammaSearch:
         for fold in self.held_out:
             test = self.folds == fold
             train = ~test & (self.folds != _UNUSED)
-            problem = pose(candidates, binned.compress(train, axis=1), labels[train], plan)
+            problem = tree_data(candidates, binned.compress(train, axis=1), labels[train], plan)
 
-            def walk(stream: np.random.SeedSequence, problem: Problem = problem) -> list[Draws]:
+            def walk(stream: np.random.SeedSequence, problem: TreeData = problem) -> list[Draws]:
                 chain = Chain(problem, plan, stream, progress)
                 kept = []
                 for gamma in GAMMAS:

@@ -10,7 +10,7 @@ from gapwood.cli.options import add_list, add_reading, add_running, whole_number
 from gapwood.cli.out_folder import out_folder
 
 if TYPE_CHECKING:
-    from gapwood.studies.analyse.settings import Analysis
+    from gapwood.analysis.settings import Analysis
 
 _NAME = "table"
 _FILES = "report.html", "predictions.csv", "work_list.csv", "model.gapwood"
@@ -148,7 +148,7 @@ def _prevalence(given: list[str]) -> float | dict[str, float]:
 def _settings(arguments: argparse.Namespace) -> "Analysis":
     from pydantic import ValidationError
 
-    from gapwood.studies.analyse.settings import Analysis
+    from gapwood.analysis.settings import Analysis
 
     given: dict[str, Any] = {
         name: value
@@ -176,9 +176,9 @@ def _settings(arguments: argparse.Namespace) -> "Analysis":
 
 def _check(settings: "Analysis") -> list[str]:
     """Refuses bad input before any work starts, and otherwise says what will be studied."""
-    from gapwood.studies.analyse.policy import make_policy
-    from gapwood.studies.analyse.preparing import prepare
-    from gapwood.studies.seeds import derive_seed
+    from gapwood.analysis.policy import make_policy
+    from gapwood.analysis.preparing import prepare
+    from gapwood.pipeline.seeds import derive_seed
     from gapwood.table.reading import Reading
     from gapwood.table.wording import counted, listed
 

@@ -12,7 +12,7 @@ from gapwood.cli.out_folder import OutFolder, out_folder
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gapwood.studies.completion import Completed
+    from gapwood.analysis.impute import Completed
 
 _RESULTS = [
     *(f"completed_{'[0-9]' * digits}.csv" for digits in range(1, 5)),
@@ -75,9 +75,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write_results(arguments: argparse.Namespace, out: OutFolder) -> str:
+    from gapwood.analysis.impute import complete
+    from gapwood.analysis.pooled_regression import Regression
     from gapwood.parallel import progress_bar
-    from gapwood.studies.completion import complete
-    from gapwood.studies.pooled_regression import Regression
     from gapwood.table.reading import read_file
     from gapwood.table.writing import write_csv
 

@@ -18,7 +18,7 @@ from gapwood.cli.out_folder import check_out_file
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gapwood.studies.new_file import Scorer
+    from gapwood.analysis.predict import Scorer
 
 _SPOOL_BYTES = 2**24
 _MOST_LINES = 20
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
         import_module("sklearn.base")
         saved = reading.result()
         saved.parse_ahead(pool)
-        from gapwood.studies.new_file import Scorer
+        from gapwood.analysis.predict import Scorer
         from gapwood.table.writing import write_csv
 
     scorer = Scorer(saved, arguments.level, arguments.cores)

@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 
-from gapwood.studies.jobs import end_with
+from gapwood.pipeline.jobs import end_with
 
 MARK = "\x1e"
 """What sets an event apart from the text that jobs print."""

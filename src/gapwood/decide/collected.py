@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gapwood.core.base import outputs
 from gapwood.decide.completions import batches, held_to, mean_of
 from gapwood.missing.mice import MICE
 from gapwood.settings import check_count, check_share
-from gapwood.table.estimator import outputs
 from gapwood.table.frames import as_frame
 
 _SHARES = np.linspace(0, 1, 11)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapwood.core.base import outputs
+from gapwood.core.posterior import draws_last
 from gapwood.missing.mice import MICE
+from gapwood.parallel import row_blocks
 from gapwood.stats.tilting import tilted
-from gapwood.table.estimator import outputs
 from gapwood.table.restore import fill_gaps
-from gapwood.trees.posterior import draws_last
-from gapwood.trees.traversal import row_blocks
 
 _BATCH_CELLS = 2**21  # of the completed rows that the model gets at once
 _POOL = 3  # imputations are cheaper than predictions, so a cell's values are picked from more

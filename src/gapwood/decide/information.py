@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapwood.core.base import outputs
 from gapwood.decide.completions import batches, held_to, mean_of
 from gapwood.decide.costs import Costs
 from gapwood.missing.mice import MICE
 from gapwood.parallel import progress_bar
 from gapwood.settings import check_count
 from gapwood.stats.entropy import entropy
-from gapwood.table.estimator import outputs
 from gapwood.table.frames import as_frame
 
 

@@ -8,6 +8,10 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from gapwood.core.base import outputs
+from gapwood.core.estimators import PosteriorModel, Prediction, tail_levels
+from gapwood.core.posterior import Posterior
+from gapwood.core.target import encode_amounts, encode_groups, encode_labels
 from gapwood.ensemble.folds import held_out_rows
 from gapwood.ensemble.members import (
     Task,
@@ -20,11 +24,7 @@ from gapwood.ensemble.members import (
 from gapwood.ensemble.spread import Spread, shares_of
 from gapwood.ensemble.weights import Stack, Vote
 from gapwood.parallel import progress_bar, seed_sequence
-from gapwood.table.estimator import outputs
 from gapwood.table.frames import as_frame
-from gapwood.table.labels import encode_amounts, encode_groups, encode_labels
-from gapwood.trees.estimators import PosteriorModel, Prediction, tail_levels
-from gapwood.trees.posterior import Posterior
 
 PARAMETERS = """
     Parameters
@@ -50,7 +50,7 @@ PARAMETERS = """
     """
 
 
-class Ensemble(PosteriorModel):
+class BaseEnsemble(PosteriorModel):
     """`fit` calls `_fit_members`, and then `_keep` with the pool."""
 
     pool_: Stack | Vote

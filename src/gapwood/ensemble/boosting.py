@@ -15,9 +15,8 @@ from gapwood.ensemble.tuned import (
     n_outputs,
     with_first_class,
 )
-from gapwood.parallel import Progress, map_threads
+from gapwood.parallel import Progress, map_threads, row_blocks
 from gapwood.table.binning import MISSING, UNKNOWN, Binning
-from gapwood.trees.traversal import row_blocks
 
 _MOST_CUTS = 254
 _STRIDE, _MOST_ROUNDS, _UNTUNED_ROUNDS = 10, 2000, 20

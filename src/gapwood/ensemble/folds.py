@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapwood.core.target import encode_groups
 from gapwood.settings import check_count, is_auto
 from gapwood.stats.folds import copy_groups, strata_of, stratified_folds
-from gapwood.table.labels import encode_groups
 
 _FOLDS, _MOST_FOLDS = 5, 100
 _ENOUGH_HELD_OUT = 10_000

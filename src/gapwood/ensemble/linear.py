@@ -9,10 +9,9 @@ from scipy.special import log_softmax
 
 from gapwood.compiled import kernel
 from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor, mean_loss, n_outputs
-from gapwood.parallel import Progress, map_threads, one_blas_thread
+from gapwood.parallel import Progress, map_threads, one_blas_thread, row_blocks
 from gapwood.table.dense import DenseEncoding
 from gapwood.table.frames import as_frame
-from gapwood.trees.traversal import row_blocks
 
 _PENALTIES = [10 ** (power / 2) for power in range(10, -5, -1)]
 _GIVE_UP, _CLOSE = 1.002, 1.1  # times the least loss

@@ -11,13 +11,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bdt.classifier import BayesianTreeClassifier
+from gapwood.core.base import TableEstimator
 from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
 from gapwood.ensemble.folds import other_rows
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
 from gapwood.ensemble.tuned import Tuned
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.parallel import Progress, map_threads
-from gapwood.table.estimator import TableEstimator
 
 # The other members are smooth and find the columns that matter. The forest adds most when it is
 # unlike them: deep, and spread over all columns.

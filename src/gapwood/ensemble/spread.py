@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gapwood.core.posterior import Drawn, Posterior, Summary, draws_last
 from gapwood.ensemble.weights import weighted_sum
 from gapwood.stats.tilting import tilted
-from gapwood.trees.posterior import Drawn, Posterior, Summary, draws_last
 
 _DRAWS_WITHOUT_ANCHOR = 200
 _FLOOR = 1e-3

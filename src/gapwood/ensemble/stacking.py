@@ -7,24 +7,24 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor, Part
-from gapwood.ensemble.base import PARAMETERS, Ensemble, has_posterior
-from gapwood.ensemble.members import Task, on_threads
-from gapwood.ensemble.spread import Noise, disagreement
-from gapwood.ensemble.weights import log_losses, stack
-from gapwood.table.estimator import outputs
-from gapwood.table.labels import standardise
-from gapwood.trees.estimators import (
+from gapwood.core.base import outputs
+from gapwood.core.estimators import (
     PosteriorClassifier,
     PosteriorRegressor,
     Prediction,
     tail_levels,
     uncertainty_table,
 )
+from gapwood.core.target import standardise
+from gapwood.ensemble.base import PARAMETERS, BaseEnsemble, has_posterior
+from gapwood.ensemble.members import Task, on_threads
+from gapwood.ensemble.spread import Noise, disagreement
+from gapwood.ensemble.weights import log_losses, stack
 
 _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
 
 
-class _Stacked(Ensemble):
+class _Stacked(BaseEnsemble):
     def sample_part(self, X: Any, y: Any, part: int, n_parts: int) -> dict[str, Part]:
         """A share of the BART members' chains, as `BARTClassifier.sample_part` describes."""
         members, task, _ = self._prepare(X, y, None, judged=False)

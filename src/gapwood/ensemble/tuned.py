@@ -9,10 +9,10 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from gapwood.core.base import TableEstimator
+from gapwood.core.target import encode_amounts, encode_labels, standardise
 from gapwood.ensemble.folds import held_out_rows
 from gapwood.parallel import Progress, seed_sequence
-from gapwood.table.estimator import TableEstimator
-from gapwood.table.labels import encode_amounts, encode_labels, standardise
 
 
 class Tuned(TableEstimator, ABC):

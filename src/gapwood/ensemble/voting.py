@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from gapwood.ensemble.base import PARAMETERS, Ensemble
+from gapwood.core.estimators import PosteriorClassifier
+from gapwood.ensemble.base import PARAMETERS, BaseEnsemble
 from gapwood.ensemble.weights import equal_vote, log_losses, model_average
-from gapwood.trees.estimators import PosteriorClassifier
 
 
-class SoftVoteClassifier(PosteriorClassifier, Ensemble):
+class SoftVoteClassifier(PosteriorClassifier, BaseEnsemble):
     """Paper 3's Algorithm 1: the mean of the members' probabilities, and its likeliest class.
 
     The parameters and attributes are those of `StackedClassifier`, without inner folds.
@@ -36,7 +36,7 @@ class SoftVoteClassifier(PosteriorClassifier, Ensemble):
         return self
 
 
-class ModelAveragingClassifier(PosteriorClassifier, Ensemble):
+class ModelAveragingClassifier(PosteriorClassifier, BaseEnsemble):
     __doc__ = f"""Members weighted by their likelihood of held-out rows.
 
     With many rows, one member takes all the weight. `StackedClassifier` usually predicts better.

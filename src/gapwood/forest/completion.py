@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from gapwood.core.posterior import Posterior, Summary
 from gapwood.forest.leaves import NormalLeaves
 from gapwood.missing.mice import MICE
+from gapwood.parallel import row_blocks
 from gapwood.table.binning import MISSING, UNKNOWN
 from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.growth import Problem
-from gapwood.trees.posterior import Posterior, Summary
-from gapwood.trees.traversal import row_blocks
 
 FAST = "fast"
 """The two conditionals that need no iteration: "norm", and "discriminant" for categories."""

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from gapwood.core.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
+from gapwood.core.target import encode_amounts, encode_groups, encode_labels, standardise
 from gapwood.forest import summaries
 from gapwood.forest.completion import Completing, target_scores
 from gapwood.forest.fitting import Forest, fit_forest
 from gapwood.forest.leaves import NormalLeaves
 from gapwood.forest.planning import MAX_CUTS, make_plan
 from gapwood.forest.planting import Training
-from gapwood.parallel import progress_bar, seed_sequence
+from gapwood.parallel import progress_bar, row_blocks, seed_sequence
 from gapwood.table.binning import Binning
-from gapwood.table.labels import encode_amounts, encode_groups, encode_labels, standardise
-from gapwood.trees.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
-from gapwood.trees.greedy import column_kinds, pose
-from gapwood.trees.traversal import row_blocks
+from gapwood.trees.greedy import column_kinds, growth_data
 
 Auto = Literal["auto"]
 
@@ -149,7 +148,7 @@ class _Forest(PosteriorModel):
         self.plan_ = make_plan(self.get_params(), len(frame), len(binned), n_classes, has_gaps)
         order = _content_order(binned, self.binning_)
         n_bins, unordered = column_kinds(self.binning_.columns)
-        problem = pose(binned[order], n_bins[order], unordered[order], y, n_classes)
+        problem = growth_data(binned[order], n_bins[order], unordered[order], y, n_classes)
         training = Training(problem, y, n_classes, target_scores(y, n_classes))
         with progress_bar(0, "Growing trees", self.progress) as progress:
             forest = fit_forest(

@@ -6,8 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapwood.core.posterior import Posterior
 from gapwood.forest.leaves import dirichlet_leaves, normal_leaves, stretched
-from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of, tree_counts
+from gapwood.forest.planting import (
+    ForestPlan,
+    Ground,
+    Training,
+    plant,
+    prepare,
+    search_of,
+    tree_counts,
+)
 from gapwood.forest.validation import FOLD_TREES, Choice, inner_folds, validate
 from gapwood.forest.weights import (
     ALL_ROUNDS,
@@ -22,7 +31,6 @@ from gapwood.parallel import Progress
 from gapwood.table.binning import MISSING
 from gapwood.trees.flat import take_trees
 from gapwood.trees.greedy import Grown, join_grown
-from gapwood.trees.posterior import Posterior
 
 _COMPLETIONS = 20  # of each new row: with few, their noise would add to every prediction's error
 _LEAST_PENALTY = 1e-300
@@ -38,7 +46,7 @@ class Forest(NamedTuple):
 
 def fit_forest(
     training: Training,
-    plan: Plan,
+    plan: ForestPlan,
     groups: np.ndarray | None,
     values: Callable[[], np.ndarray],
     rng: np.random.Generator,
@@ -86,7 +94,7 @@ def fit_forest(
 
 def _choose(
     training: Training,
-    plan: Plan,
+    plan: ForestPlan,
     groups: np.ndarray | None,
     rng: np.random.Generator,
     n_jobs: int | None,
@@ -125,7 +133,9 @@ def _taken(grown: Grown, chosen: np.ndarray) -> Grown:
     return Grown(trees, grown.n_rows[nodes], means, grown.variances[nodes], grown.gains)
 
 
-def _leaves(grown: Grown, training: Training, plan: Plan, choice: Choice, seed: int) -> Posterior:
+def _leaves(
+    grown: Grown, training: Training, plan: ForestPlan, choice: Choice, seed: int
+) -> Posterior:
     if training.n_classes:
         counts = np.bincount(training.y)
         return dirichlet_leaves(grown, choice.strength, plan.from_parent, counts, seed)

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from gapwood.compiled import kernel
+from gapwood.core.posterior import Posterior
 from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.flat import LEAF, FlatTrees
 from gapwood.trees.greedy import Grown, class_shares
-from gapwood.trees.posterior import Posterior
 from gapwood.trees.traversal import leaves_reached, weighted_sum
 
 _SHAPE = 3.0  # a0, the least whole number with which the prior of sigma² has a variance

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gapwood.forest.completion import FAST, Imputing
-from gapwood.forest.planting import Kind, Plan
+from gapwood.forest.planting import ForestPlan, Kind
 from gapwood.missing.conditionals import METHODS
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 
@@ -20,7 +20,7 @@ _MOST_LEAVES, _MOST_LEAF_NUMBERS = 3000, 24_000
 
 def make_plan(
     settings: Mapping[str, Any], n_rows: int, n_columns: int, n_classes: int, has_gaps: bool
-) -> Plan:
+) -> ForestPlan:
     def count(name: str, auto: int, most: float = math.inf) -> int:
         value = settings[name]
         return auto if is_auto(value) else check_count(name, value, 1, most)
@@ -61,7 +61,7 @@ def make_plan(
     most_leaves = max(min(_MOST_LEAVES, _MOST_LEAF_NUMBERS // width), width)
     n_trees = max(min(_TREES, _TREES * _MOST_LEAF_NUMBERS // width**2), _LEAST_TREES)
     n_tables = imputing.n_imputations if has_gaps else 1
-    return Plan(
+    return ForestPlan(
         n_trees=count("n_trees", -(-n_trees // n_tables), 1_000_000),
         kinds=tuple(kinds if n_folds else kinds[:1]),
         variable_weights=weights,

@@ -35,7 +35,7 @@ class Kind(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ForestPlan:
     """The settings that a fit uses."""
 
     n_trees: int  # for each imputation
@@ -89,7 +89,7 @@ def prepare(
     training: Training,
     rows: np.ndarray,
     weights: np.ndarray,
-    plan: Plan,
+    plan: ForestPlan,
     repeats: int,
     fill_training: bool,
     rng: np.random.Generator,
@@ -106,7 +106,7 @@ def prepare(
     return Ground(problem, rows, completion, tuple(fills), chains)
 
 
-def search_of(kind: Kind, weights: np.ndarray, plan: Plan) -> Search:
+def search_of(kind: Kind, weights: np.ndarray, plan: ForestPlan) -> Search:
     if plan.variable_weights == "published":
         return weighted_search(weights, plan.max_features or 1, plan.min_leaf)
     # A narrow table has little to screen out, and sharp weights would starve its lesser columns.
@@ -122,7 +122,7 @@ def search_of(kind: Kind, weights: np.ndarray, plan: Plan) -> Search:
     return search._replace(random_cuts=kind.search == "smooth")
 
 
-def tree_counts(plan: Plan, shares: np.ndarray, n_trees: int) -> list[tuple[Kind, int]]:
+def tree_counts(plan: ForestPlan, shares: np.ndarray, n_trees: int) -> list[tuple[Kind, int]]:
     """The kinds that get any of the trees."""
     counts = np.diff(np.rint(np.append(0, shares.cumsum()) * n_trees).astype(int))
     return [(kind, int(count)) for kind, count in zip(plan.kinds, counts, strict=True) if count]
@@ -134,7 +134,7 @@ def plant(
     kind: Kind,
     search: Search,
     draws: np.ndarray,
-    plan: Plan,
+    plan: ForestPlan,
     rng: np.random.Generator,
     n_jobs: int | None,
     progress: Progress,

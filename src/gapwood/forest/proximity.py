@@ -8,16 +8,23 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from gapwood.core.base import TableEstimator
+from gapwood.core.target import encode_amounts, encode_labels
 from gapwood.forest.planning import MAX_CUTS, columns_to_try
-from gapwood.parallel import progress_bar, seed_sequence
+from gapwood.parallel import progress_bar, row_blocks, seed_sequence
 from gapwood.settings import check_count
 from gapwood.table.binning import MISSING, UNKNOWN, Binning
-from gapwood.table.estimator import TableEstimator
 from gapwood.table.frames import as_frame
-from gapwood.table.labels import encode_amounts, encode_labels
 from gapwood.trees.flat import FlatTrees
-from gapwood.trees.greedy import Sampling, class_shares, column_kinds, grow, pose, uniform_search
-from gapwood.trees.traversal import leaves_reached, row_blocks, weighted_sum
+from gapwood.trees.greedy import (
+    Sampling,
+    class_shares,
+    column_kinds,
+    grow,
+    growth_data,
+    uniform_search,
+)
+from gapwood.trees.traversal import leaves_reached, weighted_sum
 
 
 class _ProximityForest(TableEstimator):
@@ -90,7 +97,7 @@ class _ProximityForest(TableEstimator):
         sampling, rounds = Sampling(np.arange(n), n, "plain"), rounds if gaps.any() else []
         with progress_bar(sum(rounds) + n_trees, "Growing trees", self.progress) as progress:
             for turn, size in enumerate([*rounds, n_trees]):
-                problem = pose(self.filled_, n_bins, unordered, y, n_classes)
+                problem = growth_data(self.filled_, n_bins, unordered, y, n_classes)
                 grown = grow(problem, search, sampling, size, rng, self.n_jobs, progress)
                 if turn < len(rounds):
                     self.filled_ = self._refill(grown.trees, self.filled_, gaps)

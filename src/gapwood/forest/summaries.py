@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from gapwood.core.posterior import draws_last
 from gapwood.missing.summaries import convergence_table as of_chains
 from gapwood.stats.convergence import convergence
-from gapwood.trees.posterior import draws_last
 
 
 def variance_parts(draws: np.ndarray, completion_of_tree: np.ndarray) -> np.ndarray:

@@ -11,7 +11,15 @@ import numpy as np
 
 from gapwood.forest.completion import Imputing
 from gapwood.forest.leaves import NormalLeaves, normal_leaves, posterior_means, stretched
-from gapwood.forest.planting import Ground, Plan, Training, plant, prepare, search_of, tree_counts
+from gapwood.forest.planting import (
+    ForestPlan,
+    Ground,
+    Training,
+    plant,
+    prepare,
+    search_of,
+    tree_counts,
+)
 from gapwood.forest.weights import ALL_ROUNDS, adapt
 from gapwood.parallel import Progress, map_threads
 from gapwood.stats.folds import stratified_folds
@@ -67,7 +75,7 @@ def inner_folds(
 def validate(
     training: Training,
     coarse: Problem,
-    plan: Plan,
+    plan: ForestPlan,
     folds: list[np.ndarray],
     rng: np.random.Generator,
     n_jobs: int | None,
@@ -98,7 +106,7 @@ def validate(
 def _run_fold(
     training: Training,
     coarse: Problem,
-    plan: Plan,
+    plan: ForestPlan,
     held_out: np.ndarray,
     rng: np.random.Generator,
     n_jobs: int | None,
@@ -149,7 +157,7 @@ def _best_mixes(products: np.ndarray) -> np.ndarray:
 
 
 def _mixed_forest(
-    run: _Fold, choice: Choice, plan: Plan, n_jobs: int | None, progress: Progress
+    run: _Fold, choice: Choice, plan: ForestPlan, n_jobs: int | None, progress: Progress
 ) -> NormalLeaves:
     """Fresh trees of the chosen mix: among few, the variance is noisy and intervals too wide."""
     parts = []

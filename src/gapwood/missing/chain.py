@@ -7,9 +7,9 @@ import numpy as np
 
 from gapwood.compiled import kernel
 from gapwood.missing.conditionals import FAMILIES, METHODS
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.design import COLUMN, Design, ExpandedDesign, expand
-from gapwood.missing.plan import Plan, Step
+from gapwood.missing.plan import ImputationPlan, Step
 from gapwood.parallel import Progress
 
 # One matrix of cross-products is kept up to date if the table is long and narrow enough to gain.
@@ -48,7 +48,7 @@ class Imputation:
 class Chains:
     """Runs chains on a (columns, rows) table with NaN for gaps, which it leaves unchanged."""
 
-    def __init__(self, table: np.ndarray, plan: Plan, prior_strength: float) -> None:
+    def __init__(self, table: np.ndarray, plan: ImputationPlan, prior_strength: float) -> None:
         self._table, self._plan, self._prior_strength = plan.extended(table), plan, prior_strength
         visits = [self._prepare(step) for step in plan.steps]
         self.visits = [visit for visit in visits if len(visit.gaps)]
@@ -120,7 +120,7 @@ class Chains:
         cross: np.ndarray | None = None,
     ) -> Conditional:
         rows, step = Design(table, visit.observed, visit.terms), visit.step
-        problem = Problem(
+        problem = ColumnVisit(
             rows,
             visit.values,
             step.profile,

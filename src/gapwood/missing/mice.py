@@ -10,6 +10,7 @@ from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from gapwood.core.base import TableEstimator
 from gapwood.missing.chain import Chains, Imputation
 from gapwood.missing.design import COLUMN
 from gapwood.missing.new_rows import MOST_JOINT_TERMS, Completer, joint_precision
@@ -19,7 +20,6 @@ from gapwood.missing.profile import INFINITE
 from gapwood.missing.summaries import convergence_table, left_out_table, residual_table
 from gapwood.parallel import map_threads, one_blas_thread, progress_bar, seed_sequence, thread_count
 from gapwood.settings import check_count
-from gapwood.table.estimator import TableEstimator
 from gapwood.table.frames import as_frame, is_labelled
 from gapwood.table.restore import fill_gaps, level_values
 

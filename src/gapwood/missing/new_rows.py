@@ -9,7 +9,7 @@ from gapwood.missing.conditionals.base import Conditional, commonest
 from gapwood.missing.conditionals.linear import eliminate, solve_upper
 from gapwood.missing.design import CENTRE, COLUMN, FACTOR, Design
 from gapwood.missing.noise import RowNoise, row_keys
-from gapwood.missing.plan import Plan
+from gapwood.missing.plan import ImputationPlan
 from gapwood.parallel import Progress, map_threads
 from gapwood.table.columns import UNSEEN
 
@@ -18,7 +18,7 @@ MOST_JOINT_TERMS = 300
 
 @dataclass(frozen=True)
 class Completer:
-    plan: Plan
+    plan: ImputationPlan
     models: list[list[Conditional]]  # [imputation][step]
     precision: np.ndarray | None  # of the terms but the intercept, if there were rows enough
     n_sweeps: int

@@ -24,7 +24,7 @@ MOST_TERMS = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """How one column is imputed. Terms are positions in `Plan.terms`."""
+    """How one column is imputed. Terms are positions in `ImputationPlan.terms`."""
 
     column: int
     method: str
@@ -61,7 +61,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ImputationPlan:
     terms: np.ndarray  # see gapwood.missing.design
     factors: np.ndarray  # see gapwood.missing.factors; their terms come last
     steps: tuple[Step, ...]  # in the order of visit: the fewest gaps first
@@ -73,7 +73,7 @@ class Plan:
 
 def make_plan(
     table: np.ndarray, schema: Schema, options: Options, rng: np.random.Generator
-) -> Plan:
+) -> ImputationPlan:
     """Steps for the columns with gaps and, if new rows will come, for the complete ones too."""
     profiles, owned, listed = [], [], [INTERCEPT]
     for j, (column, cells) in enumerate(zip(schema.columns, table, strict=True)):
@@ -107,7 +107,7 @@ def make_plan(
         restrict = asked == "auto" if options.restrict is None else options.restrict
         support = _support(profile, method, restrict, j in options.whole, departure)
         steps.append(Step(j, method, owned[j], predictors, profile, support, departure))
-    return Plan(terms, factors, tuple(steps))
+    return ImputationPlan(terms, factors, tuple(steps))
 
 
 class _PredictorChooser:

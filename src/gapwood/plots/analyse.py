@@ -1,4 +1,4 @@
-"""Charts as positions in percent, which workflow/report/analyse_charts.html.jinja draws.
+"""Charts as positions in percent, which the study's charts.html.jinja draws.
 
 Their labels stay real text, so they wrap on a narrow screen and may be in any script.
 """

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 from sklearn.utils.validation import check_is_fitted
 
-from gapwood.network.classifier import BMICClassifier
+from gapwood.bayesnet.classifier import BMICClassifier
 from gapwood.plots.style import GREY
 from gapwood.settings import check_flag
 

@@ -1,1 +1,1 @@
-"""The papers' experiments as plain functions, and what the workflow builds them with."""
+"""The three papers' experiments and their scoreboard."""

@@ -14,14 +14,14 @@ from pydantic import (
     model_validator,
 )
 
+from gapwood.analysis.settings import Analysis
+from gapwood.benchmarks.settings import BenchmarkSettings
 from gapwood.datasets.loaders import BUNDLED, CATALOGUED, WIDE
-from gapwood.studies.analyse.settings import Analysis
-from gapwood.studies.benchmarks.settings import BenchmarkSettings
+from gapwood.pipeline.settings import Rate, Section, Share
 from gapwood.studies.bmic.settings import RICE_FILE, BmicSettings
 from gapwood.studies.forest.settings import ForestSettings
 from gapwood.studies.imputation.settings import ImputationSettings
 from gapwood.studies.sampler.settings import SamplerSettings
-from gapwood.studies.settings import Rate, Section, Share
 from gapwood.studies.trees.settings import TreesSettings
 
 Scale = Literal["quick", "full"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.missing.ampute import ampute
-from gapwood.studies.seeds import derive_seed
+from gapwood.pipeline.seeds import derive_seed
 
 Condition = tuple[str, float, Dataset]
 """A mechanism, a rate, and the data with those gaps."""

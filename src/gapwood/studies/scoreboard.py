@@ -10,8 +10,8 @@ import pandas as pd
 import yaml
 from pydantic import model_validator
 
-from gapwood.studies.settings import Section
-from gapwood.studies.tables import bounded
+from gapwood.pipeline.settings import Section
+from gapwood.pipeline.tables import bounded
 
 REPRODUCED, NOT_REPRODUCED, NOT_COMPARABLE = "reproduced", "not reproduced", "not comparable"
 

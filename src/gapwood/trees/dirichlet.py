@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln
 
+from gapwood.core.posterior import Posterior
 from gapwood.stats.entropy import entropy
 from gapwood.trees.flat import LEAF, FlatTrees, nodes_of
-from gapwood.trees.posterior import Posterior
 from gapwood.trees.traversal import leaves_reached, weighted_sum
 
 

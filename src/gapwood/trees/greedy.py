@@ -8,7 +8,7 @@ import numpy as np
 from gapwood.parallel import Progress, map_threads
 from gapwood.table.binning import ColumnBins
 from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, join_trees
-from gapwood.trees.growth import NO_COLUMN, NODE, Problem, Search, grow_trees, workspace
+from gapwood.trees.growth import NO_COLUMN, NODE, GrowthData, Search, grow_trees, workspace
 
 MOST_LEAVES = 2**15 - 1
 """Nodes are numbered in 16 bits."""
@@ -48,12 +48,12 @@ class Sampling(NamedTuple):
         return rows, np.bincount(picks.ravel(), minlength=rows.size).reshape(shape).astype(float)
 
 
-def pose(
+def growth_data(
     binned: np.ndarray, n_bins: np.ndarray, unordered: np.ndarray, y: np.ndarray, n_classes: int
-) -> Problem:
+) -> GrowthData:
     """`y` holds amounts if `n_classes` is 0. Two classes are one output: the share of class 1."""
     many = n_classes > 2
-    return Problem(
+    return GrowthData(
         np.ascontiguousarray(binned),
         n_bins.astype(np.int64),
         unordered.astype(bool),
@@ -85,7 +85,7 @@ def uniform_search(n_all: int, n_columns: int, min_leaf: int) -> Search:
 
 
 def grow(
-    problem: Problem,
+    problem: GrowthData,
     search: Search,
     sampling: Sampling,
     n_trees: int,
@@ -124,7 +124,7 @@ def class_shares(grown: Grown) -> np.ndarray:
 
 
 def _grow_batch(
-    problem: Problem, search: Search, sampling: Sampling, n_trees: int, rng: np.random.Generator
+    problem: GrowthData, search: Search, sampling: Sampling, n_trees: int, rng: np.random.Generator
 ) -> Grown:
     rows, weights = sampling.draw(n_trees, rng)
     if (

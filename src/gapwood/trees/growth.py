@@ -42,7 +42,7 @@ _LEAST_GAIN = 1e-9  # as a share of the node's error
 _SPARE_DRAWS = 32
 
 
-class Problem(NamedTuple):
+class GrowthData(NamedTuple):
     """Row i adds `value[i]` to the output `output[i]`, and 0 to the others."""
 
     binned: np.ndarray  # (columns, rows)
@@ -67,7 +67,7 @@ class Search(NamedTuple):
 
 @lean_kernel
 def grow_trees(
-    problem: Problem,
+    problem: GrowthData,
     search: Search,
     rows: np.ndarray,
     weights: np.ndarray,
@@ -106,7 +106,7 @@ def grow_trees(
 
 @inlined
 def _describe(
-    problem: Problem,
+    problem: GrowthData,
     search: Search,
     space: Workspace,
     record: np.record,
@@ -131,7 +131,7 @@ def _describe(
 
 @inlined
 def _choose(
-    problem: Problem,
+    problem: GrowthData,
     search: Search,
     space: Workspace,
     node: Node,
@@ -165,7 +165,7 @@ def _choose(
 
 @inlined
 def _try(
-    problem: Problem,
+    problem: GrowthData,
     space: Workspace,
     node: Node,
     record: np.record,
@@ -209,7 +209,7 @@ def _try(
 
 
 @inlined
-def _partition(problem: Problem, space: Workspace, record: np.record, levels: np.ndarray) -> int:
+def _partition(problem: GrowthData, space: Workspace, record: np.record, levels: np.ndarray) -> int:
     """Put the rows that go left first, and return where the others start."""
     bins, spare = problem.binned[record.column], space.spare
     low, high, has_set = record.low, record.high, record.has_set
@@ -236,7 +236,11 @@ def _partition(problem: Problem, space: Workspace, record: np.record, levels: np
 
 @inlined
 def _place_unseen(
-    problem: Problem, record: np.record, levels: np.ndarray, middle: int, rng: np.random.Generator
+    problem: GrowthData,
+    record: np.record,
+    levels: np.ndarray,
+    middle: int,
+    rng: np.random.Generator,
 ) -> None:
     """What the node never saw takes a side at random, as often as its rows do."""
     share, held = (middle - record.first) / (record.stop - record.first), 32 * len(levels)
@@ -249,7 +253,7 @@ def _place_unseen(
         record.low = MISSING
 
 
-def workspace(problem: Problem, n_rows: int) -> Workspace:
+def workspace(problem: GrowthData, n_rows: int) -> Workspace:
     n_bins, k = int(problem.n_bins.max(initial=0)) + 2, problem.n_outputs
     return Workspace(
         rows=np.empty(n_rows, np.uint32),

@@ -3,11 +3,10 @@
 import numpy as np
 
 from gapwood.compiled import inlined, kernel, trailing_zeros
-from gapwood.parallel import map_threads
+from gapwood.parallel import map_threads, row_blocks
 from gapwood.table.binning import UNKNOWN
 from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, has_bin
 
-_TASK_ROWS = 1024  # small enough for the first-level cache and for a prompt Ctrl-C
 _MOST_SWEPT_NODES = 255
 _WALKERS = 64
 
@@ -27,10 +26,6 @@ def weighted_sum(
 
     map_threads(fill, row_blocks(binned.shape[1]), n_jobs)
     return total
-
-
-def row_blocks(n_rows: int, size: int = _TASK_ROWS) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 @kernel

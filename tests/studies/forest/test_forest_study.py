@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from gapwood.forest.estimators import BayesianForestRegressor
-from gapwood.studies.crossfit import Records
+from gapwood.pipeline.crossfit import Records
 from gapwood.studies.forest import grid
 from gapwood.studies.forest.designs import paper_masks, simulate
 from gapwood.studies.forest.theory import split_counts

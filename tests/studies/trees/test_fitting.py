@@ -7,7 +7,7 @@ from sklearn.dummy import DummyClassifier
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
-from gapwood.studies.crossfit import assign_folds, cross_predict
+from gapwood.pipeline.crossfit import assign_folds, cross_predict
 from gapwood.studies.masks import draw_masks
 from gapwood.studies.trees import models, peers
 from gapwood.studies.trees.controlled import Contender, run_conditions

@@ -20,7 +20,7 @@ from gapwood.missing.conditionals import (
     skew_normal,
     student,
 )
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.profile import Profile
 
 MOST_LEVELS = 1000
@@ -29,17 +29,19 @@ _MOST_AUTOMATIC_COEFFICIENTS = 300
 
 
 class Method(NamedTuple):
-    fit: Callable[[Problem, np.random.Generator], Conditional]
+    fit: Callable[[ColumnVisit, np.random.Generator], Conditional]
     suits: Callable[[Profile], bool]
     needs: str
     classifies: bool = False
 
 
-def _for_numbers(fit: Callable[[Problem, np.random.Generator], Conditional]) -> Method:
+def _for_numbers(fit: Callable[[ColumnVisit, np.random.Generator], Conditional]) -> Method:
     return Method(fit, lambda column: not column.categorical, "numbers")
 
 
-def _for_classes(fit: Callable[[Problem, np.random.Generator], Conditional], most: int) -> Method:
+def _for_classes(
+    fit: Callable[[ColumnVisit, np.random.Generator], Conditional], most: int
+) -> Method:
     return Method(fit, lambda c: c.n_distinct <= most, f"at most {most:,} distinct values", True)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, owens_t, stdtr
 
 from gapwood.missing.conditionals import empirical, norm, skew_normal, student
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.conditionals.donors import thinned
 from gapwood.missing.conditionals.linear import draw_regression
 
@@ -16,7 +16,7 @@ _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 _TOO_FAR = 1.2  # times 1 / sqrt(n); a right family with fitted parameters rarely passes 1
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Conditional:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Conditional:
     mean, _, _ = draw_regression(problem, rng)
     residuals = np.sort(problem.values - problem.rows.combine(mean))
     residuals = residuals[thinned(len(residuals))] / problem.profile.scale

@@ -36,7 +36,7 @@ class Conditional:
 
 
 @dataclass(slots=True)
-class Problem:
+class ColumnVisit:
     """One visit to one column."""
 
     rows: Design  # where the column is observed, with the predictors as now completed

@@ -6,13 +6,13 @@ It implies a multinomial logit, but takes one pass over the rows however many le
 import numpy as np
 from scipy import linalg, sparse
 
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.classes import Classes
 
 _MOST_DIRECTIONS = 24
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Classes:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Classes:
     classes, labels, counts = np.unique(problem.values, return_inverse=True, return_counts=True)
     n, size = len(labels), len(problem.rows.terms)
     offsets = np.log(rng.standard_gamma(counts))

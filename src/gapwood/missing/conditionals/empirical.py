@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.donors import thinned
 from gapwood.missing.conditionals.linear import Linear, draw_regression
 from gapwood.missing.design import Design
@@ -23,7 +23,7 @@ class Empirical(Linear):
         return Empirical(self.coefficients, np.sort(self.residuals)[thinned(len(self.residuals))])
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Empirical:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Empirical:
     _, coefficients, _ = draw_regression(problem, rng)
     # A bootstrap makes the shape uncertain. The mean's uncertainty is in the intercept already.
     residuals = rng.choice(problem.values - problem.rows.combine(coefficients), len(problem.values))

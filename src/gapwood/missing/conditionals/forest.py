@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Conditional, Problem, commonest
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional, commonest
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
 from gapwood.trees.flat import FlatTrees
-from gapwood.trees.greedy import Sampling, grow, pose, uniform_search
+from gapwood.trees.greedy import Sampling, grow, growth_data, uniform_search
 from gapwood.trees.traversal import leaves_reached
 
 _N_TREES, _MIN_LEAF, _N_BINS = 10, 5, 64
@@ -51,7 +51,7 @@ class LeafDonors(Conditional):
         return self.donors[found.clip(first, stop - 1)]
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> LeafDonors:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> LeafDonors:
     design, n = problem.rows, len(problem.values)
     kept = np.arange(n) if n <= _MOST_ROWS else rng.choice(n, _MOST_ROWS, replace=False)
     kept = kept[problem.values[kept].argsort(kind="stable")]  # so each leaf's donors ascend
@@ -69,7 +69,7 @@ def fit(problem: Problem, rng: np.random.Generator) -> LeafDonors:
         target = np.minimum(commonness[values.astype(np.intp)], _MOST_CLASSES - 1)
         n_classes = int(target.max()) + 1
     n_terms, weights = len(binned), rng.standard_exponential(len(kept)) + 1e-6
-    posed = pose(binned, np.full(n_terms, _N_BINS), np.zeros(n_terms), target, n_classes)
+    posed = growth_data(binned, np.full(n_terms, _N_BINS), np.zeros(n_terms), target, n_classes)
     # Trying few columns would weaken the relations that an analysis is to find.
     search = uniform_search(n_terms, max(2 * n_terms // 3, min(n_terms, 4)), _MIN_LEAF)
     trees = grow(posed, search, Sampling(np.arange(len(kept)), len(kept)), _N_TREES, rng).trees

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapwood.compiled import kernel
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.design import Design
 
 _JITTER = 1e-10
@@ -22,7 +22,7 @@ class Linear(Conditional):
 
 
 def draw_regression(
-    problem: Problem, rng: np.random.Generator, cross: np.ndarray | None = None
+    problem: ColumnVisit, rng: np.random.Generator, cross: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The posterior mean of the coefficients, a draw of them, and a draw of the residual sd.
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gapwood.compiled import inlined, kernel
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.donors import (
     MOST_KEPT,
     ascending,
@@ -54,7 +54,7 @@ class LocalResiduals(Linear):
         return LocalResiduals(self.coefficients, predictions, values, equal, self.spikes, self.sd)
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> LocalResiduals:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> LocalResiduals:
     _, coefficients, sd = draw_regression(problem, rng)
     order, predictions = ascending(problem.rows.combine(coefficients))
     cumulative = rng.standard_exponential(len(order)).cumsum()

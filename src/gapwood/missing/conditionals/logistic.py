@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.classes import Classes
 from gapwood.missing.conditionals.newton import Curvature, draw_coefficients, prior_precisions
 
 _MOST_CELLS_HELD = 4_000_000
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Classes:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Classes:
     previous, size = problem.previous, len(problem.rows.terms)
     classes = previous.classes if isinstance(previous, Classes) else np.unique(problem.values)
     labels = classes.searchsorted(problem.values)

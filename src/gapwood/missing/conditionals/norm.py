@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.linear import Linear, draw_regression
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
@@ -23,6 +23,6 @@ class Normal(Linear):
         return Normal(coefficients, self.sd)
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Normal:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Normal:
     _, coefficients, sd = draw_regression(problem, rng)
     return Normal(coefficients, sd)

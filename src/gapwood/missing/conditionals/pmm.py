@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapwood.compiled import kernel
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.donors import ascending, places, thinned, tied_with
 from gapwood.missing.conditionals.linear import Linear, draw_regression
 from gapwood.missing.design import Design
@@ -35,7 +35,7 @@ class Matching(Linear):
         return Matching(self.coefficients, self.predictions[kept], self.values[kept])
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Matching:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Matching:
     mean, coefficients, _ = draw_regression(problem, rng)
     order, predictions = ascending(problem.rows.combine(mean))
     return Matching(coefficients, predictions, problem.values[order])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.conditionals.newton import draw_coefficients, prior_precisions
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
@@ -25,7 +25,7 @@ class Poisson(Conditional):
         return np.exp(np.minimum(rows.combine(self.coefficients), self.highest))
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Poisson:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Poisson:
     counts, size = problem.values, len(problem.rows.terms)
     highest = float(np.log(10 * counts.max() + 1))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.conditionals.donors import thinned
 from gapwood.missing.conditionals.linear import draw_regression
 from gapwood.missing.design import Design
@@ -37,7 +37,7 @@ class Ranked(Conditional):
         return self.values[np.minimum(places, len(self.values) - 1)]
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Ranked:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Ranked:
     # Ties are broken at random: shared scores would not be normal, and would map back unevenly.
     shuffled = rng.permutation(len(problem.values))
     order = shuffled[problem.values[shuffled].argsort(kind="stable")]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Conditional, Problem
+from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.conditionals.donors import thinned
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
@@ -25,6 +25,6 @@ class Sample(Conditional):
         return Sample(np.sort(self.values)[thinned(len(self.values))], self.typical)
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Sample:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Sample:
     # Drawing from a bootstrap sample makes the column's distribution uncertain.
     return Sample(rng.choice(problem.values, len(problem.values)), problem.profile.centre)

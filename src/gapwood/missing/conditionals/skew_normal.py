@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.linear import Linear, draw_regression
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
@@ -38,7 +38,7 @@ def lean_of(residuals: np.ndarray) -> float:
     return float(np.clip(ratio / np.sqrt(1 + ratio**2) / _HALF_NORMAL_MEAN, -0.995, 0.995))
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> SkewNormal:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> SkewNormal:
     mean, coefficients, sd = draw_regression(problem, rng)
     residuals = problem.values - problem.rows.combine(mean)
     return SkewNormal(coefficients, sd, lean_of(rng.choice(residuals, len(residuals))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln, stdtrit
 
-from gapwood.missing.conditionals.base import Problem
+from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.linear import Linear, draw_regression
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
@@ -28,7 +28,7 @@ def log_likelihood(scaled: np.ndarray, df: float) -> float:
     return len(scaled) * constant - (df + 1) / 2 * np.log1p(scaled**2 / df).sum()
 
 
-def fit(problem: Problem, rng: np.random.Generator) -> Student:
+def fit(problem: ColumnVisit, rng: np.random.Generator) -> Student:
     if isinstance(problem.previous, Student):
         coefficients, scale = problem.previous.coefficients, problem.previous.scale
         rounds = _WARM_ROUNDS

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gapwood.ensemble.weights import Stack, Vote, averaging_weights, equal_vote, stack
+from gapwood.pipeline.crossfit import Records
 from gapwood.stats.scores import row_scores
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.names import FORECASTS, INNER, TEST, TRAINING, Method, pair
-from gapwood.studies.crossfit import Records
 from gapwood.studies.rows import grouped
 
 _TEAMS = {partner: [partner] for partner in names.PARTNERS} | {

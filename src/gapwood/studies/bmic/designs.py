@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.datasets.prices import Prices
-from gapwood.studies.seeds import derive_seed
+from gapwood.pipeline.seeds import derive_seed
 
 
 class Split(NamedTuple):

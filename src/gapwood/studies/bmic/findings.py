@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gapwood.pipeline.tables import number, with_interval
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.names import FORECASTS, SPLITS
 from gapwood.studies.bmic.scoring import AGAINST_LAST_MONTH, AGAINST_NETWORK, AGAINST_PARTNER
 from gapwood.studies.rows import pick, select
 from gapwood.studies.scoreboard import Tables
-from gapwood.studies.tables import number, with_interval
 
 _ALPHA = 0.05
 _VOTES = [names.ensemble_row(partner).paper.model for partner in names.PARTNERS]

@@ -8,14 +8,14 @@ import pandas as pd
 
 from gapwood.datasets.prices import Prices
 from gapwood.datasets.prices_simulation import true_probabilities
+from gapwood.pipeline.crossfit import Records
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.stats.folds import stratified_folds
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.baselines import last_month, majority
 from gapwood.studies.bmic.designs import Split, random_splits, rolling_origins
 from gapwood.studies.bmic.members import Recipe, edges_of, fit_members
 from gapwood.studies.bmic.names import FORECASTS, INNER, SPLITS, TEST, TRAINING
-from gapwood.studies.crossfit import Records
-from gapwood.studies.seeds import derive_seed
 
 
 def run_series(

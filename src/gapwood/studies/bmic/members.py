@@ -20,8 +20,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from gapwood.network.classifier import BMICClassifier
-from gapwood.network.neural.estimators import BNNClassifier, PBNClassifier
+from gapwood.bayesnet.classifier import BMICClassifier
+from gapwood.neural.estimators import BNNClassifier, PBNClassifier
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.baselines import label_shares
 from gapwood.studies.bmic.designs import Split

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from gapwood.datasets.prices import Prices
+from gapwood.pipeline.crossfit import Records
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.counts import share
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.combining import combine
 from gapwood.studies.bmic.names import FORECASTS, TEST, TRAINING, Method, pair
 from gapwood.studies.bmic.scoring import Scored
-from gapwood.studies.crossfit import Records
 from gapwood.studies.rows import grouped, select
-from gapwood.studies.tables import bounded
 
 _TABLES = (
     "table1",

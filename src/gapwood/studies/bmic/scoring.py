@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.means import holm
 from gapwood.stats.results import Comparison, Estimate
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.inference import MonthsInOrder, RepeatedSplits, Sampling
 from gapwood.studies.bmic.names import Method, pair
-from gapwood.studies.tables import bounded
 
 SCORES = ("accuracy", "log_loss", "brier")
 AGAINST_NETWORK, AGAINST_PARTNER = "its network alone", "its partner alone"

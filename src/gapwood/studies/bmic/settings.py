@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
-from gapwood.studies.settings import Name, Names, ReadingOptions, Section, Several
+from gapwood.pipeline.settings import Name, Names, ReadingOptions, Section, Several
 
 RICE_FILE = "thai_rice_monthly_2008_2018"
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.network.neural.estimators import BNNClassifier, PBNClassifier
+from gapwood.neural.estimators import BNNClassifier, PBNClassifier
+from gapwood.pipeline.seeds import derive_seed
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.means import mean_interval
 from gapwood.studies.bmic.names import NETS
 from gapwood.studies.rows import grouped
-from gapwood.studies.seeds import derive_seed
-from gapwood.studies.tables import bounded
 
 DISTANCES = (0.5, 1, 2, 3, 4, 6, 8, 12)
 _DIRECTIONS = 24

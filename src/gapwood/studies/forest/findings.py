@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gapwood.pipeline.tables import number, with_interval
 from gapwood.studies.forest import names
 from gapwood.studies.forest.names import (
     COMPLETE,
@@ -15,7 +16,6 @@ from gapwood.studies.forest.names import (
 )
 from gapwood.studies.rows import pick, select
 from gapwood.studies.scoreboard import Tables
-from gapwood.studies.tables import number, with_interval
 
 _SCORES = {"rmse": "RMSE", "log_loss": "log loss"}
 

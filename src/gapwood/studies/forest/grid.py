@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.missing.ampute import ampute
-from gapwood.studies.clock import both_seconds
-from gapwood.studies.crossfit import Fit, Records, assign_folds, fits
+from gapwood.pipeline.clock import both_seconds
+from gapwood.pipeline.crossfit import Fit, Records, assign_folds, fits
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.studies.forest.models import contenders
 from gapwood.studies.forest.names import (
     COMPLETE,
@@ -22,7 +23,6 @@ from gapwood.studies.forest.names import (
     TRUE_COLUMNS,
 )
 from gapwood.studies.masks import Condition
-from gapwood.studies.seeds import derive_seed
 
 _LEAST_TRAINING_ROWS = 10
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.means import mean_interval
 from gapwood.studies.forest import scoring
 from gapwood.studies.forest.names import (
@@ -24,7 +25,6 @@ from gapwood.studies.forest.names import (
 )
 from gapwood.studies.forest.scoring import CELL, in_order, over_folds
 from gapwood.studies.rows import grouped, pick, select
-from gapwood.studies.tables import bounded
 
 SCORES = ["rmse", "error_rate", "f1", "log_loss", "brier"]
 _PRINTED = {

@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.forest.proximity import ProximityForestClassifier, ProximityForestRegressor
-from gapwood.studies.crossfit import Maker
+from gapwood.pipeline.crossfit import Maker
 from gapwood.studies.forest.names import BART, BART2, BOOSTING, MEAN, RF
 from gapwood.studies.forest.variants import ONE_THREAD, forests
 

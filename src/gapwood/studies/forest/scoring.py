@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.counts import share
 from gapwood.stats.means import holm, mean_interval, paired_test
 from gapwood.stats.scores import row_scores
 from gapwood.studies.forest.names import ARMS, DEFAULT, MECHANISMS, METHODS, NO_GAPS, TRUE_COLUMNS
 from gapwood.studies.rows import grouped
-from gapwood.studies.tables import bounded
 
 CELL = ("data", "design", "cases", "mechanism", "rate")
 """What the methods in one comparison share."""

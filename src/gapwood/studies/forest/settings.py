@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
-from gapwood.studies.settings import Rate, Section, Several, Share
+from gapwood.pipeline.settings import Rate, Section, Several, Share
 
 
 def _ascending(values: list) -> list:

@@ -9,6 +9,7 @@ from scipy import special
 
 from gapwood.datasets.sparse import sparse_regression
 from gapwood.missing.ampute import ampute
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.studies.forest.names import (
     COLUMNS,
     DRAW_DISTANCE,
@@ -22,7 +23,6 @@ from gapwood.studies.forest.names import (
     TRUE_COLUMNS,
 )
 from gapwood.studies.forest.variants import forests
-from gapwood.studies.seeds import derive_seed
 from gapwood.trees.flat import LEAF
 
 _NEW_ROWS = 200

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.means import mean_interval
 from gapwood.studies.forest.names import FAR_DRAWS, NOISE_USED
 from gapwood.studies.rows import grouped
-from gapwood.studies.tables import bounded
 
 _DATA = "Simulations of section 5.5 (generated)"
 

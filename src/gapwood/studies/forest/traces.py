@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import stats
 
 from gapwood.missing.summaries import convergence_table as mice_convergence
+from gapwood.pipeline.crossfit import Records
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.stats.convergence import convergence
-from gapwood.studies.crossfit import Records
 from gapwood.studies.forest.variants import forests
 from gapwood.studies.masks import Condition
-from gapwood.studies.seeds import derive_seed
 
 
 def trace_forests(

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
-from gapwood.studies.crossfit import Maker
+from gapwood.pipeline.crossfit import Maker
 from gapwood.studies.forest.names import DEFAULT, PAPER
 
 ONE_THREAD: dict[str, Any] = {"n_jobs": 1, "progress": False}

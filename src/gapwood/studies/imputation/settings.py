@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from gapwood.studies.settings import Section
+from gapwood.pipeline.settings import Section
 
 FAMILIES = ("linear", "logistic", "mnar", "wide")
 

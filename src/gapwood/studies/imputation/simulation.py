@@ -1,6 +1,5 @@
 """Each way of handling gaps on each replication, and the bias, width and coverage that result."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,16 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, stdtrit
 
+from gapwood.benchmarks.imputation import iterative_imputer
 from gapwood.missing.mice import MICE
 from gapwood.missing.pooling import pool
 from gapwood.parallel import one_blas_thread
+from gapwood.pipeline.seeds import derive_seed
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.counts import share
 from gapwood.stats.means import mean_interval
 from gapwood.studies.imputation.scenarios import SCENARIOS, TERMS, Scenario
 from gapwood.studies.imputation.settings import ImputationSettings
 from gapwood.studies.rows import grouped
-from gapwood.studies.seeds import derive_seed
-from gapwood.studies.tables import bounded
 
 WHOLE, CASES, MEANS, PEER = "no gaps", "complete cases", "mean filling", "IterativeImputer"
 PMM, NORM, DEFAULT, INFORMED = "MICE pmm", "MICE norm", "MICE default", "MICE default, true MNAR"
@@ -95,20 +95,6 @@ def regress(tables: np.ndarray, binary: bool) -> tuple[np.ndarray, np.ndarray]:
             break
     squares = ((y - X @ coefficients) ** 2).sum(axis=1) / (X.shape[1] - X.shape[2])
     return coefficients[:, :, 0], inverse.diagonal(axis1=1, axis2=2) * (1.0 if binary else squares)
-
-
-def iterative_imputer(
-    table: np.ndarray, seed: int, n_imputations: int, n_sweeps: int, **settings: Any
-) -> list[np.ndarray]:
-    """scikit-learn's imputer used for multiple imputation, as its guide describes."""
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-    from sklearn.impute import IterativeImputer
-
-    make = partial(IterativeImputer, sample_posterior=True, max_iter=n_sweeps, skip_complete=True)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        imputers = (make(random_state=seed + m, **settings) for m in range(n_imputations))
-        return [imputer.fit_transform(table) for imputer in imputers]
 
 
 def _methods(scenario: Scenario, settings: ImputationSettings) -> dict[str, Completion]:

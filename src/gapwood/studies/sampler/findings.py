@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from gapwood.studies.tables import number
+from gapwood.pipeline.tables import number
 
 _SOLVED = 0.1
 

@@ -12,12 +12,12 @@ from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.bdt.planning import DEFAULT_MOVES, PAPER_MOVES
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.parity import parity
+from gapwood.pipeline.clock import cpu_seconds
+from gapwood.pipeline.crossfit import assign_folds
+from gapwood.pipeline.seeds import derive_seed
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.means import mean_interval
 from gapwood.stats.scores import row_scores
-from gapwood.studies.clock import cpu_seconds
-from gapwood.studies.crossfit import assign_folds
-from gapwood.studies.seeds import derive_seed
-from gapwood.studies.tables import bounded
 
 DEFAULT = "default"
 _NO_GRAFTS = "without graft and prune"

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from gapwood.studies.settings import Section
+from gapwood.pipeline.settings import Section
 
 
 class SamplerSettings(Section):

@@ -5,9 +5,11 @@ import pandas as pd
 
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.datasets.dataset import Dataset
+from gapwood.pipeline.crossfit import assign_folds, fits
+from gapwood.pipeline.seeds import derive_seed
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.means import mean_interval
 from gapwood.stats.scores import row_scores
-from gapwood.studies.crossfit import assign_folds, fits
 from gapwood.studies.sampler.enumeration import (
     drawn_frequencies,
     exact_posterior,
@@ -15,8 +17,6 @@ from gapwood.studies.sampler.enumeration import (
     total_variation,
 )
 from gapwood.studies.sampler.tiny_tables import tiny_tables
-from gapwood.studies.seeds import derive_seed
-from gapwood.studies.tables import bounded
 from gapwood.studies.trees.models import paper_tree, summary
 
 STRATEGIES = {"as printed": "always", "reject only": "never", "default": "burn_in"}

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
+from gapwood.pipeline.tables import bounded
 from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.counts import f1, share, threshold_sweep
 from gapwood.stats.means import holm, mean_interval
 from gapwood.studies.rows import grouped
-from gapwood.studies.tables import bounded
 from gapwood.studies.trees.names import BASE_RATE, DEFAULT, VARIANTS
 from gapwood.studies.trees.scoring import difference, score_table, side_by_side
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
+from gapwood.pipeline.crossfit import NEVER_SCORED, Maker, Records, assign_folds, cross_predict
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.stats.scores import row_scores
-from gapwood.studies.crossfit import NEVER_SCORED, Maker, Records, assign_folds, cross_predict
 from gapwood.studies.masks import Condition
-from gapwood.studies.seeds import derive_seed
 
 Tuning = Mapping[str, int]
 """`rows`, the most that are set aside; `trials`; and the `folds` of each trial."""

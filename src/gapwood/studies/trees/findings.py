@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gapwood.pipeline.tables import number
 from gapwood.studies.rows import pick, select
 from gapwood.studies.scoreboard import Tables
-from gapwood.studies.tables import number
 from gapwood.studies.trees.names import (
     BASE_RATE,
     BOOSTING,

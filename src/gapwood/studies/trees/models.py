@@ -9,7 +9,7 @@ import pandas as pd
 
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.bdt.planning import PAPER_MOVES
-from gapwood.studies.crossfit import Fit, Maker
+from gapwood.pipeline.crossfit import Fit, Maker
 
 MOVE_NAMES = tuple(PAPER_MOVES)
 

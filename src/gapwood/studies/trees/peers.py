@@ -8,11 +8,11 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from gapwood.benchmarks.encoding import one_hot_then
 from gapwood.datasets.dataset import Dataset
-from gapwood.studies.crossfit import Maker, Records, assign_folds, cross_predict
-from gapwood.studies.encoding import one_hot_then
+from gapwood.pipeline.crossfit import Maker, Records, assign_folds, cross_predict
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.studies.masks import Condition
-from gapwood.studies.seeds import derive_seed
 from gapwood.studies.trees.controlled import Contender, Tuning, run_conditions
 from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, TUNED_FOREST
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
-from gapwood.studies.crossfit import Records, assign_folds, fits
+from gapwood.pipeline.crossfit import Records, assign_folds, fits
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.studies.masks import Condition
-from gapwood.studies.seeds import derive_seed
 from gapwood.studies.trees import models
 from gapwood.studies.trees.controlled import Contender, Tuning, run_conditions
 from gapwood.studies.trees.names import DEFAULT, PAPER, TREATMENTS, TUNED_PAPER

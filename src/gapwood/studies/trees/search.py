@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gapwood.datasets.dataset import Dataset
+from gapwood.pipeline.crossfit import Maker, Records, assign_folds, fits
+from gapwood.pipeline.seeds import derive_seed
 from gapwood.stats.scores import row_scores
-from gapwood.studies.crossfit import Maker, Records, assign_folds, fits
-from gapwood.studies.seeds import derive_seed
 from gapwood.studies.trees import models
 from gapwood.studies.trees.names import SEARCHED
 

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from gapwood.decide.costs import Costs
-from gapwood.studies.settings import Section, Several, Share
+from gapwood.pipeline.settings import Section, Several, Share
 
 
 def _summing_to_one(moves: tuple[float, ...]) -> tuple[float, ...]:

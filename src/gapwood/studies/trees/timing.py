@@ -10,8 +10,8 @@ from sklearn.dummy import DummyClassifier
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
-from gapwood.studies.clock import both_seconds
-from gapwood.studies.crossfit import Fit, Maker, Records, assign_folds, fits
+from gapwood.pipeline.clock import both_seconds
+from gapwood.pipeline.crossfit import Fit, Maker, Records, assign_folds, fits
 from gapwood.studies.trees import models
 from gapwood.studies.trees.names import BASE_RATE, DEFAULT, FOREST, PAPER
 from gapwood.studies.trees.peers import forest

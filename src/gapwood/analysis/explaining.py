@@ -1,0 +1,189 @@
+"""Asks each fit about the rows that it has not seen, within a budget of predictions.
+
+Dependence, convergence and sensitivity are the saved model's.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.analysis.explained import AVERAGE, STACK, Explained
+from gapwood.analysis.fitted import Fits, Fitted
+from gapwood.analysis.prepared import UNLABELLED, Prepared, some_of
+from gapwood.analysis.rules import held_out_rules
+from gapwood.analysis.sensitivity import sensitivity
+from gapwood.decide import explain
+from gapwood.parallel import progress_bar
+from gapwood.stats import clustered
+from gapwood.stats.scores import row_loss
+from gapwood.table.wording import value_text
+
+N_REASONS = 3
+_MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
+_REASON_TRIALS, _LEAST_REASON_COLUMNS = 25_000, 4
+_SCREEN_TRIALS, _LEAST_SCREENED = 120_000, 12
+_IMPORTANCE_TRIALS, _MOST_REPEATS, _REPEATED_COLUMNS = (24_000, 100_000), 10, 3000
+_CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
+_CHUNK_ROWS, _SOURCE_ROWS = 20_000, 20_000
+
+
+def explain_study(
+    data: Prepared, fits: Fits, event: int | None, level: float, seed: int
+) -> Explained:
+    rng, n_rows = np.random.default_rng(seed), len(data.frame)
+    shape, reasons = (n_rows, len(data.average(UNLABELLED))), (n_rows, N_REASONS)
+    out = Explained(
+        models={},
+        lower=np.full(shape, np.nan),
+        upper=np.full(shape, np.nan),
+        uncertainty=np.full((n_rows, 3), np.nan),
+        outputs=np.zeros(n_rows, int),
+        reasons=np.full(reasons, -1),
+        typical=np.zeros(reasons, int),
+        otherwise=np.full(reasons, np.nan),
+        summaries={},
+    )
+    sampled, weights, n_repeats = _importance_sample(data, rng)
+    increases = []
+    with progress_bar(len(data.parts) + 1, "models asked", True) as progress:
+        for part in data.parts:
+            fit, rows = Fitted(data, fits, part), data.scored_by(part)
+            source = some_of(data.trained_on(part), _SOURCE_ROWS, rng)
+            columns = np.argsort(-fit.model.feature_importances_, kind="stable")[:_MOST_COLUMNS]
+            for start in range(0, len(rows), _CHUNK_ROWS):
+                chunk = rows[start : start + _CHUNK_ROWS]
+                _predict(out, fit, data.X.iloc[chunk], chunk, level)
+                _find_reasons(out, data, fit, chunk, source, columns, event)
+            if len(some := np.intersect1d(rows, sampled)):
+                X, y, donors = data.X.iloc[some], data.y[some], data.X.iloc[source]
+                added = explain.loss_increase(fit.predict, X, y, columns, donors, n_repeats, rng)
+                increases.append(pd.DataFrame(added, some, columns))
+            progress.advance(1)
+        importance = _importance(data, out, pd.concat(increases).loc[sampled], weights)
+        ranked = [data.design.predictors.index(row["column"]) for row in importance]
+        shown = data.X.iloc[_cross_section(data.tested, out.mean)]
+        out.summaries.update(  # `fit` is now the saved model, which comes last
+            importance=importance,
+            importance_rows=len(sampled),
+            dependence=_dependence(fit, shown, ranked[:_CURVES], data.X.iloc[source]),
+            weights=fit.model.weights_["weight"].to_dict(),
+            convergence=_convergence(fit.model, shown),
+            rules=held_out_rules(data, event, rng),
+            sensitivity=sensitivity(data, fit, ranked, event, rng),
+        )
+    return out
+
+
+def _predict(out: Explained, fit: Fitted, X: pd.DataFrame, rows: np.ndarray, level: float) -> None:
+    predicted, members = fit.in_full(X, level)
+    mean, out.lower[rows], out.upper[rows], out.uncertainty[rows] = predicted
+    for name, values in {STACK: mean, **members, AVERAGE: fit.average}.items():
+        if name not in out.models:
+            out.models[name] = np.full(out.lower.shape, np.nan)
+        out.models[name][rows] = values
+
+
+def _find_reasons(
+    out: Explained,
+    data: Prepared,
+    fit: Fitted,
+    rows: np.ndarray,
+    source_rows: np.ndarray,
+    columns: np.ndarray,
+    event: int | None,
+) -> None:
+    X, source, mean = data.X.iloc[rows], data.X.iloc[source_rows], out.mean[rows]
+    outputs = out.outputs[rows] = mean.argmax(axis=1) if event is None else np.full(len(X), event)
+    typical, used = np.zeros((mean.shape[1], X.shape[1]), int), source.iloc[:, columns]
+    for output in np.unique(outputs):
+        # What makes a row one of several classes is how it differs from the other classes.
+        others = np.arange(len(source))
+        if data.design.classes and event is None and (data.y[source_rows] != output).any():
+            others = others[data.y[source_rows] != output]
+        typical[output, columns] = others[explain.typical_rows(used.iloc[others])]
+    n_tried = max(_REASON_TRIALS // len(data.frame), _LEAST_REASON_COLUMNS)
+    candidates = np.tile(columns, (len(X), 1))
+    if len(columns) > 1.5 * n_tried:
+        # The boosted member is quick, so it picks the cells on which the whole stack is tried.
+        wide = candidates[:, : max(_SCREEN_TRIALS // len(data.frame), _LEAST_SCREENED)]
+        candidates = explain.main_reasons(
+            fit.screen, X, fit.screen(X), outputs, source, typical, wide, n_tried
+        ).columns
+    found, otherwise = explain.main_reasons(
+        fit.predict, X, mean, outputs, source, typical, candidates, N_REASONS
+    )
+    places = rows[:, None], np.arange(found.shape[1])
+    out.reasons[places], out.otherwise[places] = found, otherwise
+    out.typical[places] = source_rows[typical[outputs[:, None], found]]
+
+
+def _importance_sample(
+    data: Prepared, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Tested rows, their weights, and the repeats. Rare classes, which hold much loss, get more."""
+    rows, n_columns = data.tested, min(len(data.design.predictors), _MOST_COLUMNS)
+    size = np.clip(4 * len(rows), *_IMPORTANCE_TRIALS) / n_columns
+    if size >= len(rows):
+        affordable = _REPEATED_COLUMNS // len(data.design.predictors)  # a wide row is slow
+        n_repeats = np.clip(min(size // len(rows), affordable), 1, _MOST_REPEATS)
+        return rows, np.ones(len(rows)), int(n_repeats)
+    chances = np.ones(len(rows))
+    if data.design.classes:
+        chances = np.bincount(data.y[rows])[data.y[rows]] ** -0.5
+    chances = np.minimum(chances * size / chances.sum(), 1)
+    chosen = rng.random(len(rows)) < chances
+    return rows[chosen], 1 / chances[chosen], 1
+
+
+def _importance(
+    data: Prepared, out: Explained, increases: pd.DataFrame, weights: np.ndarray
+) -> list[dict[str, Any]]:
+    """As shares of the stack's loss. A column that a fold hardly uses counts as zero there."""
+    loss = row_loss(out.mean[data.tested], data.y[data.tested]).mean() or 1.0
+    clusters, rows = data.clusters[increases.index], []
+    for j, added in increases.fillna(0).items():
+        value, lower, upper, *_ = clustered.mean(added.to_numpy() / loss, clusters, weights)
+        name = data.design.predictors[j]
+        rows.append({"column": name, "increase": value, "lower": lower, "upper": upper})
+    return sorted(rows, key=lambda row: -row["increase"])
+
+
+def _cross_section(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Evenly spaced by prediction, so that these few average as all the rows do."""
+    ordered = rows[np.lexsort((mean[rows].max(axis=1), mean[rows].argmax(axis=1)))]
+    places = (np.arange(_CURVE_ROWS) + 0.5) * len(rows) / _CURVE_ROWS
+    return ordered[np.unique(places.astype(int))]
+
+
+def _dependence(
+    fit: Fitted, X: pd.DataFrame, columns: list[int], source: pd.DataFrame
+) -> list[dict[str, Any]]:
+    return [
+        {
+            "column": values.name,
+            "ordered": explain.is_ordered(values),
+            "values": [None if pd.isna(value) else value_text(value, 3) for value in values],
+            "means": means.tolist(),
+        }
+        for values, means in explain.partial_dependence(
+            fit.predict, X, columns, source, _CURVE_POINTS
+        )
+    ]
+
+
+def _convergence(model: Any, X: pd.DataFrame) -> list[dict[str, Any]]:
+    rows = []
+    for name in ("bart", "tree"):
+        if name in model.members_:
+            table = model.members_[name].convergence(X)
+            rows.append(
+                {
+                    "model": name,
+                    "chains": int(model.members_[name].plan_.n_chains),
+                    "typical_rhat": float(table.loc["prediction_median", "rhat"]),
+                    "worst_rhat": float(table["rhat"].max()),
+                    "typical_ess": float(table.loc["prediction_median", "ess"]),
+                }
+            )
+    return rows

@@ -1,0 +1,128 @@
+"""Completed copies of a user's table, and what a reader needs in order to judge them."""
+
+import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.analysis.guesses.roles import unusable
+from gapwood.missing.mice import MICE
+from gapwood.table.reading import Table
+from gapwood.table.reading.words import listed
+from gapwood.table.wording import rounded
+
+MOST_CELLS = 500_000_000
+"""Of all copies together, which are in memory at once."""
+_LEAST_ROWS = 5
+_DOUBTFUL_RHAT = 1.3
+_FEW_OBSERVED = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Completed:
+    """`tables` hold just the columns that were modelled. `aside` says why each other one is not."""
+
+    source: Table
+    aside: dict[str, str]
+    imputer: MICE
+    tables: list[pd.DataFrame]
+
+    @property
+    def incomplete(self) -> pd.DataFrame:
+        return self.source.frame[self.tables[0].columns]
+
+    def copies(self) -> Iterator[pd.DataFrame]:
+        """Each copy with all the file's columns. Those set aside are as they were typed."""
+        assert self.source.typed is not None
+        untouched = self.source.typed[list(self.aside)]
+        for table in self.tables:
+            yield pd.concat([table, untouched], axis=1)[self.source.frame.columns]
+
+    def diagnostics(self) -> pd.DataFrame:
+        """A row for each column: its gaps, its method, its fills beside its observed cells."""
+        frame, rhats = self.source.frame, self._rhats
+        rows = []
+        for name, cells in frame.items():
+            gaps = cells.isna().to_numpy()
+            row = {"column": name, "gaps": gaps.sum(), "share_missing": round(gaps.mean(), 4)}
+            if name in self.aside:
+                row["note"] = f"Copied as it is. {self.aside[name]}"
+            elif gaps.any():
+                fills = pd.concat([table[name][gaps] for table in self.tables])
+                row |= {"method": self.imputer.methods_[name], "rhat": round(rhats[name], 3)}
+                row |= _compared(cells[~gaps], fills)
+            rows.append(row)
+        names = ["column", "gaps", "share_missing", "method", "summary", "observed", "imputed"]
+        return pd.DataFrame(rows, columns=[*names, "observed_sd", "imputed_sd", "rhat", "note"])
+
+    def warn_of_doubts(self) -> None:
+        filled = list(self.imputer.traces_)
+        if unsettled := [name for name, rhat in self._rhats.items() if rhat > _DOUBTFUL_RHAT]:
+            _warn(f"The imputations of {listed(unsettled)} have not settled. Raise --sweeps.")
+        if thin := [name for name in filled if self.source.frame[name].count() < _FEW_OBSERVED]:
+            _warn(f"The fills of {listed(thin)} rest on fewer than {_FEW_OBSERVED} observed cells.")
+        if mostly := [name for name in filled if self.source.frame[name].isna().mean() > 0.5]:
+            _warn(f"Most cells of {listed(mostly)} were empty, so they now mostly show the model.")
+        if left := [name for name in self.aside if self.source.frame[name].isna().any()]:
+            _warn(f"The gaps of {listed(left)} are left empty. diagnostics.csv says why.")
+
+    @cached_property
+    def _rhats(self) -> pd.Series:
+        return self.imputer.convergence().groupby("column", sort=False)["rhat"].max()
+
+
+def complete(
+    source: Table, *, ignore: Collection[str] = (), keep: Collection[str] = (), **settings: Any
+) -> Completed:
+    """Imputes a table that was read with `as_typed`. `settings` go to `MICE`.
+
+    Identifiers, free text and the columns in `ignore` are neither filled nor used as predictors,
+    unless they are named in `keep` or in `always_use`.
+    """
+    frame, kept = source.frame, {*keep, *(settings.get("always_use") or ())}
+    if both := [name for name in ignore if name in kept]:
+        raise ValueError(f"{listed(both)} cannot be both used and left out.")
+    aside = {}
+    for rule in source.reading.columns:
+        found = unusable(frame[rule.name], rule.is_row_number)
+        if rule.name in ignore:
+            aside[rule.name] = "You asked to leave it out."
+        elif (
+            found and found.kind != "constant" and (rule.name not in kept or found.kind == "empty")
+        ):
+            aside[rule.name] = found.reason
+    used = frame.drop(columns=list(aside))
+    imputer = MICE(for_new_rows=False, **settings)
+    if used.shape[1] == 0:
+        raise ValueError("No column is left to impute: all are identifiers, free text or empty.")
+    if len(used) < _LEAST_ROWS:
+        raise ValueError(f"Imputing needs at least {_LEAST_ROWS} rows, and there are {len(used)}.")
+    if imputer.n_imputations * used.size > MOST_CELLS:
+        raise ValueError(
+            f"{imputer.n_imputations:,} copies of this table would have more than {MOST_CELLS:,} "
+            f"cells, which is the limit. It allows {MOST_CELLS // used.size:,}."
+        )
+    # As categories, codes that were read as text are not taken for amounts.
+    labels = [name for name, cells in used.items() if cells.dtype.kind not in "fiuM"]
+    tables = imputer.fit_draw(used.astype(dict.fromkeys(labels, "category")))
+    return Completed(source, aside, imputer, tables)
+
+
+def _compared(observed: pd.Series, fills: pd.Series) -> dict[str, Any]:
+    sides = {"observed": observed, "imputed": fills}
+    if observed.dtype.kind == "M":
+        return {"summary": "mean"} | {k: str(v.mean().date()) for k, v in sides.items()}
+    if observed.dtype.kind in "fiu":
+        means = {side: rounded(cells.mean()) for side, cells in sides.items()}
+        return {"summary": "mean"} | means | {f"{k}_sd": rounded(v.std()) for k, v in sides.items()}
+    usual = observed.mode().iloc[0]
+    shares = {side: rounded(np.mean(cells == usual)) for side, cells in sides.items()}
+    return {"summary": f"share of {usual}"} | shares
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=3)

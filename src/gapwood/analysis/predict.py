@@ -1,0 +1,120 @@
+"""A saved model's predictions for the rows of a new file, a chunk at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from scipy.special import ndtri
+
+from gapwood.analysis.predictions import Policy, numbered, predict_rows, prediction_columns
+from gapwood.settings import check_level
+from gapwood.storage.files import ModelFile
+from gapwood.table.columns import Column
+from gapwood.table.drift import DriftWatch, rough_profile
+from gapwood.table.reading import ColumnRule, Decision, Reading, Table, read_chunks
+from gapwood.table.reading.words import find_name, places
+
+_CHUNK_CELLS, _CHUNK_ROWS = 2_000_000, 20_000
+
+
+class Scorer:
+    """Once `score` has run to its end, `drift` and `decisions` are those of the whole file."""
+
+    def __init__(
+        self, saved: ModelFile, level: float | None = None, n_jobs: int | None = None
+    ) -> None:
+        self.model, self.study = saved.model(), saved.extra("study")
+        if not hasattr(self.model, "predict"):
+            raise ValueError(f"{saved.path} holds an imputer, which only Python can use.")
+        self.model.set_params(n_jobs=n_jobs)
+        self.policy = _at_level(self.study.policy if self.study else Policy(), level)
+        self.drift = DriftWatch(self.study.profile if self.study else _own_profile(self.model))
+        self.decisions: list[Decision] = []
+        self.absent_identifiers: list[str] = []
+
+    def score(self, file: Path, ids: Sequence[str] = (), **options: Any) -> Iterator[pd.DataFrame]:
+        """`ids` are the columns to copy. `options` are those of `read_table`."""
+        reading = self._reading(file, ids, options)
+        size = min(max(_CHUNK_CELLS // len(reading.columns), 1), _CHUNK_ROWS)
+        copied = None
+        for chunk in read_chunks(file, reading, chunk_rows=size, as_typed=True, **options):
+            assert chunk.typed is not None
+            if copied is None:
+                copied = self._copied(list(chunk.typed.columns), reading, ids)
+            X = self._inputs(chunk, reading)
+            predicted = predict_rows(self.model, X, self.policy.level)
+            self.drift.add(X)
+            self.decisions = [note for note in chunk.reading.decisions if not note.routine]
+            own = prediction_columns(predicted, getattr(self.model, "classes_", None), self.policy)
+            yield numbered(chunk.rows, chunk.typed[copied], own)
+
+    def _reading(self, file: Path, ids: Sequence[str], options: dict[str, Any]) -> Reading:
+        if self.study and self.study.reading:
+            return self.study.reading
+        schema = self.model.schema_
+        names = [str(name) for name in schema.names]
+        if not schema.named:
+            first = next(read_chunks(file, Reading(()), chunk_rows=1, **options))
+            found = list(first.frame.columns)
+            skipped = {find_name(name, found) for name in ids}
+            names = [name for name in found if name not in skipped]
+            if len(names) != len(schema.columns):
+                raise ValueError(
+                    f"The model was fitted to an array, so it takes {len(schema.columns):,} "
+                    f"columns by position, but {file} has {len(names):,}. Name the others in --id."
+                )
+        if len(set(names)) < len(names):
+            raise ValueError("Some of the model's columns have one name as text. Use it in Python.")
+        return Reading(tuple(map(_rule, names, schema.columns)))
+
+    def _copied(self, names: list[str], reading: Reading, ids: Sequence[str]) -> list[str]:
+        if ids:
+            return list(dict.fromkeys(find_name(name, names) for name in ids))
+        used = set(reading.names)
+        others = [name for name in names if name not in used]
+        if self.study is None:  # which of them identify a row is not known
+            return others
+        wanted = self.study.identifiers
+        found = places(wanted, names)
+        self.absent_identifiers = [n for n, at in zip(wanted, found, strict=True) if at is None]
+        return [names[at] for at in found if at is not None]
+
+    def _inputs(self, chunk: Table, reading: Reading) -> pd.DataFrame:
+        schema = self.model.schema_
+        X = chunk.frame[reading.names].set_axis(pd.Index(schema.names, tupleize_cols=False), axis=1)
+        for j, column in enumerate(schema.columns):
+            # pandas would take a bare number for nanoseconds.
+            if (
+                column.kind == "duration"
+                and pd.to_numeric(X.iloc[:, j], "coerce").abs().gt(0).any()
+            ):
+                raise ValueError(
+                    f"Column {column.name!r} holds durations, which need a unit, as in 90 min, "
+                    "2 days or 01:30:00."
+                )
+        return X
+
+
+def _rule(name: str, column: Column) -> ColumnRule:
+    if column.empty:
+        return ColumnRule(name, "empty")
+    if column.kind == "number" or column.kind == "date":
+        return ColumnRule(name, column.kind, zoned=column.zoned)
+    return ColumnRule(name, "label", labels=column.levels)
+
+
+def _own_profile(model: Any) -> Any:
+    holders = [model, *getattr(model, "members_", {}).values()]
+    binning = next((holder.binning_ for holder in holders if hasattr(holder, "binning_")), None)
+    return rough_profile(model.schema_, binning)
+
+
+def _at_level(policy: Policy, level: float | None) -> Policy:
+    if level is None:
+        return policy
+    level, width = check_level(level), policy.usual_width
+    if width is not None:
+        width *= ndtri((1 + level) / 2) / ndtri((1 + policy.level) / 2)
+    return replace(policy, level=level, usual_width=width)

@@ -1,0 +1,123 @@
+"""Whether predictions come true as often as they say, overall and within kinds of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gapwood.analysis.explained import Explained
+from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.report.comparison import scores
+from gapwood.decide.explain import is_ordered
+from gapwood.pipeline.tables import bounded
+from gapwood.stats import clustered
+from gapwood.stats.calibration import hosmer_lemeshow
+from gapwood.stats.means import holm
+from gapwood.stats.results import Estimate
+from gapwood.table.wording import value_text
+
+_BINS, _BIN_ROWS = 10, 30
+_MOST_SUBGROUPS, _FEW_VALUES = 12, 8
+_LEAST_TESTED_ROWS = 10
+
+
+class Calibration(NamedTuple):
+    bins: pd.DataFrame
+    typical_gap: float
+    p_value: float  # Hosmer and Lemeshow's, simulated; NaN for amounts
+    coverage: Estimate | None  # of the intervals of amounts
+
+
+def claims(
+    data: Prepared, explained: Explained, event: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """What happened and what was predicted: the amount, the event, or being the likeliest class."""
+    if data.design.classes is None:
+        return data.y, explained.mean[:, 0]
+    if event is not None:
+        return data.y == event, explained.mean[:, event]
+    return data.y == explained.mean.argmax(axis=1), explained.mean.max(axis=1)
+
+
+def covered(data: Prepared, explained: Explained) -> np.ndarray:
+    return (explained.lower[:, 0] <= data.y) & (data.y <= explained.upper[:, 0])
+
+
+def calibrate(data: Prepared, explained: Explained, event: int | None) -> Calibration:
+    (actual, predicted), rows = claims(data, explained, event), data.tested
+    n_bins = int(np.clip(len(rows) // _BIN_ROWS, 3, _BINS))
+    # The top tenth of a rare event's predictions spans most of their range.
+    finer = [share for share in (0.95, 0.975) if len(rows) * (1 - share) >= 3 * _BIN_ROWS]
+    cuts = np.quantile(predicted[rows], [*np.arange(1, n_bins) / n_bins, *finer])
+    places = np.searchsorted(cuts, predicted[rows])
+    bins = pd.DataFrame(
+        {"rows": len(some), "predicted": predicted[some].mean()}
+        | bounded("actual", clustered.level_of(actual[some], data.clusters[some]))
+        for some in (rows[places == place] for place in np.unique(places))
+    )
+    gap = float(np.average(abs(bins["actual"] - bins["predicted"]), weights=bins["rows"]))
+    if data.design.classes is None:
+        coverage = clustered.share(covered(data, explained)[rows], data.clusters[rows])
+        return Calibration(bins, gap, np.nan, coverage)
+    singles = data.one_of_each_unit(rows)
+    test = hosmer_lemeshow(actual[singles], predicted[singles], n_bins, n_simulations=1999)
+    return Calibration(bins, gap, test.simulated_p_value, None)
+
+
+def by_slice(
+    data: Prepared, explained: Explained, event: int | None, slices: pd.Categorical
+) -> pd.DataFrame:
+    """Scores within each kind of row, and a test of whether its predictions run high or low."""
+    (actual, predicted), table = claims(data, explained, event), []
+    for code, name in enumerate(slices.categories):
+        if not len(rows := data.tested[slices.codes[data.tested] == code]):
+            continue
+        clusters = data.clusters[rows]
+        figures = {"kind": name, "rows": len(rows), "predicted": predicted[rows].mean()}
+        figures |= bounded("actual", clustered.level_of(actual[rows], clusters))
+        figures |= scores(explained.mean[rows], data.y[rows], clusters, event)
+        if data.design.classes is None:
+            inside = covered(data, explained)[rows]
+            figures |= bounded("coverage", clustered.share(inside, clusters))
+        test = clustered.bias(actual[rows], predicted[rows], clusters)
+        table.append(figures | {"p": test.p_value if len(rows) >= _LEAST_TESTED_ROWS else np.nan})
+    slices_table = pd.DataFrame(table)
+    return slices_table.assign(p_holm=holm(slices_table["p"]))
+
+
+def by_class(data: Prepared, explained: Explained) -> pd.DataFrame:
+    """How many of each class's tested rows get it as their likeliest, and what the rest get."""
+    classes, table = data.design.classes or [], []
+    for code, label in enumerate(classes):
+        if len(rows := data.tested[data.y[data.tested] == code]):
+            guesses = explained.mean[rows].argmax(axis=1)
+            wrong = np.bincount(guesses[guesses != code], minlength=1)
+            table.append(
+                {"label": str(label), "rows": len(rows)}
+                | bounded("found", clustered.share(guesses == code, data.clusters[rows]))
+                | {"mistaken_for": str(classes[wrong.argmax()]) if wrong.any() else ""}
+            )
+    return pd.DataFrame(table)
+
+
+def completeness(data: Prepared) -> pd.Categorical:
+    has_gaps = data.X.isna().any(axis=1).to_numpy()
+    return pd.Categorical.from_codes(has_gaps.astype(int), ["Complete rows", "Rows with gaps"])
+
+
+def subgroups(cells: pd.Series) -> pd.Categorical:
+    """The commonest labels, or the quarters of a column with many values."""
+    present = cells.dropna()
+    if is_ordered(cells) and present.nunique() > _FEW_VALUES:
+        cuts = pd.Index(present.sort_values().iloc[np.arange(1, 4) * len(present) // 4]).unique()
+        codes, ends = cuts.searchsorted(cells), [value_text(cut, 6) for cut in cuts]
+        names = [f"above {low}, up to {high}" for low, high in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+        names = [f"up to {ends[0]}", *names, f"above {ends[-1]}"]
+    else:
+        counts = present.value_counts(sort=False).sort_index()
+        kept = counts.index if is_ordered(cells) else counts.nlargest(_MOST_SUBGROUPS).index
+        codes = pd.Index(kept, dtype=object).get_indexer(cells.astype(object))
+        codes = np.where(codes < 0, len(kept), codes)
+        names = [*(v if isinstance(v, str) else value_text(v, 15) for v in kept), "(all others)"]
+    texts = np.array([*names, "(missing)"], dtype=object)
+    return pd.Categorical(texts[np.where(cells.isna(), -1, codes)], list(dict.fromkeys(texts)))

@@ -1,0 +1,310 @@
+"""The findings at the top of the report, in plain text for someone who is no statistician."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from gapwood.analysis.explained import AVERAGE, LINEAR, STACK
+from gapwood.analysis.report.comparison import ALPHA
+from gapwood.analysis.report.evidence import Evidence
+from gapwood.table.wording import counted, listed, percent, quoted, value_text
+
+MODELS = {
+    STACK: "the combined model",
+    "bart": "the sum of trees (BART)",
+    "tree": "the Bayesian tree",
+    "forest": "the forest",
+    "boosting": "boosting (XGBoost)",
+    LINEAR: "the linear model",
+    AVERAGE: "guessing the average",
+}
+RARE_CLASS_ROWS, FEW_ROWS = 20, 100
+SETTLED_RHAT = 1.01
+_SMALL_GAP, _CLEAR_LEAD = 0.03, 0.05
+
+
+class Finding(NamedTuple):
+    section: str  # the anchor of the part of the report that bears it out
+    headline: str
+    detail: str
+    is_warning: bool = False
+
+
+def findings(e: Evidence) -> list[Finding]:
+    """Without a model that beats the average, nothing is said of what the model has learned."""
+    parts = [_quality, _leaks, _thin_data, _drivers, _gaps, _trust, _slices, _triage, _collecting]
+    if not e.recommendation.beats_average:
+        parts = [_quality, _leaks, _thin_data, _gaps]
+    return [finding for part in (*parts, _convergence) for finding in part(e)]
+
+
+def model_name(name: str) -> str:
+    return MODELS.get(name, name)
+
+
+def _names(columns: Iterable[str]) -> str:
+    return listed(list(map(quoted, columns)))
+
+
+def _quality(e: Evidence) -> Iterator[Finding]:
+    target, scores = quoted(e.data.design.target), e.scores.set_index("model")
+    own, plain, advice = scores.loc[STACK], scores.loc[AVERAGE], e.recommendation
+    if not advice.beats_average:
+        yield Finding(
+            "models",
+            f"No model is recommended: none was shown to predict {target}."
+            if not (e.tests["verdict"][e.tests["against"] == AVERAGE] == "better").any()
+            else f"The combined model was not shown to predict {target}, so it is not recommended.",
+            "On rows that it had not seen, the combined model did not clearly beat guessing the "
+            "average. These columns may say little about it, or there may be too few rows to tell. "
+            "Do not act on the predictions.",
+            True,
+        )
+        return
+    if e.is_amount:
+        how = f"On rows that it had not seen, the model is off by {e.text(own['mae'])} on average. "
+        how += f"Guessing the average is off by {e.text(plain['mae'])}."
+    elif e.data.design.task == "binary":
+        how = f"Take two unseen rows: one where {e.happens}, and one where it is not. The model "
+        how += f"tells which is which {percent(own['auc'])} of the time. A coin would get 50%."
+    else:
+        how = f"The model picks the right class in {percent(own['accuracy'])} of rows that it had "
+        how += f"not seen. Always picking the commonest gets {percent(plain['accuracy'])}."
+    grade = next(w for least, w in _GRADES if own["skill"] >= least)
+    yield Finding("models", f"{target} can be predicted {grade}.", how)
+    error = "squared error" if e.is_amount else "error"
+    skills = f"It removes {percent(own['skill'])} of the {error} of guessing the average"
+    linear = percent(max(scores.loc[LINEAR, "skill"], 0))
+    if advice.beaten_by:
+        best = scores.loc[advice.beaten_by, "skill"].idxmax()
+        yield Finding(
+            "models",
+            f"Use the combined model, though {model_name(best)} alone did better here.",
+            f"{skills}, against {percent(scores.loc[best, 'skill'])}. That winner was picked after "
+            "the test, which flatters it, and the saved predictions are the combined model's.",
+        )
+    elif advice.beats_linear:
+        lead = (own["skill"] - scores.loc[LINEAR, "skill"]) / (1 - scores.loc[LINEAR, "skill"])
+        margin = "clearly" if lead > _CLEAR_LEAD else "narrowly"
+        yield Finding(
+            "models",
+            f"Use the combined model: it {margin} beats a simple linear one.",
+            f"{skills}, and a linear model removes {linear}.",
+        )
+    else:
+        yield Finding(
+            "models",
+            "Use the combined model, though a simple linear one may do as well.",
+            f"{skills}, and a linear model removes {linear}. That difference could be chance.",
+        )
+
+
+_GRADES = (0.8, "very well"), (0.4, "well"), (0.1, "in part"), (-np.inf, "only a little")
+
+
+def _leaks(e: Evidence) -> Iterator[Finding]:
+    design = e.data.design
+    left_out = {c: why["reason"] for c, why in design.set_aside.items() if why["kind"] == "leak"}
+    if left_out:
+        first, were = next(iter(left_out)), "was" if len(left_out) == 1 else "were"
+        yield Finding(
+            "reading",
+            f"{_names(left_out)} {were} left out for giving the answer away.",
+            f"{quoted(first)}: {left_out[first]} Such a column is usually filled in after the "
+            "outcome. If it is known beforehand, bring it back with --keep.",
+            True,
+        )
+    if design.suspects:
+        first, target = next(iter(design.suspects)), quoted(design.target)
+        yield Finding(
+            "reading",
+            f"Check that {_names(design.suspects)} would be known before {target} is.",
+            f"{quoted(first)}: {design.suspects[first]} That may be honest. But if it is recorded "
+            "afterwards, the scores here are too good: run again with --ignore.",
+            True,
+        )
+
+
+def _thin_data(e: Evidence) -> Iterator[Finding]:
+    if (n_rows := len(e.data.tested)) < FEW_ROWS:
+        detail = "Every figure here is rough. Look at its range before you rely on it."
+        yield Finding("models", f"Only {n_rows} rows could be tested.", detail, True)
+    elif rare := [f"{name} ({n})" for name, n in e.class_counts if n < RARE_CLASS_ROWS]:
+        headline = f"Some classes have very few rows: {listed(rare)}."
+        yield Finding("trust", headline, "Little can be learned or checked about them.", True)
+
+
+def _drivers(e: Evidence) -> Iterator[Finding]:
+    clear = [row for row in e.summaries["importance"] if row["lower"] > 0]
+    if not clear:
+        detail = "Scrambling any one of them changes little, perhaps as others say the same."
+        yield Finding("drivers", "No single column stands out.", detail)
+        return
+    names = [row["column"] for row in clear[:3]]
+    yield Finding(
+        "drivers",
+        f"{_names(names)} {'matters' if len(names) == 1 else 'matter'} most.",
+        f"Scrambling {quoted(names[0])} raises the model's error by {clear[0]['increase']:,.0%}. "
+        "This shows what the model relies on, not what causes the outcome.",
+    )
+
+
+def _gaps(e: Evidence) -> Iterator[Finding]:
+    table, target = e.gaps.columns, quoted(e.data.design.target)
+    if not len(table):
+        yield Finding("gaps", "Nothing is missing.", "Every row has a value in every column used.")
+        return
+    extent = f"{percent(e.gaps.row_share)} of rows have a gap, and none was dropped."
+    telling = table[table["p_holm"] < ALPHA].sort_values("p", kind="stable")
+    if not len(telling):
+        headline = f"The gaps were not found to say anything about {target}."
+        if table["p"].isna().all():
+            headline = f"There are too few gaps to tell if they say anything about {target}."
+        yield Finding("gaps", headline, extent)
+        return
+    top = telling.iloc[0]
+    missing, present = e.text(top["when_missing"]), e.text(top["when_present"])
+    label = quoted(top["label"])
+    effect = f"averages {missing}" if e.is_amount else f"is {label} in {missing} of rows"
+    others = f" The gaps of {counted(len(telling) - 1, 'other column')} carry a signal too."
+    yield Finding(
+        "gaps",
+        "A missing value is itself a signal.",
+        f"Where {quoted(top['column'])} is missing, {target} {effect}, against {present} elsewhere."
+        f"{others if len(telling) > 1 else ''} {extent}",
+    )
+
+
+def _trust(e: Evidence) -> Iterator[Finding]:
+    _, gap, p_value, coverage = e.calibration
+    if coverage is not None:
+        level = e.policy.level
+        short = coverage.upper < level and coverage.value < level - _SMALL_GAP
+        verdict = "are too narrow" if short else "hold"
+        if coverage.lower > level and coverage.value > level + _SMALL_GAP:
+            verdict = "are wider than they need be"
+        detail = f"The {percent(level)} ranges held the true value in {percent(coverage.value)} "
+        yield Finding("trust", f"The predicted ranges {verdict}.", detail + "of rows.", short)
+        return
+    detail = f"Predicted and actual rates differ by {100 * gap:.1f} points in a hundred on average"
+    if not p_value < ALPHA:
+        headline = "The probabilities can be taken at face value."
+        if len(e.data.tested) < 3 * FEW_ROWS:
+            headline = "No fault was found in the probabilities, though on few rows."
+        yield Finding("trust", headline, f"{detail}, which chance can explain.")
+    elif gap < _SMALL_GAP:
+        headline = "The probabilities are close to the actual rates."
+        yield Finding("trust", headline, f"{detail}: little, but more than chance explains.")
+    else:
+        headline = "Do not take the probabilities at face value."
+        yield Finding("trust", headline, f"{detail}, which is more than chance explains.", True)
+
+
+def _slices(e: Evidence) -> Iterator[Finding]:
+    if len(e.completeness) == 2 and e.completeness["rows"].min() >= RARE_CLASS_ROWS:
+        yield from _contrast(e, e.completeness, "complete rows and rows with gaps", "")
+    if e.subgroups is not None:
+        yield from _contrast(e, e.subgroups, f"the groups of {quoted(e.subgroup)}", "the group ")
+
+
+def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iterator[Finding]:
+    def name(row: pd.Series) -> str:
+        return prefix + quoted(row["kind"]) if prefix else row["kind"].lower()
+
+    if len(off := table[table["p_holm"] < ALPHA].sort_values("p", kind="stable")):
+        row = off.iloc[0]
+        way = "high" if row["predicted"] > row["actual"] else "low"
+        what = "Predictions run" if e.is_amount or e.event is not None else "Confidence runs"
+        detail = f"The model expected {e.text(row['predicted'])} on average, and the actual figure "
+        detail += f"was {e.text(row['actual'])}."
+        unit = e.scores["rmse"].iloc[-1] * 3 if e.is_amount else min(8 * row["actual"], 1)
+        is_large = abs(row["predicted"] - row["actual"]) > _SMALL_GAP * unit
+        headline = f"{what} {'too' if is_large else 'a little'} {way} for {name(row)}."
+        yield Finding("trust", headline, detail, is_large)
+    score, words = quality_score(e)
+    known = table[(table["rows"] >= RARE_CLASS_ROWS) & table[f"{score}_upper"].notna()]
+    if len(known) > 1:
+        ordered = known.sort_values(score, ascending=e.is_amount, kind="stable")
+        best, worst = ordered.iloc[0], ordered.iloc[-1]
+        low, high = (best, worst) if e.is_amount else (worst, best)
+        headline = f"No clear difference in quality between {among}."
+        # The two extremes were picked from every pair, so their margins are widened for that.
+        widening = ndtri(ALPHA / len(known) / (len(known) - 1)) / ndtri(ALPHA / 2)
+        margins = low[f"{score}_upper"] - low[score], high[score] - high[f"{score}_lower"]
+        if high[score] - low[score] > widening * np.hypot(*margins):
+            headline = f"The model does better for {name(best)} than for {name(worst)}."
+        detail = f"The model's {words} is {e.text(best[score])} for {name(best)} and "
+        yield Finding("trust", headline, f"{detail}{e.text(worst[score])} for {name(worst)}.")
+
+
+def quality_score(e: Evidence) -> tuple[str, str]:
+    """The score by which kinds of rows are compared, and its name."""
+    if e.is_amount:
+        return "mae", "average miss"
+    return ("accuracy", "accuracy") if e.event is None else ("auc", "ranking score")
+
+
+def _triage(e: Evidence) -> Iterator[Finding]:
+    classes, savings = e.decisions.classes.set_index("triage"), e.decisions.savings
+    if savings is not None:
+        blind = savings[savings["strategy"].isin(["approve all", "intervene on all"])]
+        best = blind.loc[blind["loss"].idxmin()]
+        whose = "your" if e.settings.costs else "the example"
+        rule = "acting on no row" if best["strategy"] == "approve all" else "acting on every row"
+        headline = f"At {whose} costs, triage does not clearly beat {rule}."
+        if best["saved"] > 0 and best["p_holm"] < ALPHA and best["loss"] > 0:
+            share = percent(best["saved"] / best["loss"])
+            headline = f"At {whose} costs, triage is {share} cheaper than {rule}."
+        detail = "No row is marked high risk."
+        if "high" in classes.index:
+            share, caught = map(percent, classes.loc["high", ["share", "of_all"]])
+            detail = f"It marks {share} of rows as high risk, and they hold {caught} of those "
+            detail += f"where {e.happens}."
+        if e.policy.prevalence:
+            detail += " These figures are for the prevalence that you stated."
+        if not e.settings.costs:
+            detail += " The example takes a miss to cost five false alarms: set your own costs."
+        yield Finding("decisions", headline, detail)
+    elif e.policy.limit is not None:
+        shares = classes["share"].reindex(["high", "low", "moderate"], fill_value=0).map(percent)
+        yield Finding(
+            "decisions",
+            f"{shares['high']} of rows are clearly above {value_text(e.policy.limit, 15)}.",
+            f"{shares['low']} are clearly below it, and {shares['moderate']} could be either.",
+        )
+    elif len(classes) == 2:
+        doubtful, others = map(e.text, classes.loc[["review", "accept"], "outcome"])
+        detail = f"is off by {doubtful} on average" if e.is_amount else f"gets {doubtful} right"
+        yield Finding(
+            "decisions",
+            f"{percent(classes.loc['review', 'share'])} of rows are marked for review.",
+            f"There the model {detail}, against {others} in the rest.",
+        )
+
+
+def _collecting(e: Evidence) -> Iterator[Finding]:
+    cells = e.work.cells
+    if len(cells) and (total := cells["value"].sum()) > 0:
+        by_column = cells.head(max(len(cells) // 100, 10)).groupby("column")["value"].sum()
+        top = max(len(cells) // 10, 1)
+        which = "The first" if top == 1 else f"The first {top:,}"
+        yield Finding(
+            "collect",
+            f"If you can fill gaps, start with {quoted(by_column.idxmax())}.",
+            f"{which} of the {counted(len(cells), 'cell')} in the work list "
+            f"{'holds' if top == 1 else 'hold'} "
+            f"{percent(cells['value'].head(top).sum() / total)} of the expected gain.",
+        )
+
+
+def _convergence(e: Evidence) -> Iterator[Finding]:
+    if not all(row["worst_rhat"] <= SETTLED_RHAT for row in e.summaries["convergence"]):
+        yield Finding(
+            "limits",
+            "The range around each prediction is approximate.",
+            "The random searches behind the model did not fully converge, as is usual for trees. "
+            "The scores above were measured on unseen rows, so they stand.",
+        )

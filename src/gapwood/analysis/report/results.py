@@ -1,0 +1,101 @@
+"""A study's results as files: the page, the predictions, the work list and the saved model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.analysis.explained import Explained
+from gapwood.analysis.fitted import Fits, Fitted
+from gapwood.analysis.prepared import EARLIEST, UNDATED, UNLABELLED
+from gapwood.analysis.report import findings as words
+from gapwood.analysis.report.charts import charts
+from gapwood.analysis.report.evidence import Evidence
+from gapwood.analysis.report.rows import identified, prediction_table
+from gapwood.analysis.saved_study import save_study
+from gapwood.pipeline.pages import render
+from gapwood.table import wording
+from gapwood.table.writing import write_csv
+
+
+def write_results(
+    e: Evidence,
+    explained: Explained,
+    fits: Fits,
+    paths: Mapping[str, str],
+    made: Mapping[str, Any],
+) -> None:
+    """`paths` has report, predictions, work_list, model, findings and tables, which is a folder."""
+    data, design, found = e.data, e.data.design, words.findings(e)
+    predictions = prediction_table(data, explained, e.policy, e.columns, _gap_columns(e))
+    work_list = _work_list(e)
+    write_csv(predictions, paths["predictions"])
+    write_csv(work_list, paths["work_list"])
+    Path(paths["tables"]).mkdir(parents=True, exist_ok=True)
+    for name, table in e.tables().items():
+        write_csv(_rounded(table), Path(paths["tables"], f"{name}.csv"))
+    save_study(
+        paths["model"],
+        Fitted(data, fits, UNLABELLED).model,
+        data.X.iloc[data.labelled],
+        reading=e.reading,
+        identifiers=design.identifiers,
+        target=design.target,
+        policy=e.policy,
+    )
+    lines = [
+        ("! " if one.is_warning else "") + " ".join(one.headline.split()) + "\n" for one in found
+    ]
+    Path(paths["findings"]).write_text("".join(lines), encoding="utf-8")
+    untested = {"unlabelled": UNLABELLED, "earliest": EARLIEST, "undated": UNDATED}
+    notes: dict[str | None, list[str]] = {}
+    for decision in e.reading.decisions:
+        notes.setdefault(decision.column, []).append(decision.text)
+    page = render(
+        Path(__file__).with_name("templates") / "report.html.jinja",
+        e=e,
+        design=design,
+        findings=found,
+        charts=charts(e),
+        untested={name: int(np.sum(data.folds == fold)) for name, fold in untested.items()},
+        work_list=work_list,
+        notes=notes,
+        made=made,
+        words=words,
+        say=wording,
+    )
+    Path(paths["report"]).write_text(page, encoding="utf-8")
+
+
+def _gap_columns(e: Evidence) -> pd.DataFrame:
+    """For each row with gaps, how much they matter and which to fill first."""
+    rows = pd.RangeIndex(len(e.data.frame))
+    if not len(e.work.rows):
+        return pd.DataFrame(index=rows)
+    best = e.work.cells[e.work.cells["value"] > 0].drop_duplicates("row").set_index("row")
+    share = e.work.rows.set_index("row")["share"].round(4)
+    return pd.DataFrame({"share_from_gaps": share, "collect_next": best["column"]}).reindex(rows)
+
+
+def _work_list(e: Evidence) -> pd.DataFrame:
+    cells = e.work.cells
+    rows = cells["row"].to_numpy(np.intp)
+    shown = [name for name in e.columns if name.startswith("probability_")][:1]
+    shown = ["prediction"] if e.event is None else shown
+    table = pd.DataFrame(
+        {
+            "collect": cells["column"].to_numpy(),
+            "expected_gain": cells["value"].to_numpy(),
+            "share_from_gaps": e.work.rows.set_index("row")["share"].loc[rows].round(4).to_numpy(),
+        }
+        | {name: e.columns[name].to_numpy()[rows] for name in (*shown, "triage")}
+    )
+    table = identified(e.data, rows, _rounded(table).assign(rank=np.arange(1, len(rows) + 1)))
+    return table[["rank", *table.columns.drop("rank")]]
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    floats = table.select_dtypes(float)
+    return table.assign(**{name: wording.rounded(floats[name].to_numpy()) for name in floats})

@@ -1,0 +1,1 @@
+"""Discrete Bayesian networks whose candidate edges come from MIC."""

@@ -1,0 +1,1 @@
+"""The leaderboards, the speed survey and the peers."""

@@ -1,0 +1,152 @@
+"""CPU time and error of MICE beside scikit-learn's IterativeImputer and R's mice, on one thread."""
+
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapwood.benchmarks.survey.shapes import correlated
+from gapwood.missing.ampute import ampute
+from gapwood.missing.mice import MICE
+from gapwood.pipeline.clock import cpu_seconds
+
+N_IMPUTATIONS = N_SWEEPS = 5
+
+Timed = tuple[float, list[Any]]
+"""CPU seconds, and the completed tables."""
+
+
+def iterative_imputer(
+    table: np.ndarray, seed: int, n_imputations: int, n_sweeps: int, **settings: Any
+) -> list[np.ndarray]:
+    """scikit-learn's imputer used for multiple imputation, as its guide describes."""
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+
+    make = partial(IterativeImputer, sample_posterior=True, max_iter=n_sweeps, skip_complete=True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        imputers = (make(random_state=seed + m, **settings) for m in range(n_imputations))
+        return [imputer.fit_transform(table) for imputer in imputers]
+
+
+def benchmark_imputation(
+    real: pd.DataFrame,
+    real_name: str,
+    r_command: Sequence[str | Path] | None = None,
+    *,
+    long: tuple[int, int] = (10_000, 20),
+    wide: tuple[int, int] = (200, 1_000),
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A row for each table and method, at 5 imputations x 5 sweeps.
+
+    `r_command` is Rscript and the path of imputation_mice.R; None leaves R out. A tenth of the
+    cells of `real` are hidden. Errors are those of one imputation, averaged over the imputations:
+    `rmse` in sds of the column, and `wrong_level` for categories.
+    """
+    rng = np.random.default_rng(seed)
+    ours = {f"gapwood {m}": partial(_ours, method=m, seed=seed) for m in ("norm", "pmm", "auto")}
+    _warm_up(real)
+    cases: list[tuple[str, pd.DataFrame, float, dict[str, Callable[[pd.DataFrame], Timed]]]] = [
+        (_name(long), correlated(*long, rng), 0.2, {**ours, "IterativeImputer": _scikit_learn}),
+        (_name(wide), correlated(*wide, rng), 0.1, {**ours}),
+        (real_name, real, 0.1, {"gapwood auto": ours["gapwood auto"]}),
+    ]
+    if r_command is not None:
+        r_mice = partial(_r_mice, command=r_command, seed=seed)
+        cases[0][3].update({f"R mice {m}": partial(r_mice, method=m) for m in ("norm", "pmm")})
+        cases[1][3]["R mice pmm, quickpred (extrapolated from one sweep)"] = partial(
+            r_mice, method="pmm", one_sweep=True
+        )
+        cases[2][3]["R mice default"] = partial(r_mice, method="default")
+    rows = []
+    for name, whole, rate, methods in cases:
+        gappy = ampute(whole, "mcar", rate, random_state=rng)
+        for method, run in methods.items():
+            seconds, tables = run(gappy)
+            rows.append(
+                (f"{name}, {rate:.0%} hidden", method, seconds, *_errors(whole, gappy, tables))
+            )
+    return pd.DataFrame(rows, columns=["data", "method", "cpu_seconds", "rmse", "wrong_level"])
+
+
+def benchmark_scaling(
+    rows: Sequence[int] = (10_000, 100_000, 1_000_000), n_columns: int = 20, seed: int = 0
+) -> pd.DataFrame:
+    """CPU seconds as the rows grow, with 20% of the cells missing."""
+    rng, records = np.random.default_rng(seed), []
+    _warm_up(correlated(50, 3, rng))
+    for n in rows:
+        gappy = ampute(correlated(n, n_columns, rng), "mcar", 0.2, random_state=rng)
+        for method in ("norm", "pmm", "auto"):
+            seconds = _ours(gappy, method, seed)[0]
+            records.append((f"gapwood {method}", n, seconds, 1e6 * seconds / n))
+    return pd.DataFrame(records, columns=["method", "rows", "cpu_seconds", "microseconds_a_row"])
+
+
+def _name(shape: tuple[int, int]) -> str:
+    return f"simulated {shape[0]:,} x {shape[1]:,}"
+
+
+def _warm_up(real: pd.DataFrame) -> None:
+    """Kernels are compiled or loaded, and modules imported, before any clock starts."""
+    rng = np.random.default_rng(0)
+    for table in (real.head(1200), correlated(30, 40, rng), correlated(10_000, 3, rng)):
+        for method in ("pmm", "auto"):
+            MICE(1, 1, method).fit(gappy := ampute(table, random_state=rng))
+    iterative_imputer(gappy.to_numpy(), 0, 1, 1)
+
+
+def _ours(gappy: pd.DataFrame, method: str, seed: int) -> Timed:
+    imputer = MICE(N_IMPUTATIONS, N_SWEEPS, method, random_state=seed, n_jobs=1, progress=False)
+    return cpu_seconds(lambda: imputer.fit_draw(gappy))
+
+
+def _scikit_learn(gappy: pd.DataFrame) -> Timed:
+    return cpu_seconds(lambda: iterative_imputer(gappy.to_numpy(), 0, N_IMPUTATIONS, N_SWEEPS))
+
+
+def _r_mice(
+    gappy: pd.DataFrame,
+    command: Sequence[str | Path],
+    method: str,
+    seed: int,
+    one_sweep: bool = False,
+) -> Timed:
+    """With `one_sweep`, R's time is its set-up plus 25 times that of one sweep."""
+    sizes = (1, 1) if one_sweep else (N_IMPUTATIONS, N_SWEEPS)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        plain = gappy.set_axis([f"v{j}" for j in range(gappy.shape[1])], axis=1)
+        plain.to_csv(folder / "gappy.csv", index=False)
+        arguments = [*command, folder, method, *sizes, seed, "quickpred" if one_sweep else "all"]
+        subprocess.run(list(map(str, arguments)), check=True, stdout=subprocess.DEVNULL)
+        set_up, sweeps = pd.read_csv(folder / "seconds.csv").iloc[0]
+        tables = [
+            pd.read_csv(folder / f"{m + 1}.csv", keep_default_na=False, na_values=[""])
+            for m in range(sizes[0])
+        ]
+    return set_up + sweeps * N_IMPUTATIONS * N_SWEEPS / (sizes[0] * sizes[1]), tables
+
+
+def _errors(whole: pd.DataFrame, gappy: pd.DataFrame, tables: list[Any]) -> tuple[float, float]:
+    squares, wrong = [], []
+    hidden = (gappy.isna() & whole.notna()).to_numpy()
+    for table in map(pd.DataFrame, tables):
+        for j, (_, cells) in enumerate(whole.items()):
+            truth, fills = cells[hidden[:, j]].to_numpy(), table.iloc[hidden[:, j], j].to_numpy()
+            if cells.dtype.kind in "iuf":
+                squares.append(((fills.astype(float) - truth) / cells.std()) ** 2)
+            else:
+                wrong.append(fills.astype(str) != truth.astype(str))
+    square, share = (
+        np.concatenate(parts).mean() if parts else np.nan for parts in (squares, wrong)
+    )
+    return float(np.sqrt(square)), float(share)

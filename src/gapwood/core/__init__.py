@@ -1,0 +1,1 @@
+"""What every model shares: estimator bases, posteriors, the target and its outcome family."""

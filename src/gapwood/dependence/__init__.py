@@ -1,0 +1,1 @@
+"""Measures of dependence of any shape: MIC and TIC."""

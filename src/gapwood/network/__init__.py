@@ -1,1 +1,0 @@
-"""MIC, Bayesian networks built from it, and Bayesian neural nets."""

@@ -1,0 +1,1 @@
+"""What jobs share: seeds, settings, receipts, reruns, provenance, tables and pages."""
