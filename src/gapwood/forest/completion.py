@@ -19,7 +19,7 @@ from gapwood.missing.mice import MICE
 from gapwood.parallel import row_blocks
 from gapwood.table.binning import MISSING, UNKNOWN
 from gapwood.trees.dirichlet import TreePosterior
-from gapwood.trees.growth import Problem
+from gapwood.trees.growth import GrowthData
 
 FAST = "fast"
 """The two conditionals that need no iteration: "norm", and "discriminant" for categories."""
@@ -45,7 +45,7 @@ class Scores:
     by_bin: tuple[np.ndarray | None, ...]
 
     @classmethod
-    def learn(cls, problem: Problem, columns: np.ndarray, rows: np.ndarray) -> "Scores":
+    def learn(cls, problem: GrowthData, columns: np.ndarray, rows: np.ndarray) -> "Scores":
         kept, by_bin = [], []
         for j in columns:
             counts = np.bincount(problem.binned[j, rows], minlength=problem.n_bins[j] + 1)[1:]
@@ -175,7 +175,7 @@ class Completing(Posterior):
 
 
 def modelled_columns(
-    problem: Problem, rows: np.ndarray, weights: np.ndarray, every_gap: bool
+    problem: GrowthData, rows: np.ndarray, weights: np.ndarray, every_gap: bool
 ) -> np.ndarray:
     """All columns of a narrow table; of a wide one, the weightiest and their close correlates."""
     if len(weights) <= MOST_COLUMNS:
@@ -196,7 +196,7 @@ def modelled_columns(
 
 
 def fit_completion(
-    problem: Problem,
+    problem: GrowthData,
     columns: np.ndarray,
     rows: np.ndarray,
     imputing: Imputing,
@@ -214,7 +214,7 @@ def fit_completion(
 
 
 def impute_with_target(
-    problem: Problem,
+    problem: GrowthData,
     scores: Scores,
     rows: np.ndarray,
     target: np.ndarray | pd.Categorical,

@@ -18,7 +18,7 @@ from gapwood.missing.mice import MICE
 from gapwood.parallel import Progress
 from gapwood.table.binning import MISSING
 from gapwood.trees.greedy import Grown, Sampling, grow, weighted_search
-from gapwood.trees.growth import NO_COLUMN, Problem, Search
+from gapwood.trees.growth import NO_COLUMN, GrowthData, Search
 
 _SHARPNESS, _LEAST_CHANCE, _FEW_DRAWS = 1.4, 0.01, 8
 _WIDE = 50
@@ -53,7 +53,7 @@ class ForestPlan:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    problem: Problem
+    problem: GrowthData
     y: np.ndarray  # standardised amounts, or class codes
     n_classes: int
     target: np.ndarray | pd.Categorical  # y as MICE sees it
@@ -63,7 +63,7 @@ class Training:
 class Ground:
     """Some training rows, with their imputations and the imputer of new rows."""
 
-    problem: Problem
+    problem: GrowthData
     rows: np.ndarray
     completion: Completion | None = None
     fills: tuple[np.ndarray, ...] = ()  # the modelled columns, once for each imputation
@@ -73,7 +73,7 @@ class Ground:
     def modelled(self) -> np.ndarray:
         return np.empty(0, np.intp) if self.completion is None else self.completion.scores.columns
 
-    def table(self, imputation: int) -> Problem:
+    def table(self, imputation: int) -> GrowthData:
         """The columns as they came, followed by the modelled ones as filled."""
         problem, modelled = self.problem, self.modelled
         if not self.fills:

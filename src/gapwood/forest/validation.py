@@ -24,7 +24,7 @@ from gapwood.forest.weights import ALL_ROUNDS, adapt
 from gapwood.parallel import Progress, map_threads
 from gapwood.stats.folds import stratified_folds
 from gapwood.trees.greedy import Grown, join_grown
-from gapwood.trees.growth import Problem
+from gapwood.trees.growth import GrowthData
 from gapwood.trees.traversal import weighted_sum
 
 FOLD_TREES, _CALIBRATION_TREES = 16, 60
@@ -74,7 +74,7 @@ def inner_folds(
 
 def validate(
     training: Training,
-    coarse: Problem,
+    coarse: GrowthData,
     plan: ForestPlan,
     folds: list[np.ndarray],
     rng: np.random.Generator,
@@ -105,7 +105,7 @@ def validate(
 
 def _run_fold(
     training: Training,
-    coarse: Problem,
+    coarse: GrowthData,
     plan: ForestPlan,
     held_out: np.ndarray,
     rng: np.random.Generator,
@@ -135,7 +135,7 @@ def _run_fold(
 
 
 def _error_products(
-    forests: list[Grown], strength: float, binned: np.ndarray, problem: Problem, rows: np.ndarray
+    forests: list[Grown], strength: float, binned: np.ndarray, problem: GrowthData, rows: np.ndarray
 ) -> np.ndarray:
     errors, jitter = [], []
     for grown in forests:

@@ -8,7 +8,7 @@ from scipy import special
 from gapwood.parallel import Progress
 from gapwood.table.binning import MISSING
 from gapwood.trees.greedy import Sampling, grow, weighted_search
-from gapwood.trees.growth import Problem
+from gapwood.trees.growth import GrowthData
 
 _ROUND_TREES, _ROUND_ROWS, _ROUND_BINS = 16, 2000, 16
 _UNIFORM_SHARE = 0.01  # so that a column that was missed can still come in
@@ -27,7 +27,7 @@ _EXPLORE, _SETTLE = Round(0.8, 0.25), Round(1.0, 2.0)
 ALL_ROUNDS, LAST_ROUND = (_EXPLORE,) * 9 + (_SETTLE,) * 2, (_SETTLE,)
 
 
-def coarsened(problem: Problem) -> Problem:
+def coarsened(problem: GrowthData) -> GrowthData:
     """With few cuts, a useless column has fewer chances to look useful, and costs less to try."""
     n_bins = np.where(problem.unordered, problem.n_bins, np.minimum(problem.n_bins, _ROUND_BINS))
     binned = np.empty_like(problem.binned)
@@ -40,7 +40,7 @@ def coarsened(problem: Problem) -> Problem:
 
 
 def adapt(
-    coarse: Problem,
+    coarse: GrowthData,
     rows: np.ndarray,
     weights: np.ndarray,
     rounds: tuple[Round, ...],
@@ -84,7 +84,7 @@ def order_statistic_weights(cdf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def statistic_cdf(
-    values: np.ndarray, problem: Problem, y: np.ndarray, n_classes: int, rng: np.random.Generator
+    values: np.ndarray, problem: GrowthData, y: np.ndarray, n_classes: int, rng: np.random.Generator
 ) -> np.ndarray:
     """F of each column's |t| against an amount (19), or of its F statistic against classes (25).
 
