@@ -2,6 +2,15 @@
 
 from gapwood.table.reading.chunks import read_chunks
 from gapwood.table.reading.record import ColumnRule, Decision, Reading, Table
-from gapwood.table.reading.whole import read_file, read_table
+from gapwood.table.reading.whole import read_file, read_frame, read_table
 
-__all__ = ["ColumnRule", "Decision", "Reading", "Table", "read_chunks", "read_file", "read_table"]
+__all__ = [
+    "ColumnRule",
+    "Decision",
+    "Reading",
+    "Table",
+    "read_chunks",
+    "read_file",
+    "read_frame",
+    "read_table",
+]

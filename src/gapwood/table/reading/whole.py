@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,15 @@ def read_file(
     """As `read_table`, with how the file was read and, if `as_typed`, each cell's own text."""
     wanted = [] if target is None else [str(target)]
     return read_whole(Path(path).expanduser(), Options(**options), wanted, target, as_typed)
+
+
+def read_frame(frame: pd.DataFrame, target: str | None = None, **options: Any) -> Table:
+    """As `read_file`, for a DataFrame. Its dtypes are declared, and a named index is a column."""
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = (frame.reset_index(named) if named else frame).rename(columns=str)
+    with TemporaryDirectory() as folder:
+        frame.to_parquet(path := Path(folder, "table.parquet"), index=False)
+        return read_file(path, target, **options)
 
 
 def read_whole(
