@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
+from gapwood import __version__
 from gapwood.cli.console import run_plainly, tell
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -69,9 +70,7 @@ def _dispatch(words: list[str]) -> None:
             module.run(command.parse_intermixed_args(words[1:]))
             return
     if parser.parse_args(words).version:
-        from importlib.metadata import version
-
-        print(f"gapwood {version('gapwood')}")
+        print(f"gapwood {__version__}")
     else:
         parser.print_help(sys.stderr)
         raise SystemExit(2)
