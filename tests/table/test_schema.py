@@ -5,9 +5,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from quick_models import CLASSIFIERS
+from quick_models import CLASSIFIERS, REGRESSORS
 
-from gapwood.table.columns import UNSEEN
+from gapwood import MICE, StackedRegressor
+from gapwood.ensemble.linear import LinearRegressor
+from gapwood.table.columns import UNSEEN, Column
 from gapwood.table.schema import Schema
 
 NAN = np.nan
@@ -37,6 +39,14 @@ def encode(training, new=None):
         ([datetime.date(1970, 1, 2), None], [DAY, NAN]),
         (pd.PeriodIndex(["1970-02", None], freq="M"), [31 * DAY, NAN]),
         (pd.to_timedelta(["1D", None]), [DAY, NAN]),
+        (["1970-01-03", None, "1970-01-02 00:01"], [2 * DAY, NAN, DAY + 60]),
+        (["1970-01-02T01:00:00+01:00", "1970-01-02T00:00:00.5Z"], [DAY, DAY + 0.5]),
+        (["1970-02", "1970-01"], [31 * DAY, 0]),
+        (pd.Categorical(["1970-01-03", "1970-01-02"]), [1, 0]),
+        (["2011-12", "2010-11"], [1, 0]),
+        (["2020-02-30", "2020-01-01"], [1, 0]),
+        (["20200102", "20200101"], [1, 0]),
+        (["02/01/2020", "01/01/2020"], [1, 0]),
     ],
 )
 def test_cells_become_floats(cells, expected):
@@ -135,3 +145,57 @@ def test_a_prediction_model_forgets_names_that_hardly_recur():
     assert b"person" not in pickle.dumps(model)
     assert model.predict(pd.DataFrame({"who": ["staff", "stranger"]})).tolist() == [True, False]
     assert "is present and not staff" in model.rules()
+
+
+def days(n_rows):
+    return pd.Series(pd.date_range("2020-01-01", periods=n_rows))
+
+
+def test_a_trend_in_iso_text_is_learned_as_it_is_from_dates():
+    X, y = pd.DataFrame({"day": days(60)}), np.arange(60.0)
+    from_dates = LinearRegressor(random_state=0).fit(X[::2], y[::2]).predict(X)
+    text = X.astype(str)
+    from_text = LinearRegressor(random_state=0).fit(text[::2], y[::2]).predict(text)
+    np.testing.assert_array_equal(from_text, from_dates)
+    assert np.abs(from_text - y).mean() < 2
+
+
+def test_a_stray_among_dates_is_named_and_no_inner_fold_trips_on_it():
+    X, y = pd.DataFrame({"day": [*days(39).astype(str), "never"]}), np.arange(40.0)
+    stack = StackedRegressor({"bart": REGRESSORS["bart"]()}, n_folds=2, random_state=0)
+    with pytest.warns(UserWarning, match=r"39 different dates, but also \['never'\]") as warned:
+        assert np.isfinite(stack.fit(X, y).predict(X)).all()
+    assert len(warned) == 1
+
+
+def test_a_column_of_dates_that_was_learned_as_levels_stays_levels():
+    schema = Schema((Column("x", "category", ("2020-01-01", "2020-01-02")),), named=True)
+    assert schema.encode({"x": ["2020-01-02", "2020-01-03"]}).tolist() == [[1], [UNSEEN]]
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%d", "%Y-%m-%d 07:30", "%Y-%m-%dT07:30:00Z", "%Y-%m-%dT23:30:00.000-05:00"]
+)
+def test_imputed_dates_are_text_in_the_spelling_of_the_others(spelling):
+    truth = pd.DataFrame({"day": days(40).dt.strftime(spelling), "n": np.arange(40.0)})
+    X = truth.assign(day=truth["day"].mask(truth["n"] % 5 == 2))
+    imputer = MICE(1, 2, "pmm", random_state=0)
+    (completed,) = imputer.fit_draw(X)
+    assert completed["day"].dtype == truth["day"].dtype
+    assert completed["day"].isin(truth["day"]).all()
+    assert completed["day"][X["day"].notna()].equals(X["day"].dropna())
+    assert imputer.draw({"day": None, "n": 20.0})[0]["day"][0] in set(truth["day"][14:27])
+
+
+def test_dicts_and_records_are_tables():
+    X = pd.DataFrame({"a": [1.0, NAN, 3, 4, 5, 6], "b": list("xyxyxy")})
+    y, records = np.arange(6.0), X.to_dict("records")
+    del records[1]["a"]
+    expected = LinearRegressor(random_state=0).fit(X, y).predict(X)
+    for table in (X.to_dict("list"), records):
+        model = LinearRegressor(random_state=0).fit(table, y)
+        np.testing.assert_array_equal(model.predict(table), expected)
+        assert MICE(1, 1).fit_transform(table).drop(index=1).equals(X.drop(index=1))
+    np.testing.assert_allclose(model.predict({"b": "y", "a": None}), expected[[1]])
+    with pytest.raises(ValueError, match=r"lacks columns .* \['a'\]"):
+        model.predict({"b": "y"})

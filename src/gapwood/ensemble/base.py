@@ -99,6 +99,7 @@ class BaseEnsemble(PosteriorModel):
         chosen = default_members(for_classes) if self.estimators is None else self.estimators
         members = checked_members(chosen, for_classes)
         frame, classes = self._learn_schema(X), None
+        frame = self.schema_.with_fixed_kinds(frame)
         if for_classes:
             classes, target = encode_labels(y, len(frame))
             self.classes_ = classes

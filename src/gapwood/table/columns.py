@@ -4,6 +4,7 @@ import datetime
 import math
 import numbers
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -17,7 +18,13 @@ Kind = Literal["number", "date", "duration", "category"]
 UNSEEN = -1.0
 """The code of a category that training did not hold, or that it forgot as rare."""
 
-_FEW_NUMBERS, _FEW_STRAYS = 20, 5
+ISO_DATE = re.compile(
+    r"(?:19|20)\d\d-\d\d"
+    r"|\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?)?"
+)
+"""A month, or a day with or without a time. Bare digits such as 20240131 could be anything."""
+
+_FEW_VALUES, _FEW_STRAYS = 20, 5
 _FEW_LEVELS, _RARE_COUNT = 32, 3
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 _SECOND = pd.Timedelta(1, unit="s").as_unit("s")
@@ -62,8 +69,12 @@ class Column:
             )
         positions, names = _factorize(name, cells)
         levels = tuple(sorted(set(names)))
-        if not isinstance(cells.dtype, pd.CategoricalDtype) and _are_amounts(name, levels):
-            return cls(name, "number")
+        if not isinstance(cells.dtype, pd.CategoricalDtype):
+            if _are_dates(name, levels):
+                zoned = any(found["zone"] for found in map(ISO_DATE.fullmatch, levels) if found)
+                return cls(name, "date", zoned=zoned)
+            if _are_numbers(name, levels):
+                return cls(name, "number")
         if not keep_rare and len(levels) > _FEW_LEVELS:
             counts = pd.Series(np.bincount(positions[positions >= 0])).groupby(names).sum()
             levels = tuple(sorted(counts.index[counts >= _RARE_COUNT]))
@@ -79,7 +90,7 @@ class Column:
         if found not in (self.kind, "category"):
             raise ValueError(f"Column {self.name!r} held {self.kind}s in training, not {found}s.")
         try:
-            return self._amounts(cells)
+            return self._as_floats(cells)
         except (ValueError, TypeError) as error:
             reason = str(error).splitlines()[0].removesuffix(" You might want to try:")
             raise ValueError(
@@ -102,7 +113,7 @@ class Column:
             value = round(value, 2 - math.floor(math.log10(spacing))) + 0.0  # never "-0"
         return f"{value:.15g}"
 
-    def _amounts(self, cells: pd.Series) -> np.ndarray:
+    def _as_floats(self, cells: pd.Series) -> np.ndarray:
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object)
         if self.kind == "date":
@@ -148,12 +159,12 @@ def _as_numbers(names: Sequence[str]) -> pd.Series:
     return values.where(values.abs() < 2**53)
 
 
-def _are_amounts(name: Any, levels: Sequence[str]) -> bool:
+def _are_numbers(name: Any, levels: Sequence[str]) -> bool:
     """Whether text holds so many different numbers that, as levels, they would teach nothing."""
     values = _as_numbers(levels)
     strays = [level for level, value in zip(levels, values, strict=True) if math.isnan(value)]
     is_code = any(re.match(r"0\d", level) for level in levels)
-    if is_code or values.count() <= _FEW_NUMBERS or len(strays) > _FEW_STRAYS:
+    if is_code or values.count() <= _FEW_VALUES or len(strays) > _FEW_STRAYS:
         return False
     if strays:
         raise ValueError(
@@ -161,6 +172,23 @@ def _are_amounts(name: Any, levels: Sequence[str]) -> bool:
             "Replace those with NaN if they mark gaps, or make the column a pandas category."
         )
     return True
+
+
+def _are_dates(name: Any, levels: Sequence[str]) -> bool:
+    """Whether all of this text is ISO dates. Seasons such as 2010-11 and 2011-12 are not."""
+    shaped = pd.Index([level for level in levels if ISO_DATE.fullmatch(level)], dtype=object)
+    if all(len(text) == 7 and (int(text[:4]) + 1) % 100 == int(text[5:]) for text in shaped):
+        return False
+    dates = shaped[pd.to_datetime(shaped, utc=True, format="ISO8601", errors="coerce").notna()]
+    strays = sorted(set(levels) - set(dates))
+    if 0 < len(strays) <= _FEW_STRAYS and len(dates) > _FEW_VALUES:
+        warnings.warn(
+            f"Column {name!r} holds {len(dates):,} different dates, but also {strays}, so it is "
+            "taken as unordered levels. Replace those with NaN if they mark gaps, or make the "
+            "column a pandas category.",
+            stacklevel=2,
+        )
+    return not strays
 
 
 def _kind_of(name: Any, cells: pd.Series) -> Kind:

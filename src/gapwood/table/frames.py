@@ -1,9 +1,11 @@
 """Whatever a user passes as X, as a DataFrame."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
 
 _FROM_ARRAY = "gapwood: from an array"
@@ -15,8 +17,11 @@ def as_frame(X: Any) -> pd.DataFrame:
         raise TypeError("Sparse input is not supported; convert it with X.toarray().")
     if isinstance(X, pd.DataFrame):
         frame = X
-    elif isinstance(X, dict):
-        frame = pd.DataFrame(X)
+    elif isinstance(X, Mapping):
+        is_one_record = not any(map(is_list_like, X.values()))
+        frame = pd.DataFrame([dict(X)] if is_one_record else dict(X))
+    elif _are_records(X):
+        frame = pd.DataFrame(list(map(dict, X)))
     elif hasattr(X, "to_pandas"):
         frame = pd.DataFrame(X.to_pandas())
     else:
@@ -35,12 +40,16 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 def is_labelled(X: Any) -> bool:
     """Whether X is a table with names, which a result should have too."""
-    return isinstance(X, pd.DataFrame | dict) or hasattr(X, "to_pandas")
+    return isinstance(X, pd.DataFrame | Mapping) or _are_records(X) or hasattr(X, "to_pandas")
 
 
 def has_names(frame: pd.DataFrame) -> bool:
     """Whether the user passed column labels, rather than an array."""
     return _FROM_ARRAY not in frame.attrs
+
+
+def _are_records(X: Any) -> bool:
+    return isinstance(X, list | tuple) and bool(X) and all(isinstance(row, Mapping) for row in X)
 
 
 def _as_matrix(X: Any) -> np.ndarray:

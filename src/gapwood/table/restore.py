@@ -1,6 +1,7 @@
 """Encoded values back into a user's table, in its own dtypes."""
 
 import datetime
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
@@ -9,12 +10,15 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from gapwood.table.columns import Column, level_name
+from gapwood.table.columns import ISO_DATE, Column, level_name
 from gapwood.table.schema import Schema
 
 
 def level_values(schema: Schema, frame: pd.DataFrame) -> dict[int, list[Any]]:
-    """For each category, its levels as plain Python values: True rather than "True"."""
+    """For each category, its levels as plain Python values: True rather than "True".
+
+    For dates that came as text, an example of their spelling, since new rows may show none.
+    """
     found = {}
     for j, column in enumerate(schema.columns):
         if column.kind == "category":
@@ -22,6 +26,8 @@ def level_values(schema: Schema, frame: pd.DataFrame) -> dict[int, list[Any]]:
             values = [own[name] for name in column.levels]
             values = [v.item() if isinstance(v, np.generic) else v for v in values]
             found[j] = [v if isinstance(v, bool | int | float) else level_name(v) for v in values]
+        elif column.kind == "date" and (spelling := _date_spelling(frame.iloc[:, j])):
+            found[j] = [spelling]
     return found
 
 
@@ -30,24 +36,24 @@ def fill_gaps(
     schema: Schema,
     levels: Mapping[int, list[Any]],
     gaps: np.ndarray,
-    all_fills: Iterable[Mapping[int, np.ndarray]],
+    imputations: Iterable[Mapping[int, np.ndarray]],
 ) -> Iterator[pd.DataFrame]:
-    """Copies of `frame`, each with one set of encoded fills in its `gaps` (columns, rows).
+    """Copies of `frame`, each with one imputation, still encoded, in its `gaps` (columns, rows).
 
     Observed cells are never encoded and decoded, so they come back exactly.
     """
     positions, dtypes = schema.positions(frame), set(frame.dtypes)
     plain = dtypes == {np.dtype(np.float64)} and all(c.kind == "number" for c in schema.columns)
-    for fills in all_fills:
+    for imputed in imputations:
         if plain:
             matrix = np.array(frame.to_numpy(), order="F")
-            for j, values in fills.items():
+            for j, values in imputed.items():
                 matrix[:, positions[j]][gaps[j]] = values
             copy = pd.DataFrame(matrix, frame.index, frame.columns, copy=False)
             copy.attrs = frame.attrs
         else:
             copy = frame.copy()
-            for j, values in fills.items():
+            for j, values in imputed.items():
                 cells = frame.iloc[:, positions[j]]
                 filled = _filled(cells, gaps[j], schema.columns[j], levels.get(j, []), values)
                 copy.isetitem(positions[j], pd.Series(filled, frame.index, dtype=filled.dtype))
@@ -66,6 +72,8 @@ def _filled(
         values: Any = choices[encoded.astype(np.intp)]
     elif column.kind == "number":
         values = _numbers(encoded, cells)
+    elif column.kind == "date" and (spelling := _date_spelling(cells, *levels)):
+        values = _spelled_dates(encoded, spelling)
     else:
         values = _times(encoded, cells, column.kind)
 
@@ -122,6 +130,28 @@ def _numbers(values: np.ndarray, cells: pd.Series) -> Any:
     if isinstance(example, int | np.integer) and (values == np.rint(values)).all():
         return np.array([int(value) for value in values], dtype=object)
     return values
+
+
+def _date_spelling(cells: pd.Series, in_training: str = "") -> str:
+    """An instant written as the fullest of these dates is, or "" if they are not text."""
+    example = _first_observed(cells)
+    if not isinstance(example, str):
+        return in_training if example is None and cells.dtype.kind != "M" else ""
+    found = filter(None, map(ISO_DATE.fullmatch, map(str, cells.dropna().unique())))
+    fullest = max(found, key=lambda match: len(match[0]), default=None)
+    if fullest is None:
+        return "2000-01-01"
+    zone = fullest["zone"] or ""
+    clock = fullest[0].removesuffix(zone)
+    return "2000-01-01"[: len(clock)] + re.sub(r"\d", "0", clock[10:]) + zone
+
+
+def _spelled_dates(seconds: np.ndarray, spelling: str) -> np.ndarray:
+    offset = pd.Timestamp(spelling).utcoffset() or datetime.timedelta()
+    moments = np.rint((seconds + offset.total_seconds()) * 1e6).astype("datetime64[us]")
+    end = 10 + len(re.split("[-+Z]", spelling[10:])[0]) if len(spelling) > 10 else len(spelling)
+    texts = (text[:end].replace("T", spelling[10:11]) for text in np.datetime_as_string(moments))
+    return np.array([text + spelling[end:] for text in texts], dtype=object)
 
 
 def _times(seconds: np.ndarray, cells: pd.Series, kind: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.table.columns import Column
+from gapwood.table.columns import ISO_DATE, Column
 from gapwood.table.frames import as_frame, has_names
 
 _COPIED_CELLS = 2**22
@@ -34,6 +34,16 @@ class Schema:
     @property
     def names(self) -> list[Any]:
         return [column.name for column in self.columns]
+
+    def with_fixed_kinds(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The training table, such that no subset of its rows has dates where it has levels."""
+        mixed = [
+            column.name
+            for j, column in enumerate(self.columns)
+            if column.kind == "category"
+            and any(ISO_DATE.fullmatch(str(value)) for value in frame.iloc[:, j].unique())
+        ]
+        return frame.astype(dict.fromkeys(mixed, "category")) if mixed else frame
 
     def positions(self, frame: pd.DataFrame, owner: str = "the model") -> np.ndarray:
         """Where each training column stands in `frame`: by name if both have names."""

@@ -27,7 +27,29 @@ def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], to: str | Path | IO
     """Writes a table, or its parts one after another, as UTF-8 and without the index.
 
     A path is replaced only once all is written. If it holds more than ASCII, it starts with the
-    byte order mark without which Excel garbles such text.
+    byte order mark without which Excel garbles such text. Text that a spreadsheet would run as a
+    formula gets an apostrophe in front, which `read_table` removes.
+
+    Parameters
+    ----------
+    frames : DataFrame or iterable of DataFrame
+        The table, or its parts, which must have the same columns.
+    to : str, path or open file
+        Where to write. An open file may take text or bytes.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import sys
+    >>> import pandas as pd
+    >>> from gapwood.table.writing import write_csv
+    >>> write_csv(pd.DataFrame({"note": ["=1+1", "ok"], "x": [0.5, None]}), sys.stdout)
+    note,x
+    "'=1+1",0.5
+    ok,
     """
     parts = _lines([frames] if isinstance(frames, pd.DataFrame) else frames)
     if isinstance(to, str | os.PathLike):
