@@ -74,7 +74,7 @@ def test_it_gives_what_the_study_would_and_text_stays_text(study, predict, tmp_p
     cells = list(csv.reader(io.StringIO(printed.out)))
     assert not any(cell.startswith(("=", "@")) for row in cells for cell in row)
     (tmp_path / "scores.csv").write_text(printed.out, encoding="utf-8")
-    scores, model = read_table(tmp_path / "scores.csv"), gapwood.load(study)
+    scores, model = read_table(tmp_path / "scores.csv"), gapwood.load(study).estimator_
     predicted = predict_rows(model, rows.replace(-999, np.nan), POLICY.level)
     expected = prediction_columns(predicted, model.classes_, POLICY)
     assert list(scores.pop("file_row")) == list(range(2, 42))

@@ -25,8 +25,7 @@ from gapwood.ensemble.linear import LinearClassifier
 from gapwood.storage import versions
 from gapwood.storage.archive import ModelFileError, read_archive, write_archive
 from gapwood.storage.files import ModelFile
-from gapwood.storage.packing import pack
-from gapwood.storage.unpacking import Unpacker
+from gapwood.storage.serialisation import Unpacker, pack
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
 Y = (X["a"] > 0).astype(int)

@@ -30,6 +30,9 @@ class Scorer:
             raise ValueError(f"{saved.path} holds an imputer, which only Python can use.")
         self.model.set_params(n_jobs=n_jobs)
         self.policy = _at_level(self.study.policy if self.study else Policy(), level)
+        if self.study:  # the file's reader has applied the rules by then
+            self.model = replace(self.study, reading=None).applied_to(self.model)
+            self.policy = replace(self.policy, prevalence=None)  # the model corrects for it
         self.drift = DriftWatch(self.study.profile if self.study else _own_profile(self.model))
         self.decisions: list[Decision] = []
         self.absent_identifiers: list[str] = []

@@ -1,29 +1,190 @@
-"""A study's model on disk, with what is needed to score a new file."""
+"""A study's model on disk, and what it brings along: how to read cells, and its prevalence."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import wraps
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+from sklearn.utils.metaestimators import available_if
 
+from gapwood.analysis.frame_reading import numeric_codes, read_as_trained
 from gapwood.analysis.predictions import DEFAULT_POLICY, Policy
+from gapwood.core.estimators import Prediction
+from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
+from gapwood.stats.tilting import tilted
 from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.drift import ColumnProfile, learn_profile
+from gapwood.table.frames import as_frame
+from gapwood.table.reading import Reading
 from gapwood.table.schema import Schema
-
-if TYPE_CHECKING:
-    from gapwood.table.reading import Reading
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """What `gapwood predict` needs beside the model."""
+    """What scoring new rows needs beside the model."""
 
     target: str | None
     identifiers: tuple[str, ...]
-    reading: "Reading | None"
+    reading: Reading | None
     profile: tuple[ColumnProfile, ...]
     policy: Policy
+
+    def applied_to(self, estimator: Any) -> "StudyModel":
+        return StudyModel(estimator, self)
+
+
+def _if_it_has(method: str) -> Callable[[Callable], Any]:
+    return available_if(lambda model: hasattr(model.estimator_, method))
+
+
+class StudyModel:
+    """A study's stack as `gapwood.load` gives it, with the numbers of `gapwood predict`.
+
+    Every prediction reads X as the study read its table, and is corrected to the study's
+    prevalence. Intervals are at the study's level unless another is given. Any other attribute is
+    the stack's own.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The stack alone, which neither reads nor corrects.
+    study_ : Study
+        The reading rules and the decision policy.
+    """
+
+    estimator_: Any
+    study_: Study
+
+    def __init__(self, estimator: Any, study: Study) -> None:
+        vars(self).update(estimator_=estimator, study_=study)
+
+    def read(self, X: Any) -> pd.DataFrame:
+        """X with the model's columns under their training names, and read as in training.
+
+        Parameters
+        ----------
+        X : table
+            From `pandas.read_csv`, from `read_table` or from this method, which changes nothing
+            a second time.
+
+        Returns
+        -------
+        DataFrame
+            With the index of X, and its other columns as they were.
+        """
+        if self.study_.reading is None:
+            return as_frame(X)
+        return read_as_trained(as_frame(X), self.study_.reading, self.study_.profile)
+
+    @property
+    def missing_codes(self) -> dict[str, list[float]]:
+        """For each column of numbers, those that mean a gap."""
+        rules = self.study_.reading.columns if self.study_.reading else ()
+        return {rule.name: numeric_codes(rule) for rule in rules if rule.kind == "number"}
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class at the study's prevalence, or the expected target."""
+        if self._shares is None:
+            return self.estimator_.predict(self.read(X))
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    @_if_it_has("predict_proba")
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes): the probabilities at the study's prevalence."""
+        return self._corrected(self.estimator_.predict_proba(self.read(X)))
+
+    @_if_it_has("predict_draws")
+    def predict_draws(self, X: Any) -> np.ndarray:
+        """Posterior draws, shifted in log odds so that they average to the corrected prediction."""
+        draws = self.estimator_.predict_draws(X := self.read(X))
+        return draws if self._shares is None else tilted(draws, self.predict_proba(X))
+
+    @_if_it_has("predict_summary")
+    def predict_summary(self, X: Any, level: float | None = None) -> Prediction:
+        """The prediction, its interval and its uncertainty, which alone is not corrected."""
+        return self._summary(self.estimator_.predict_summary(self.read(X), self._level(level)))
+
+    @_if_it_has("predict_summary")
+    def predict_interval(self, X: Any, level: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and upper bounds of `predict_summary`."""
+        return self.predict_summary(X, level)[1:3]
+
+    @_if_it_has("predict_members")
+    def predict_members(self, X: Any) -> dict[str, np.ndarray]:
+        """Each member's own prediction, at the study's prevalence."""
+        members = self.estimator_.predict_members(self.read(X))
+        return {name: self._corrected(own) for name, own in members.items()}
+
+    @_if_it_has("predict_with_members")
+    def predict_with_members(
+        self, X: Any, level: float | None = None
+    ) -> tuple[Prediction, dict[str, np.ndarray]]:
+        """`predict_summary` and `predict_members`, for the work of the first."""
+        summary, members = self.estimator_.predict_with_members(self.read(X), self._level(level))
+        return self._summary(summary), {name: self._corrected(own) for name, own in members.items()}
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The stack's own measure, of `predict`."""
+        return type(self.estimator_).score(self, X, y, sample_weight)
+
+    def set_params(self, **settings: Any) -> Self:
+        """Sets the stack's parameters."""
+        self.estimator_.set_params(**settings)
+        return self
+
+    def fit(self, X: Any, y: Any, **arguments: Any) -> Self:
+        """Refits the stack, and forgets what the study learned from other rows."""
+        if self._shares is not None:
+            warnings.warn("A refit is not corrected to the study's prevalence.", stacklevel=2)
+        profile = learn_profile(self.estimator_.fit(X, y, **arguments).schema_, X)
+        self.study_ = replace(self.study_, reading=None, profile=profile, policy=DEFAULT_POLICY)
+        return self
+
+    @property
+    def _shares(self) -> tuple[Any, Any] | None:
+        policy = self.study_.policy
+        return None if policy.prevalence is None else (policy.training_shares, policy.prevalence)
+
+    def _level(self, level: float | None) -> float:
+        return self.study_.policy.level if level is None else level
+
+    def _corrected(self, predicted: np.ndarray) -> np.ndarray:
+        return predicted if self._shares is None else at_prevalence(predicted, *self._shares)
+
+    def _summary(self, summary: Prediction) -> Prediction:
+        mean, lower, upper, uncertainty = summary
+        if self._shares is not None:
+            lower, upper = interval_at_prevalence(lower, upper, mean, *self._shares)
+        mean = self._corrected(mean)
+        if mean.ndim > 1:
+            lower, upper = np.minimum(lower, mean), np.maximum(upper, mean)
+        return Prediction(mean, lower, upper, uncertainty)
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.estimator_, name)
+        if not name.startswith("predict"):
+            return found
+        return wraps(found)(lambda X, *more, **named: found(self.read(X), *more, **named))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self if name in vars(self) else self.estimator_, name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*vars(self), *dir(self.estimator_), "read", "missing_codes"})
+
+    def __reduce__(self) -> tuple[type, tuple[Any, Study]]:
+        return StudyModel, (self.estimator_, self.study_)
+
+    def __repr__(self) -> str:
+        return f"StudyModel({self.estimator_!r})"
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that `isinstance` sees the stack."""
+        return type(self.estimator_)
 
 
 def save_study(
@@ -31,7 +192,7 @@ def save_study(
     model: Any,
     X: pd.DataFrame,
     *,
-    reading: "Reading | None" = None,
+    reading: Reading | None = None,
     identifiers: Iterable[str] = (),
     target: str | None = None,
     policy: Policy = DEFAULT_POLICY,
@@ -42,7 +203,7 @@ def save_study(
     save_with(model, path, {"study": study})
 
 
-def _known_to(schema: Schema, reading: "Reading") -> "Reading":
+def _known_to(schema: Schema, reading: Reading) -> Reading:
     """The rules for a model's columns, without the rare labels that the model itself forgot."""
     own, rules = reading.for_columns(schema.names), []
     for rule, column in zip(own.columns, schema.columns, strict=True):

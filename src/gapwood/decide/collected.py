@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from gapwood.core.base import outputs
-from gapwood.decide.completions import batches, held_to, mean_of
+from gapwood.decide.completions import as_read, batches, held_to, mean_of
 from gapwood.missing.mice import MICE
 from gapwood.settings import check_count, check_share
-from gapwood.table.frames import as_frame
 
 _SHARES = np.linspace(0, 1, 11)
 
@@ -34,7 +33,7 @@ def predict_collected(
     n_draws = check_count("n_draws", n_draws, 2, 1000)
     if kept is not None:
         check_share("kept", kept)
-    before, after = as_frame(X), as_frame(collected)
+    before, after = as_read(model, imputer, X), as_read(model, imputer, collected)
     if len(after) != len(before) or not before.columns.isin(after.columns).all():
         raise ValueError("collected must have the rows of X, in their order, and its columns.")
     after = after[before.columns]

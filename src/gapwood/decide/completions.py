@@ -1,5 +1,6 @@
 """What a model would predict for rows if some of their gaps were filled."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from gapwood.core.posterior import draws_last
 from gapwood.missing.mice import MICE
 from gapwood.parallel import row_blocks
 from gapwood.stats.tilting import tilted
+from gapwood.table.frames import as_frame
 from gapwood.table.restore import fill_gaps
 
 _BATCH_CELLS = 2**21  # of the completed rows that the model gets at once
@@ -65,6 +67,22 @@ class Completions:
         repeated = self._frame.iloc[rows].reset_index(drop=True)
         (filled,) = fill_gaps(repeated, imputer.schema_, imputer.levels_, chosen, [values])
         return outputs(self._model, filled)
+
+
+def as_read(model: Any, imputer: MICE, X: Any) -> pd.DataFrame:
+    """X with the gaps that the model sees. To a study's model, a code such as -999 is one."""
+    if not hasattr(model, "study_"):
+        return as_frame(X)
+    codes = model.missing_codes
+    for step in imputer.plan_.steps if hasattr(imputer, "plan_") else ():
+        name, support = imputer.schema_.names[step.column], step.profile.support
+        for code in {support.low, support.high}.intersection(codes.get(name, ())):
+            warnings.warn(
+                f"The imputer took {code:g} in {name!r} for a number, where the model sees a gap. "
+                "Fit it to model.read(X).",
+                stacklevel=3,
+            )
+    return model.read(X)
 
 
 def batches(

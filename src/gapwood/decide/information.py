@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from gapwood.core.base import outputs
-from gapwood.decide.completions import batches, held_to, mean_of
+from gapwood.decide.completions import as_read, batches, held_to, mean_of
 from gapwood.decide.costs import Costs
 from gapwood.missing.mice import MICE
 from gapwood.parallel import progress_bar
 from gapwood.settings import check_count
 from gapwood.stats.entropy import entropy
-from gapwood.table.frames import as_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +88,7 @@ def gap_information(
     n_draws
         How many values of each cell the model is asked about.
     """
-    n_draws, frame = check_count("n_draws", n_draws, 2, 1000), as_frame(X)
+    n_draws, frame = check_count("n_draws", n_draws, 2, 1000), as_read(model, imputer, X)
     gaps = frame.isna().to_numpy()
     asked = gaps if columns is None else gaps & _among(frame, columns)
     now = outputs(model, frame)

@@ -11,8 +11,7 @@ from gapwood.settings import check_flag
 from gapwood.storage import versions
 from gapwood.storage.archive import ModelFileError, read_archive, write_archive
 from gapwood.storage.kinds import ESTIMATORS, tag_of
-from gapwood.storage.packing import pack
-from gapwood.storage.unpacking import Unpacker
+from gapwood.storage.serialisation import Unpacker, pack
 
 AnyPath = str | os.PathLike[str]
 
@@ -20,23 +19,78 @@ _NONSENSE = ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
 
 
 def save(model: Any, path: AnyPath, *, training_rows: bool = False) -> None:
-    """Writes a fitted gapwood estimator to `path`, whole or not at all.
+    """Write a fitted gapwood estimator to one file, whole or not at all.
 
-    The proximity forests predict from their training table, and are refused unless
-    `training_rows` allows it into the file. docs/model-files.md lists what other files hold.
+    docs/model-files.md lists what a file reveals of the training rows.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted gapwood estimator. A study's model keeps its reading rules and its prevalence.
+    path : str or path
+        The file, which is replaced if it exists.
+    training_rows : bool, default=False
+        Whether the file may hold the training table. The proximity forests predict from theirs,
+        and are refused without it.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import gapwood
+    >>> imputer = gapwood.MICE(1, 1).fit({"x": [1.0, 2.0, None, 4.0]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gapwood.save(imputer, path := pathlib.Path(folder, "imputer.gapwood"))
+    ...     path.exists()
+    True
     """
-    save_with(model, path, {}, training_rows=check_flag("training_rows", training_rows))
+    extras = {"study": model.study_} if hasattr(model, "study_") else {}
+    save_with(model, path, extras, training_rows=check_flag("training_rows", training_rows))
 
 
 def load(path: AnyPath) -> Any:
-    """The estimator in a file from this or any earlier release. Raises `ModelFileError`."""
-    return ModelFile(path).model()
+    """Open a model that this or any earlier release saved. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file from `save`, or the model.gapwood of a study.
+
+    Returns
+    -------
+    estimator
+        As it was saved. A study's model reads cells as the study did and corrects to its
+        prevalence, so that it gives the numbers of `gapwood predict`. Its `estimator_` is the
+        stack without either.
+
+    Raises
+    ------
+    ModelFileError
+        A ValueError, if the file is damaged, of another kind or from a later release.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import gapwood
+    >>> imputer = gapwood.MICE(1, 1).fit({"x": [2.0, 2.0, None, 2.0]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gapwood.save(imputer, path := pathlib.Path(folder, "imputer.gapwood"))
+    ...     loaded = gapwood.load(path)
+    >>> loaded.transform({"x": None})["x"].tolist()
+    [2.0]
+    """
+    saved = ModelFile(path)
+    model, study = saved.model(), saved.extra("study")
+    return model if study is None else study.applied_to(model)
 
 
 def save_with(
     model: Any, path: AnyPath, extras: Mapping[str, Any], *, training_rows: bool = False
 ) -> None:
-    """As `save`, with named values beside the model, which `load` passes over."""
+    """As `save`, with named values beside the model. Of these, `load` uses only "study"."""
     from sklearn.utils.validation import check_is_fitted
 
     if isinstance(model, type) or not hasattr(model, "fit"):
@@ -61,6 +115,7 @@ class ModelFile:
         self._unpacker.parse_ahead(pool)
 
     def model(self) -> Any:
+        """The estimator alone, even if the file holds a study."""
         with self._understood():
             model = self._unpacker.root("model")
             if tag_of(type(model)) not in ESTIMATORS:
