@@ -10,8 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pandas as pd
 
-from gapwood.datasets.catalogue import read_catalogue
-from gapwood.datasets.files import values_sha256
+from gapwood.datasets.catalogue import read_catalogue, values_sha256
 
 
 def small_source(name, address="never-fetched", n_rows=30):

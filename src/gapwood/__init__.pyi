@@ -4,8 +4,8 @@ from .bart.estimators import BARTClassifier as BARTClassifier
 from .bart.estimators import BARTRegressor as BARTRegressor
 from .bayesnet.classifier import BMICClassifier as BMICClassifier
 from .bdt.classifier import BayesianTreeClassifier as BayesianTreeClassifier
-from .decide.collected import predict_collected as predict_collected
 from .decide.information import gap_information as gap_information
+from .decide.information import predict_collected as predict_collected
 from .decide.information import value_of_information as value_of_information
 from .dependence.mic import mic as mic
 from .dependence.mic import mic_matrix as mic_matrix
@@ -32,10 +32,10 @@ from .missing.sensitivity import tipping_points as tipping_points
 from .neural.estimators import BNNClassifier as BNNClassifier
 from .neural.estimators import PBNClassifier as PBNClassifier
 from .plots.imputation import plot_imputations as plot_imputations
+from .plots.imputation import plot_patterns as plot_patterns
 from .plots.imputation import plot_residuals as plot_residuals
+from .plots.imputation import plot_tipping_point as plot_tipping_point
 from .plots.imputation import plot_traces as plot_traces
-from .plots.imputation_sensitivity import plot_tipping_point as plot_tipping_point
-from .plots.missing import plot_patterns as plot_patterns
 from .plots.network import plot_network as plot_network
 from .plots.tree import plot_tree as plot_tree
 from .storage.files import load as load

@@ -11,11 +11,9 @@ from scipy import stats
 from scipy.special import gammaln
 
 from gapwood.bayesnet.elimination import LEAST_PROBABILITY, class_probabilities, draw_gaps
-from gapwood.bayesnet.families import SearchSpace, score_families
 from gapwood.bayesnet.graph import UNOBSERVED, Graph
-from gapwood.bayesnet.orders import best_parents
-from gapwood.bayesnet.partitions import best_partitions
-from gapwood.bayesnet.structure import within_limit
+from gapwood.bayesnet.states import best_partitions
+from gapwood.bayesnet.structure import SearchSpace, best_parents, score_families, within_limit
 from gapwood.bayesnet.tables import TableSampler
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)

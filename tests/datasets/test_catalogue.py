@@ -4,8 +4,7 @@ import pandas as pd
 import pytest
 from publisher import archive, serving, small_source
 
-from gapwood.datasets.catalogue import download, find_copy, read_catalogue
-from gapwood.datasets.files import values_sha256
+from gapwood.datasets.catalogue import download, find_copy, read_catalogue, values_sha256
 from gapwood.datasets.loaders import load_copy, load_dataset
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from publisher import archive, arff, small_source, zipped
 
-from gapwood.datasets.files import read_copy, values_sha256
+from gapwood.datasets.catalogue import read_copy, values_sha256
 
 SOURCE, TABLE = small_source("polish")
 CSV = TABLE.to_csv(index=False)

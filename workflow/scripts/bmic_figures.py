@@ -2,7 +2,7 @@ from gapwood.datasets.prices import Prices
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_records, read_results
 from gapwood.plots.bmic import plot_accuracies, plot_graphs, plot_prices, plot_uncertainty
-from gapwood.plots.bmic_diagrams import plot_framework, plot_nets
+from gapwood.plots.diagrams import plot_framework, plot_nets
 from gapwood.plots.style import save_figure
 from gapwood.storage.files import load
 from gapwood.studies.bmic.results import targets

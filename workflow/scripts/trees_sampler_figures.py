@@ -1,9 +1,8 @@
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_records
-from gapwood.plots.densities import plot_densities
-from gapwood.plots.flowchart import plot_flowchart
+from gapwood.plots.diagrams import plot_flowchart
 from gapwood.plots.style import save_figure
-from gapwood.plots.traces import plot_traces
+from gapwood.plots.tree_study import plot_densities, plot_traces
 
 with logged(snakemake) as job:
     files = job.input

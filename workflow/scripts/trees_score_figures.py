@@ -1,9 +1,7 @@
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_records, read_result
-from gapwood.plots.curves import plot_calibration, plot_curves
-from gapwood.plots.importance import plot_importance
-from gapwood.plots.scores import plot_scores
 from gapwood.plots.style import save_figure
+from gapwood.plots.tree_study import plot_calibration, plot_curves, plot_importance, plot_scores
 
 with logged(snakemake) as job:
     files = job.input

@@ -1,7 +1,7 @@
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_result
-from gapwood.plots.scores import plot_conditions, plot_search
 from gapwood.plots.style import save_figure
+from gapwood.plots.tree_study import plot_conditions, plot_search
 from gapwood.studies.trees.names import ACCEPTANCE_BAND
 
 with logged(snakemake) as job:

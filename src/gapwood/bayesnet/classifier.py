@@ -8,13 +8,17 @@ import pandas as pd
 from scipy.sparse.csgraph import shortest_path
 from sklearn.utils.validation import check_is_fitted
 
-from gapwood.bayesnet.export import to_pgmpy
-from gapwood.bayesnet.families import SearchSpace
 from gapwood.bayesnet.graph import MAX_COLUMNS, Graph
 from gapwood.bayesnet.posterior import NetworkPosterior
 from gapwood.bayesnet.screening import measure_mics, strongest_columns, telling_gaps
 from gapwood.bayesnet.states import MAX_STATES, as_states, count_of, discretise, state_names
-from gapwood.bayesnet.structure import candidate_edges, check_size, learn_graph, read_structure
+from gapwood.bayesnet.structure import (
+    SearchSpace,
+    candidate_edges,
+    check_size,
+    learn_graph,
+    read_structure,
+)
 from gapwood.bayesnet.tables import TableSampler
 from gapwood.core.estimators import PosteriorClassifier
 from gapwood.core.target import encode_labels, per_row
@@ -152,7 +156,26 @@ class BMICClassifier(PosteriorClassifier):
     def to_pgmpy(self) -> Any:
         """A `DiscreteBayesianNetwork` with the mean tables. `states` gives its evidence."""
         names = self._state_names()
-        return to_pgmpy(self.posterior_, self.nodes_, names)
+        try:
+            from pgmpy.factors.discrete import TabularCPD
+            from pgmpy.models import DiscreteBayesianNetwork
+        except ImportError as error:
+            raise ImportError("to_pgmpy needs gapwood's extra pgmpy: pip install pgmpy") from error
+
+        graph, nodes, model = self.posterior_.graph, self.nodes_, DiscreteBayesianNetwork()
+        model.add_nodes_from(nodes)
+        model.add_edges_from([(nodes[parent], nodes[child]) for parent, child in graph.edges])
+        for node, parents in enumerate(graph.parents):
+            table = TabularCPD(
+                nodes[node],
+                graph.sizes[node],
+                self.posterior_.table(node).T,
+                evidence=[nodes[parent] for parent in parents] or None,
+                evidence_card=[graph.sizes[parent] for parent in parents] or None,
+                state_names={nodes[member]: names[member] for member in graph.family(node)},
+            )
+            model.add_cpds(table)
+        return model
 
     def _state_names(self) -> list[list[Any]]:
         check_is_fitted(self)

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, xlogy
 
-from gapwood.bayesnet.families import dependence
 from gapwood.bayesnet.graph import count_states
 from gapwood.dependence.characteristic import Grids
 from gapwood.dependence.ranks import GAP, Ranked, rank_numbers
@@ -45,7 +44,7 @@ def telling_gaps(binned: np.ndarray, labels: np.ndarray) -> np.ndarray:
         gaps = binned[j] == MISSING
         if gaps.sum() < _FEWEST_GAPS:
             return False
-        gain, n_parameters = dependence(_cross(gaps, labels))
+        gain, n_parameters = _dependence(_cross(gaps, labels))
         if n_parameters and chdtrc(n_parameters, 2 * gain) < _GAP_LEVEL:
             return True
         price = math.log(len(binned))  # of the choice among columns
@@ -88,11 +87,22 @@ def measure_mics(
     return values[:target], matrix + matrix.T
 
 
+def _dependence(counts: np.ndarray) -> tuple[float, int]:
+    """The log likelihood gained by linking the last two axes given the rest; its parameters."""
+
+    def fit(*axes: int) -> float:
+        totals = counts.sum(axis=axes)
+        return float(xlogy(totals, totals).sum())
+
+    rows, columns = (np.maximum((counts.sum(axis=a) > 0).sum(axis=-1) - 1, 0) for a in (-1, -2))
+    return fit() - fit(-1) - fit(-2) + fit(-1, -2), int((rows * columns).sum())
+
+
 def _cross(*codes: np.ndarray) -> np.ndarray:
     stacked = np.array(codes, np.int32)
     return count_states(stacked, tuple(stacked.max(axis=1) + 1))
 
 
 def _bic_gain(*codes: np.ndarray) -> float:
-    gain, n_parameters = dependence(_cross(*codes))
+    gain, n_parameters = _dependence(_cross(*codes))
     return gain - n_parameters * math.log(len(codes[0])) / 2

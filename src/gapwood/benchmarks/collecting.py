@@ -9,8 +9,7 @@ import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.loaders import bundled_table
-from gapwood.decide.collected import predict_collected
-from gapwood.decide.information import value_of_information
+from gapwood.decide.information import predict_collected, value_of_information
 from gapwood.ensemble.stacking import StackedClassifier
 from gapwood.missing.ampute import ampute
 from gapwood.missing.mice import MICE

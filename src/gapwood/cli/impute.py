@@ -147,8 +147,7 @@ def _aligned(pooled: "pd.DataFrame") -> list[str]:
 def _draw(completed: "Completed", out: OutFolder) -> None:
     if not completed.imputer.traces_:
         return
-    from gapwood.plots.imputation import plot_imputations, plot_traces
-    from gapwood.plots.missing import plot_patterns
+    from gapwood.plots.imputation import plot_imputations, plot_patterns, plot_traces
     from gapwood.plots.style import styled
 
     figures = {

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gapwood.datasets.catalogue import Source, find_copy, read_catalogue
+from gapwood.datasets.catalogue import Source, find_copy, read_catalogue, read_copy
 from gapwood.datasets.dataset import Dataset
-from gapwood.datasets.files import read_copy
 
 
 class View(NamedTuple):

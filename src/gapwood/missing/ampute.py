@@ -1,20 +1,25 @@
-"""Gaps made on purpose: missing completely at random, at random, or not at random."""
+"""Amputation: gaps made on purpose, completely at random, at random, or not at random."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import optimize, special
 
-from gapwood.missing.ampute_blank import blank_array, blank_frame
-from gapwood.missing.ampute_scores import LINKS, Link, column_scores, pick_drivers, standardised
 from gapwood.settings import check_choice, check_number, check_share
 from gapwood.stats.inputs import check_same_rows
+from gapwood.table.columns import Column
 from gapwood.table.frames import as_frame, is_labelled
 from gapwood.table.names import ColumnNames
 
 MECHANISMS = ("mcar", "mar", "mnar")
+
+LINKS = {"logistic": (special.expit, special.logit), "probit": (special.ndtr, special.ndtri)}
+
+_LARGEST_EXACT_FLOAT = 2**53
 
 
 def ampute(
@@ -59,7 +64,7 @@ def ampute(
     """
     check_choice("mechanism", mechanism, MECHANISMS)
     check_choice("per", per, ("cell", "row"))
-    curve = Link(check_choice("link", link, LINKS), check_number("strength", strength))
+    curve = _Link(check_choice("link", link, LINKS), check_number("strength", strength))
     rate, within_row = check_share("rate", rate), check_share("within_row", within_row)
     if drivers is not None and mechanism != "mar":
         raise ValueError(f"drivers apply only to mechanism='mar', not to {mechanism!r}.")
@@ -75,14 +80,14 @@ def ampute(
     if mechanism == "mar" and rate > 0:
         if drivers is None:
             kept = _default_drivers(frame, counted, rate, per, rng)
-            scores = [column_scores(frame.iloc[:, j], rng) for j in kept]
+            scores = [_column_scores(frame.iloc[:, j], rng) for j in kept]
         else:
             kept, scores = _given_drivers(X, frame, drivers, rng)
         targets = np.setdiff1d(counted, kept)
         rate = _raised_rate(rate, observed[:, counted], observed[:, targets], per)
 
     def own_scores() -> Iterator[np.ndarray]:
-        return (column_scores(frame.iloc[:, j], rng) for j in targets)
+        return (_column_scores(frame.iloc[:, j], rng) for j in targets)
 
     def draw(scores: np.ndarray) -> np.ndarray:
         chances = curve.chances(scores, rate) if scores.any() else rate
@@ -100,8 +105,8 @@ def ampute(
         patterns[able] &= draw(score[able])[:, None]
         gaps[:, targets] = patterns
     if is_labelled(X):
-        return blank_frame(frame, gaps, targets)
-    return blank_array(frame.to_numpy(), gaps)
+        return _blank_frame(frame, gaps, targets)
+    return _blank_array(frame.to_numpy(), gaps)
 
 
 def _positions(frame: pd.DataFrame, setting: str, names: Any) -> np.ndarray:
@@ -118,7 +123,7 @@ def _default_drivers(
     if per == "cell":
         # Drivers take at most half of the cells that stay, to leave the rest room to vary.
         wanted, spare = len(counted), max(1, int(len(counted) * min(0.25, (1 - rate) / 2)))
-    kept = pick_drivers(frame, others, wanted, rng) or pick_drivers(frame, counted, spare, rng)
+    kept = _pick_drivers(frame, others, wanted, rng) or _pick_drivers(frame, counted, spare, rng)
     if not kept:
         raise ValueError("MAR needs a driver that varies, but X is constant. Pass drivers=.")
     return kept
@@ -138,8 +143,8 @@ def _given_drivers(
             raise ValueError("A list of drivers names columns; pass values as an array or Series.")
         kept = _positions(frame, "drivers", drivers).tolist()
         values = frame.iloc[:, kept]
-    total = sum((column_scores(cells, rng) for _, cells in values.items()), np.zeros(len(frame)))
-    if not (score := standardised(total)).any():
+    total = sum((_column_scores(cells, rng) for _, cells in values.items()), np.zeros(len(frame)))
+    if not (score := _standardised(total)).any():
         raise ValueError("The drivers are constant or cancel out, so no gap can depend on them.")
     return kept, [score]
 
@@ -182,4 +187,102 @@ def _patterns(observed: np.ndarray, within_row: float, rng: np.random.Generator)
 def _pattern_scores(patterns: np.ndarray, scores: Iterator[np.ndarray]) -> np.ndarray:
     """How high the values are that each row would lose."""
     total = sum(score * lost for score, lost in zip(scores, patterns.T, strict=True))
-    return standardised(total / np.sqrt(np.maximum(patterns.sum(axis=1), 1)))
+    return _standardised(total / np.sqrt(np.maximum(patterns.sum(axis=1), 1)))
+
+
+@dataclass(frozen=True)
+class _Link:
+    name: str
+    strength: float
+
+    def chances(self, scores: np.ndarray, rate: float) -> np.ndarray:
+        """link(intercept + strength * score), with the intercept that makes them average `rate`."""
+        if not 0 < rate < 1 or len(scores) == 0:
+            return np.full(len(scores), rate)
+        curve, inverse = LINKS[self.name]
+        shifts = self.strength * scores
+        low, high = inverse(rate) - shifts.max() - 1, inverse(rate) - shifts.min() + 1
+        intercept = optimize.brentq(lambda a: curve(a + shifts).mean() - rate, low, high)
+        return curve(intercept + shifts)
+
+
+def _column_scores(cells: pd.Series, rng: np.random.Generator) -> np.ndarray:
+    """Normal scores of the cells' ranks, with variance 1. Gaps and constant columns score 0.
+
+    Ranks make units, outliers and infinities harmless. Three or more unordered categories have no
+    rank of their own, so they are put in a random order.
+    """
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        values = np.where(cells.isna(), np.nan, cells.cat.codes)
+    else:
+        column = Column.learn(cells.name, cells)
+        values = column.encode(cells)
+        if len(column.levels) > 2:
+            places = np.append(rng.permutation(len(column.levels)), np.nan)
+            values = places[np.nan_to_num(values, nan=-1).astype(np.intp)]
+    seen = ~np.isnan(values)
+    _, positions, ties = np.unique(values[seen], return_inverse=True, return_counts=True)
+    scores = np.zeros(len(values))
+    scores[seen] = _standardised(
+        special.ndtri((np.cumsum(ties) - ties / 2) / seen.sum())[positions]
+    )
+    return scores
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    """Mean 0 and variance 1, or all zeros if the scores differ only by rounding."""
+    spread = scores.std() if len(scores) else 0.0
+    return (scores - scores.mean()) / spread if spread > 1e-9 else np.zeros(len(scores))
+
+
+def _pick_drivers(
+    frame: pd.DataFrame, candidates: np.ndarray, count: int, rng: np.random.Generator
+) -> list[int]:
+    """Up to `count` random positions among `candidates` whose columns can drive gaps.
+
+    Constant columns cannot. Nearly constant or nearly empty ones, and identifiers, would give gaps
+    that look completely random, so they serve only if there is nothing better.
+    """
+    good, weak = [], []
+    for j in rng.permutation(candidates).tolist():
+        cells = frame.iloc[:, j]
+        column = Column.learn(cells.name, cells)
+        values = column.encode(cells)
+        ties = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+        if len(ties) < 2:
+            continue
+        if ties.sum() - ties.max() < len(cells) / 10 or len(column.levels) > ties.sum() / 2:
+            weak.append(j)
+        else:
+            good.append(j)
+        if len(good) == count:
+            break
+    return good or weak[:count]
+
+
+def _blank_frame(frame: pd.DataFrame, gaps: np.ndarray, targets: np.ndarray) -> pd.DataFrame:
+    """Every column of `targets` gets a dtype that can hold a gap, so dtypes do not hang on luck."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
+        return frame.mask(gaps)
+    rows = np.arange(len(frame))
+    columns = [cells for _, cells in frame.reset_index(drop=True).items()]
+    for j in targets:
+        cells = columns[j]
+        if isinstance(cells.dtype, pd.SparseDtype):
+            cells = cells.sparse.to_dense()
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biu":
+            cells = cells.convert_dtypes()
+        blanked = cells.array.take(np.where(gaps[:, j], -1, rows), allow_fill=True)
+        columns[j] = pd.Series(blanked, dtype=blanked.dtype)
+    return pd.concat(columns, axis=1).set_axis(frame.columns, axis=1).set_axis(frame.index).copy()
+
+
+def _blank_array(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """NumPy has no nullable integers: they become floats, or objects if floats would round them."""
+    kind = values.dtype.kind
+    if kind in "biu" and max(-int(values.min()), int(values.max())) <= _LARGEST_EXACT_FLOAT:
+        blanked = values.astype(np.float64)
+    else:
+        blanked = values.astype(values.dtype if kind in "fcmM" else object)
+    blanked[gaps] = values.dtype.type("NaT") if kind in "mM" else np.nan
+    return blanked

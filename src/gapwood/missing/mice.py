@@ -14,8 +14,7 @@ from gapwood.core.base import TableEstimator
 from gapwood.missing.chain import Chains, Imputation
 from gapwood.missing.design import COLUMN
 from gapwood.missing.new_rows import MOST_JOINT_TERMS, Completer, joint_precision
-from gapwood.missing.options import Options
-from gapwood.missing.plan import make_plan
+from gapwood.missing.plan import Options, make_plan
 from gapwood.missing.profile import INFINITE
 from gapwood.missing.summaries import convergence_table, left_out_table, residual_table
 from gapwood.parallel import map_threads, one_blas_thread, progress_bar, seed_sequence, thread_count

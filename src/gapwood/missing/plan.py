@@ -1,25 +1,82 @@
-"""From the user's settings and the observed cells to one step for each column."""
+"""From MICE's settings and the observed cells to one imputation step for each column."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gapwood.missing.conditionals import METHODS, automatic
 from gapwood.missing.conditionals.base import Conditional
 from gapwood.missing.design import COLUMN, INTERCEPT, NUMBER, Design
-from gapwood.missing.factors import find_factors, with_factors
 from gapwood.missing.mnar import Departure
 from gapwood.missing.noise import Noise
-from gapwood.missing.options import Options
 from gapwood.missing.profile import Profile, profile_column
-from gapwood.missing.screening import Screen
+from gapwood.missing.screening import Screen, find_factors, with_factors
 from gapwood.missing.support import Support
+from gapwood.settings import check_choice, check_count, check_flag, check_number
 from gapwood.table.columns import Column, level_name
+from gapwood.table.names import ColumnNames
 from gapwood.table.schema import Schema
 
 MOST_TERMS = 20_000
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str
+    methods: dict[int, str]
+    predictors: dict[int, list[int]]
+    always_use: list[int]
+    max_predictors: int
+    prior_strength: float
+    restrict: bool | None
+    whole: set[int]  # columns whose dtype holds only integers
+    delta: dict[int, Any]
+    selection: dict[int, Any]
+    inflation: dict[int, float]
+    default_inflation: float
+    for_new_rows: bool
+
+    @classmethod
+    def of(cls, imputer: Any, frame: pd.DataFrame) -> "Options":
+        names = ColumnNames(frame.columns)
+        method, inflation = imputer.method, imputer.variance_inflation
+        if imputer.restrict not in (None, True, False):
+            raise ValueError(f"restrict must be None, True or False, not {imputer.restrict!r}.")
+        shared_method, shared_inflation = (not isinstance(v, Mapping) for v in (method, inflation))
+        return cls(
+            method=_method("method", method) if shared_method else "auto",
+            methods={} if shared_method else names.each("method", method, _method),
+            predictors=names.each("predictors", imputer.predictors, names.positions),
+            always_use=names.positions("always_use", imputer.always_use),
+            max_predictors=check_count("max_predictors", imputer.max_predictors, 0, 1000),
+            prior_strength=_positive("prior_strength", imputer.prior_strength),
+            restrict=imputer.restrict,
+            whole={j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "iu"},
+            delta=names.each("delta", imputer.delta, _amount),
+            selection=names.each("selection", imputer.selection, _amount),
+            inflation={}
+            if shared_inflation
+            else names.each("variance_inflation", inflation, _positive),
+            default_inflation=_positive("variance_inflation", inflation if shared_inflation else 1),
+            for_new_rows=check_flag("for_new_rows", imputer.for_new_rows),
+        )
+
+
+def _method(setting: str, value: Any) -> str:
+    return check_choice(setting, value, ["auto", *METHODS])
+
+
+def _positive(setting: str, value: Any) -> float:
+    return check_number(setting, value, above=0)
+
+
+def _amount(setting: str, value: Any) -> float | dict[Any, float]:
+    if isinstance(value, Mapping):
+        return {level: check_number(setting, shift) for level, shift in value.items()}
+    return check_number(setting, value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +120,7 @@ class Step:
 @dataclass(frozen=True, slots=True)
 class ImputationPlan:
     terms: np.ndarray  # see gapwood.missing.design
-    factors: np.ndarray  # see gapwood.missing.factors; their terms come last
+    factors: np.ndarray  # see gapwood.missing.screening; their terms come last
     steps: tuple[Step, ...]  # in the order of visit: the fewest gaps first
 
     def extended(self, table: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Checks of an imputation: its chains, its fills and its residuals."""
+"""Checks of an imputation: patterns of gaps, chains, imputed values, residuals, sensitivity."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,20 +6,60 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from gapwood.missing.diagnosis import normality_tests
+from gapwood.missing.diagnosis import missing_patterns, normality_tests
 from gapwood.missing.mice import MICE
-from gapwood.plots.style import BLUE, GREY, ORANGE, WIDTH, plain, styled
+from gapwood.missing.sensitivity import NEUTRAL, tipping_points
+from gapwood.plots.style import BLUE, GREY, ORANGE, RED, WIDTH, plain, styled
+from gapwood.settings import check_count
 from gapwood.table.columns import Column
 from gapwood.table.frames import as_frame
 from gapwood.table.names import ColumnNames
 from gapwood.table.schema import Schema
 
 _MOST_PANELS, _MOST_LEVELS, _MOST_POINTS = 12, 12, 500
+
+_SETTING_LABELS = {
+    "delta": "shift of the missing values",
+    "selection": "selection slope",
+    "variance_inflation": "variance inflation",
+    "prior_strength": "prior strength",
+}
+
+
+@styled()
+def plot_patterns(X: Any, max_patterns: int = 15, max_columns: int = 30) -> Figure:
+    """The commonest patterns of gaps, over the columns with the most gaps."""
+    frame = as_frame(X)
+    shares = frame.isna().to_numpy().mean(axis=0)
+    incomplete = np.count_nonzero(shares)
+    width = min(check_count("max_columns", max_columns, 1), int(incomplete) or len(shares))
+    shown = np.argsort(-shares, kind="stable")[:width]
+    patterns = missing_patterns(frame.iloc[:, shown])
+    top = patterns.head(check_count("max_patterns", max_patterns, 1))
+
+    figure = Figure(figsize=(WIDTH, 1.9 + 0.24 * len(top)))
+    grid, bars = figure.subplots(1, 2, sharey=True, width_ratios=[3, 1])
+    colours = ListedColormap(["#E4E4E4", ORANGE])
+    grid.pcolormesh(top.to_numpy(), cmap=colours, vmin=0, vmax=1, edgecolor="white")
+    labels = [f"{plain(frame.columns[j])[:30]} ({round(shares[j] * len(frame)):,})" for j in shown]
+    grid.set_xticks(np.arange(width) + 0.5, labels, rotation=40, ha="right", rotation_mode="anchor")
+    grid.set(yticks=[], ylim=(len(top), 0), xlabel="column (cells missing)")
+    grid.spines[:].set_visible(False)
+    drawn = bars.barh(np.arange(len(top)) + 0.5, top.index, color=GREY)
+    bars.bar_label(drawn, [f"{count:,}" for count in top.index], padding=3)
+    bars.set(xlim=(0, 1.3 * top.index[0]), xticks=[], xlabel="rows")
+    bars.spines["bottom"].set_visible(False)
+    title = f"Patterns of gaps (orange): {len(top)} of {len(patterns):,}"
+    if incomplete > width:
+        title += f", over {width} of the {incomplete:,} columns with gaps"
+    figure.suptitle(title if incomplete else "No cell is missing")
+    return figure
 
 
 @styled()
@@ -134,3 +174,37 @@ def _distributions(
         colour, width = (BLUE, 1.8) if values is observed else (ORANGE, 0.8)
         axes.plot(quantiles, shares, color=colour, linewidth=width, drawstyle="steps-post")
     axes.set(ylabel="share at or below", xlabel="seconds" if column.kind == "duration" else "")
+
+
+@styled()
+def plot_tipping_point(sweep: pd.DataFrame, term: Any = None, null: float = 0.0) -> Figure:
+    """One term of a `sensitivity_sweep`, with its interval, against each setting swept."""
+    terms = list(dict.fromkeys(sweep["term"]))
+    if term is None and len(terms) == 1:
+        term = terms[0]
+    if term not in terms:
+        raise ValueError(f"term must be one of {terms}, not {term!r}.")
+    sweep = sweep[[name == term for name in sweep["term"]]]
+    points = tipping_points(sweep, null)
+    figure = Figure(figsize=(WIDTH if len(points) > 1 else 0.7 * WIDTH, 3.2))
+    panels = figure.subplots(1, len(points), sharey=True, squeeze=False)[0]
+    for axes, point in zip(panels, points.itertuples(), strict=True):
+        part = sweep[sweep["setting"] == point.setting].sort_values("value")
+        axes.fill_between(part["value"], part["lower"], part["upper"], color=BLUE, alpha=0.2, lw=0)
+        axes.plot(part["value"], part["estimate"], ".-", color=BLUE)
+        neutral = part[part["value"] == NEUTRAL[point.setting]]
+        axes.plot(neutral["value"], neutral["estimate"], "o", color="black")
+        axes.axhline(null, color=GREY, linewidth=0.8)
+        tips = [tip for tip in (point.tips_below, point.tips_above) if not np.isnan(tip)]
+        for tip in tips:
+            axes.axvline(tip, color=RED, linestyle="--")
+        where = " and ".join(f"{tip:.3g}" for tip in tips)
+        axes.set(
+            title=f"tips at {where}" if tips else "does not tip",
+            xlabel=_SETTING_LABELS[point.setting],
+        )
+        if point.setting == "prior_strength":
+            axes.set_xscale("log")
+    panels[0].set_ylabel(f"pooled estimate of {plain(term)}")
+    figure.suptitle("Sensitivity of the estimate; the black dot is the ordinary analysis")
+    return figure

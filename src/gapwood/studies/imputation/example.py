@@ -10,9 +10,13 @@ from gapwood.missing.diagnosis import missingness_regression
 from gapwood.missing.little import little_test
 from gapwood.missing.mice import MICE
 from gapwood.missing.sensitivity import sensitivity_sweep
-from gapwood.plots.imputation import plot_imputations, plot_residuals, plot_traces
-from gapwood.plots.imputation_sensitivity import plot_tipping_point
-from gapwood.plots.missing import plot_patterns
+from gapwood.plots.imputation import (
+    plot_imputations,
+    plot_patterns,
+    plot_residuals,
+    plot_tipping_point,
+    plot_traces,
+)
 
 _PREDICTORS = ["Income", "Assets", "Debt", "Amount", "Seniority"]
 _MODELLED = ["Income", "Assets", "Debt"]
