@@ -222,3 +222,8 @@ def test_without_pgmpy_only_the_export_fails(monkeypatch):
     model = fit(*loans())
     with pytest.raises(ImportError, match="pip install pgmpy"):
         model.to_pgmpy()
+
+
+def test_weights_in_third_place_are_not_taken_for_groups():
+    with pytest.raises(TypeError, match="positional"):
+        BMICClassifier().fit(np.eye(4), [0, 1, 0, 1], np.ones(4))

@@ -55,9 +55,7 @@ def test_losses_worked_by_hand():
     np.testing.assert_allclose(saved.share_saved, [8 / 20, -4 / 8, 0, 2 / 14], atol=1e-12)
 
 
-def test_intervals_cover_the_true_saving(monkeypatch):
-    # statsmodels collects garbage on every Holm correction, which would take most of the time.
-    monkeypatch.setattr("gc.collect", lambda: 0)
+def test_intervals_cover_the_true_saving():
     rng = np.random.default_rng(0)
     costs = Costs(miss=4, false_alarm=1)
     # With p uniform, approving all loses 2 and the threshold 0.2 loses 0.08 + 0.32.

@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
@@ -299,3 +301,27 @@ def test_numbers_stored_as_text_are_filled_with_text():
     filled = MICE(1, 2, random_state=0).fit_draw(X)[0]["text"]
     assert filled.dtype == X["text"].dtype
     assert int(filled[30]) == pytest.approx(260, abs=10)
+
+
+class GroupedRegression(LinearRegression):
+    def fit(self, X, y, *, groups=None):
+        self.n_groups_ = len(set(groups))
+        return super().fit(X, y)
+
+
+@config_context(enable_metadata_routing=True)
+def test_metadata_is_routed_past_the_imputer():
+    X = holed(pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2))))
+    y, groups, cv = np.arange(60.0), np.arange(60) // 10, GroupKFold(2)
+    pipeline = make_pipeline(MICE(1, 1), GroupedRegression().set_fit_request(groups=True))
+    assert pipeline.fit(X, y, groups=groups)[-1].n_groups_ == 6
+    folds = cross_validate(pipeline, X, y, cv=cv, params={"groups": groups}, return_estimator=True)
+    assert [fitted[-1].n_groups_ for fitted in folds["estimator"]] == [3, 3]
+    search = GridSearchCV(pipeline, {"mice__n_sweeps": [1, 2]}, cv=cv, error_score="raise")
+    assert search.fit(X, y, groups=groups).best_estimator_[-1].n_groups_ == 6
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_transform"])
+def test_nothing_is_taken_in_third_place(method):
+    with pytest.raises(TypeError, match="positional"):
+        getattr(MICE(), method)(np.eye(3), None, np.ones(3))

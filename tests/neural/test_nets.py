@@ -222,3 +222,9 @@ def test_a_bad_setting_is_refused_by_name(setting, message):
         model.fit(*logistic_rows(30)[:2])
     with pytest.raises(NotFittedError):
         model.predict([[0, 0]])
+
+
+@pytest.mark.parametrize("kind", [BNNClassifier, PBNClassifier])
+def test_weights_in_third_place_are_not_taken_for_groups(kind):
+    with pytest.raises(TypeError, match="positional"):
+        kind().fit(np.eye(4), [0, 1, 0, 1], np.ones(4))

@@ -17,7 +17,7 @@ HITS = VALUES + RNG.normal(size=300) > 1
 
 def test_single_rows_give_the_ordinary_intervals():
     assert clustered.mean(VALUES, ROWS)[:3] == pytest.approx(mean_interval(VALUES))
-    assert clustered.share(HITS, ROWS)[1:] == pytest.approx(wilson(HITS.sum(), 300))
+    assert clustered.share(HITS, ROWS)[1:] == pytest.approx(wilson(HITS.mean(), 300))
     assert clustered.share(ROWS < 0, ROWS)[1:] == pytest.approx(wilson(0, 300))
     assert clustered.auc(HITS, VALUES, ROWS) == pytest.approx(roc_auc(HITS, VALUES), abs=1e-3)
     few = np.isin(ROWS, np.flatnonzero(HITS)[:5])

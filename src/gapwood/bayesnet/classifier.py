@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from gapwood.bayesnet.graph import MAX_COLUMNS, Graph
 from gapwood.bayesnet.posterior import NetworkPosterior
-from gapwood.bayesnet.screening import measure_mics, strongest_columns, telling_gaps
-from gapwood.bayesnet.states import MAX_STATES, as_states, count_of, discretise, state_names
+from gapwood.bayesnet.screening import informative_gaps, measure_mics, strongest_columns
+from gapwood.bayesnet.states import MAX_STATES, as_states, discretise, n_states, state_names
 from gapwood.bayesnet.structure import (
     SearchSpace,
     candidate_edges,
@@ -31,29 +31,76 @@ _DRAWS = 400
 
 
 class BMICClassifier(PosteriorClassifier):
-    """A Bayesian network on the columns and the class, with exact predictions.
+    """A discrete Bayesian network on the columns and the class, with exact predictions.
+
+    MIC proposes edges, BIC chooses among them, and each node's table has a Dirichlet posterior.
+    Predictions sum unobserved cells out by variable elimination.
 
     Parameters
     ----------
-    structure : (parent, child) pairs of column names and the target's name, or another model's
-        `edges_`. With None, MIC proposes edges and BIC chooses among them.
-    target : the name of the class's node. With None it is y's name, or else "target".
-    n_bins : the number of quantile bins of an ordered column; "auto" cuts where the class changes.
-    missing : "state" makes a gap one more state of its column, and "unobserved" sums it out.
-        "auto" makes it a state in the columns whose gaps depend on the class.
-    max_parents, n_candidates, max_columns : bound the search: parents of a node, partners that
-        MIC proposes for a column, and columns kept of a wide table.
-    mic_rows : MIC is measured on a sample of at most this many rows.
-    prior_rows : the weight of the Dirichlet prior on each line and each state of a table, in rows.
-    n_draws : posterior draws of the tables; "auto" is 400, or fewer for very large tables.
+    structure : list of (parent, child), DataFrame or None, default=None
+        Pairs of column names and the target's name, or another model's `edges_`. None learns the
+        graph.
+    target : str or None, default=None
+        The name of the class's node. By default y's name, or else "target".
+    n_bins : int or "auto", default="auto"
+        Quantile bins for an ordered column. "auto" cuts where the class proportions change.
+    missing : {"auto", "state", "unobserved"}, default="auto"
+        "state" makes a gap one more state of its column, and "unobserved" sums it out. "auto" makes
+        it a state in the columns whose gaps depend on the class.
+    max_parents : int, default=3
+        The most parents of a node in a learned graph.
+    n_candidates : int, default=12
+        The neighbours that MIC proposes for each column.
+    max_columns : int, default=30
+        The most columns that are kept of a wide table.
+    mic_rows : int, default=2000
+        MIC is measured on a sample of at most this many rows.
+    prior_rows : float or "auto", default="auto"
+        The Dirichlet prior's equivalent sample size, for each combination of the parents' states
+        and each state of the node. "auto" maximises each table's marginal likelihood.
+    n_draws : int or "auto", default="auto"
+        Posterior draws of the tables. "auto" is 400, or fewer for very large tables.
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core.
 
     Attributes
     ----------
-    target_, nodes_ : the name of the class's node, and of all nodes, with the target last.
-    edges_ : DataFrame of parent, child and mic.
-    relevance_ : DataFrame by column of X: mic with the target, distance from it in edges, blanket
-        (whether it is in the target's Markov blanket) and gap_state.
-    feature_importances_ : shares of how far hiding each column moves the predictions.
+    classes_ : ndarray of shape (classes,)
+        The labels, in the order of the probabilities' columns.
+    target_ : str
+        The name of the class's node.
+    nodes_ : list
+        The names of all nodes, with the target last.
+    edges_ : DataFrame
+        The columns `parent`, `child` and `mic`.
+    relevance_ : DataFrame
+        By column of X: `mic` with the target, `distance` from it in edges, `blanket` (whether it is
+        in the target's Markov blanket) and `gap_state`.
+    feature_importances_ : ndarray of shape (columns,)
+        Shares of how far hiding each column moves the predictions.
+
+    References
+    ----------
+    .. [1] "Ensemble Modeling with a Bayesian Maximal Information Coefficient-Based Model of
+       Bayesian Predictions on Uncertainty Data" (paper 3 of the manual).
+    .. [2] Teyssier, M. and Koller, D. (2005). Ordering-based search: a simple and effective
+       algorithm for learning Bayesian networks. Uncertainty in Artificial Intelligence 21.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import BMICClassifier
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"].to_numpy() > 0
+    >>> model = BMICClassifier(random_state=0).fit(X, y)
+    >>> model.relevance_["blanket"].to_dict()
+    {'a': True, 'b': False}
+    >>> model.predict(pd.DataFrame({"a": [-1.0, 1.0], "b": np.nan})).tolist()
+    [False, True]
     """
 
     posterior_: NetworkPosterior
@@ -87,8 +134,23 @@ class BMICClassifier(PosteriorClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "BMICClassifier":
-        """No rows are held out inside a fit, so `groups` changes nothing."""
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> "BMICClassifier":
+        """Learn the states, the graph unless it is given, and the tables' posterior.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            The training table. It may have gaps, text, categories and dates.
+        y : array-like of shape (rows,)
+            The class labels.
+        groups : array-like of shape (rows,) or None, default=None
+            Accepted as by every model. No rows are held out inside this fit, so it changes nothing.
+
+        Returns
+        -------
+        self : BMICClassifier
+            The fitted model.
+        """
         frame = self._learn_schema(X)
         self._check_settings()
         self.classes_, labels = encode_labels(y, len(frame))
@@ -102,13 +164,13 @@ class BMICClassifier(PosteriorClassifier):
         n_bins = None if is_auto(self.n_bins) else int(self.n_bins)
         binning, binned, optimism = discretise(self.schema_, frame, labels, n_bins, self.n_jobs)
         if self.structure is None:
-            columns, prices = strongest_columns(binned, optimism, labels, self.max_columns)
-        self.binning_, columns = self._settle_gaps(binning, binned, labels, columns)
+            columns, penalties = strongest_columns(binned, optimism, labels, self.max_columns)
+        self.binning_, columns = self._choose_gap_states(binning, binned, labels, columns)
         self.nodes_ = [*(names[j] for j in columns), self.target_]
 
         bins = [self.binning_.columns[j] for j in columns]
         gap_states = np.array([own.has_gaps for own in bins], bool)
-        sizes = (*map(count_of, bins), len(self.classes_))
+        sizes = (*map(n_states, bins), len(self.classes_))
         states = np.vstack([as_states(binned[columns], gap_states), labels.astype(np.int16)])
         if self.structure is not None:
             graph = check_size(Graph(sizes, parents), self.nodes_)
@@ -117,7 +179,7 @@ class BMICClassifier(PosteriorClassifier):
         with_target, mics = measure_mics(self.binning_, sample, labels[rows], columns, self.n_jobs)
         if self.structure is None:
             allowed = candidate_edges(mics, self.n_candidates)
-            space = SearchSpace(sizes, allowed, self.max_parents, prices[columns])
+            space = SearchSpace(sizes, allowed, self.max_parents, penalties[columns])
             graph = learn_graph(states, space, rng, self.n_jobs)
 
         prior_rows = None if is_auto(self.prior_rows) else float(self.prior_rows)
@@ -130,7 +192,18 @@ class BMICClassifier(PosteriorClassifier):
         return self
 
     def table(self, node: Any) -> pd.DataFrame:
-        """The node's probabilities: a column for each of its states, a row for its parents'."""
+        """Give a node's conditional probability table, at its posterior mean.
+
+        Parameters
+        ----------
+        node : name
+            One of `nodes_`.
+
+        Returns
+        -------
+        DataFrame
+            A column for each of the node's states, and a row for each combination of its parents'.
+        """
         names = self._state_names()
         if node not in self.nodes_:
             raise ValueError(f"{node!r} is no node of the network, whose nodes are {self.nodes_}.")
@@ -144,7 +217,18 @@ class BMICClassifier(PosteriorClassifier):
         return pd.DataFrame(self.posterior_.table(position), index, header)
 
     def states(self, X: Any) -> pd.DataFrame:
-        """The evidence in each row: the state of every node but the target, None if summed out."""
+        """Discretise rows into the network's evidence.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Rows with the training columns.
+
+        Returns
+        -------
+        DataFrame
+            The state of every node but the target, and None where a cell is summed out.
+        """
         binned = self._bin(X)
         codes = self.posterior_.states(binned)
         cells = np.empty((len(codes), len(self.nodes_) - 1), object)
@@ -154,7 +238,13 @@ class BMICClassifier(PosteriorClassifier):
         return pd.DataFrame(cells, index, pd.Index(self.nodes_[:-1], tupleize_cols=False), object)
 
     def to_pgmpy(self) -> Any:
-        """A `DiscreteBayesianNetwork` with the mean tables. `states` gives its evidence."""
+        """Export the network to pgmpy, which the extra `pgmpy` installs.
+
+        Returns
+        -------
+        pgmpy.models.DiscreteBayesianNetwork
+            The graph with the mean tables. `states` gives its evidence.
+        """
         names = self._state_names()
         try:
             from pgmpy.factors.discrete import TabularCPD
@@ -215,13 +305,13 @@ class BMICClassifier(PosteriorClassifier):
             name += "_"
         return name
 
-    def _settle_gaps(
+    def _choose_gap_states(
         self, binning: Binning, binned: np.ndarray, labels: np.ndarray, columns: np.ndarray
     ) -> tuple[Binning, np.ndarray]:
         """Bins that keep `has_gaps` only where a gap is a state, and the columns still of use."""
         is_state = np.zeros(len(binned), bool)
         if self.missing == "auto":
-            is_state[columns] = telling_gaps(binned[columns], labels)
+            is_state[columns] = informative_gaps(binned[columns], labels)
         elif self.missing == "state":
             is_state = (binned == MISSING).any(axis=1)
         bins = tuple(
@@ -229,7 +319,7 @@ class BMICClassifier(PosteriorClassifier):
             for own, state in zip(binning.columns, is_state, strict=True)
         )
         if self.structure is None:
-            columns = columns[[count_of(bins[j]) > 1 for j in columns]]
+            columns = columns[[n_states(bins[j]) > 1 for j in columns]]
         return Binning(binning.schema, bins), columns
 
     def _draw_count(self, n_cells: int) -> int:

@@ -105,7 +105,7 @@ def _complete(
                 step = (scratch.sums[node] - start) // size
                 own[node] = _pick(scratch.work, start + cell, step, size, aim)
                 n_used += 1
-        for node in layout.descent:
+        for node in layout.topological_order:
             parents = layout.families[node] ^ 1 << node
             start = layout.starts[node] + _offset(layout.strides[node], parents, own)
             if informed >> node & 1:

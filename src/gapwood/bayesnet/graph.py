@@ -22,7 +22,7 @@ class Layout(NamedTuple):
     strides: np.ndarray  # (nodes, nodes) [v, u]: the step in v's table for one state of u
     families: np.ndarray  # (nodes,) sets: the node and its parents
     lineages: np.ndarray  # (nodes,) sets: the node and its ancestors
-    descent: np.ndarray  # (nodes,) parents before children
+    topological_order: np.ndarray  # (nodes,) parents before children
     elimination: np.ndarray  # (nodes,) the order of summing out, with the target last
     elimination_cells: int  # in all the products that this order can make
 
@@ -94,8 +94,8 @@ class Graph:
         n_nodes = len(self.sizes)
         strides = np.zeros((n_nodes, n_nodes), np.int64)
         families, lineages = np.zeros((2, n_nodes), np.int64)
-        descent = list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
-        for node in descent:
+        topological_order = list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
+        for node in topological_order:
             lineages[node] = 1 << node
             for axis, member in enumerate(self.family(node)):
                 strides[node, member] = math.prod(self.shape(node)[axis + 1 :])
@@ -108,7 +108,7 @@ class Graph:
             strides=strides,
             families=families,
             lineages=lineages,
-            descent=np.array(descent),
+            topological_order=np.array(topological_order),
             elimination=np.array(list(cliques)),
             elimination_cells=sum(map(self.cells, cliques.values())),
         )

@@ -11,7 +11,7 @@ from gapwood.dependence.characteristic import Grids
 from gapwood.dependence.ranks import GAP, Ranked, rank_numbers
 from gapwood.table.binning import MISSING, Binning
 
-_GAP_LEVEL, _FEWEST_GAPS = 0.01, 3
+_GAP_ALPHA, _FEWEST_GAPS = 0.01, 3
 _FALSE_DISCOVERIES = 0.2
 _FEWEST_MIC_ROWS = 20
 
@@ -19,39 +19,39 @@ _FEWEST_MIC_ROWS = 20
 def strongest_columns(
     binned: np.ndarray, optimism: np.ndarray, labels: np.ndarray, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that vary or, of too many, the best; and each one's price for a link to y.
+    """The columns that vary or, of too many, the best; and each one's penalty for a link to y.
 
     The best of many look linked by chance. So unless a column's Bayes factor passes the e-BH rule
     of Wang and Ramdas, its edge pays for the choice of the column and of its cuts.
     """
     varied = np.flatnonzero(binned.min(axis=1) < binned.max(axis=1))
-    prices = np.zeros(len(binned))
+    penalties = np.zeros(len(binned))
     if len(varied) <= most:
-        return varied, prices
+        return varied, penalties
     log_factors = np.array([_bic_gain(binned[j], labels) - optimism[j] for j in varied])
     order = np.argsort(-log_factors, kind="stable")
     ranks = np.arange(len(varied)) + 1
     passed = log_factors[order] >= np.log(len(varied) / (_FALSE_DISCOVERIES * ranks))
     doubtful = varied[order[ranks[passed].max(initial=0) :]]
-    prices[doubtful] = optimism[doubtful] + math.log(len(varied))
-    return np.sort(varied[order[:most]]), prices
+    penalties[doubtful] = optimism[doubtful] + math.log(len(varied))
+    return np.sort(varied[order[:most]]), penalties
 
 
-def telling_gaps(binned: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def informative_gaps(binned: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Whether each column's gaps depend on the class: by a G-test, or by BIC given a column."""
 
-    def tells(j: int) -> bool:
+    def is_informative(j: int) -> bool:
         gaps = binned[j] == MISSING
         if gaps.sum() < _FEWEST_GAPS:
             return False
         gain, n_parameters = _dependence(_cross(gaps, labels))
-        if n_parameters and chdtrc(n_parameters, 2 * gain) < _GAP_LEVEL:
+        if n_parameters and chdtrc(n_parameters, 2 * gain) < _GAP_ALPHA:
             return True
-        price = math.log(len(binned))  # of the choice among columns
+        penalty = math.log(len(binned))  # of the choice among columns
         others = (other for k, other in enumerate(binned) if k != j)
-        return any(_bic_gain(other, gaps, labels) > price for other in others)
+        return any(_bic_gain(other, gaps, labels) > penalty for other in others)
 
-    return np.array([tells(j) for j in range(len(binned))], bool)
+    return np.array([is_informative(j) for j in range(len(binned))], bool)
 
 
 def measure_mics(

@@ -54,7 +54,7 @@ def discretise(
     return Binning(schema, tuple(columns)), binned, optimism
 
 
-def count_of(bins: ColumnBins) -> int:
+def n_states(bins: ColumnBins) -> int:
     """The number of states. An empty column has one, which is never observed."""
     return max(bins.n_bins + bins.has_gaps, 1)
 
@@ -109,7 +109,7 @@ def _group_levels(
         places[codes] = in_order(Ranked(codes, False), Ranked(labels, False))[0]
         places = even_parts(np.bincount(places[codes]), _FINE_BINS)[places]
         evidence, parts = _partitions(places[codes], labels)
-        # The order came from the labels too, so the price is that of any grouping of the levels.
+        # The order came from the labels too, so the penalty is that of any grouping of the levels.
         n_parts = np.arange(len(parts)) + 1
         ways = len(totals) * np.log(n_parts) - gammaln(n_parts + 1)
         if best := np.argmax(evidence - ways):

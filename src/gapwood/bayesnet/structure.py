@@ -44,7 +44,7 @@ class SearchSpace(NamedTuple):
     sizes: tuple[int, ...]  # numbers of states, with the target last
     allowed: np.ndarray  # [v, u]: whether u may be a parent of v
     max_parents: int
-    prices: np.ndarray  # of each column's edge with the target, beyond BIC's
+    penalties: np.ndarray  # of each column's edge with the target, beyond BIC's
 
 
 def score_families(
@@ -58,7 +58,7 @@ def score_families(
     `observed` is each node's share of cells that were not drawn. Drawn cells repeat the chance
     patterns of the others, so a family pays more for each parameter, the more of it was drawn.
     """
-    sizes, allowed, max_parents, edge_prices = space
+    sizes, allowed, max_parents, edge_penalties = space
     n_rows, target = states.shape[1], len(sizes) - 1
     options = [np.flatnonzero(row).tolist() for row in allowed]
     total = sum(math.comb(len(own), k) for own in options for k in range(max_parents + 1))
@@ -70,7 +70,7 @@ def score_families(
     counts = np.arange(n_rows + 1.0)
     m_log_m, size_of, share_of = xlogy(counts, counts), np.array(sizes), observed.tolist()
 
-    def penalties(node: int) -> dict[tuple[int, ...], float]:
+    def penalties_of(node: int) -> dict[tuple[int, ...], float]:
         """Of the sets that fit in a table, and that a perfect fit could pay for."""
         most = n_rows * entropy(np.bincount(states[node]) / n_rows)
         found: dict[tuple[int, ...], float] = {}
@@ -78,20 +78,22 @@ def score_families(
             for parents in combinations(options[node], k):
                 n_lines = math.prod(sizes[parent] for parent in parents)
                 share = math.prod(share_of[member] for member in (*parents, node))
-                price = n_lines * (sizes[node] - 1) * (math.log(n_rows) / 2 + 1 / share - 1)
+                penalty = n_lines * (sizes[node] - 1) * (math.log(n_rows) / 2 + 1 / share - 1)
                 if node == target:
-                    price += sum(edge_prices[parent] for parent in parents)
+                    penalty += sum(edge_penalties[parent] for parent in parents)
                 elif target in parents:
-                    price += edge_prices[node]
-                if not k or (n_lines * sizes[node] <= MAX_TABLE_CELLS and price - found[()] < most):
-                    found[parents] = price
+                    penalty += edge_penalties[node]
+                if not k or (
+                    n_lines * sizes[node] <= MAX_TABLE_CELLS and penalty - found[()] < most
+                ):
+                    found[parents] = penalty
         return found
 
-    prices = [penalties(node) for node in range(len(sizes))]
+    penalties = [penalties_of(node) for node in range(len(sizes))]
     step = max(_CELLS_A_TASK // n_rows, 1)
     tasks = [
         (node, own[start : start + step])
-        for node, own in enumerate(map(list, prices))
+        for node, own in enumerate(map(list, penalties))
         for start in range(0, len(own), step)
     ]
 
@@ -101,7 +103,7 @@ def score_families(
 
     scores: Scores = [{} for _ in sizes]
     for (node, sets), fits in zip(tasks, map_threads(fit, tasks, n_jobs), strict=True):
-        scores[node] |= {own: f - prices[node][own] for own, f in zip(sets, fits, strict=True)}
+        scores[node] |= {own: f - penalties[node][own] for own, f in zip(sets, fits, strict=True)}
     return scores
 
 
@@ -182,13 +184,13 @@ def _undominated(scores: dict[tuple[int, ...], float]) -> dict[tuple[int, ...], 
 
 @kernel
 def _search(choices: Choices, swaps: np.ndarray) -> np.ndarray:
-    """Each node's choice. Each climb starts from a shaken copy of the best order so far."""
+    """Each node's choice. Each climb starts from a perturbed copy of the best order so far."""
     n_nodes = len(choices.starts)
     best_order, best_total = np.arange(n_nodes), -np.inf
     best, chosen = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.int64)
-    for shake in swaps:
+    for pairs in swaps:
         order = best_order.copy()
-        for i, j in shake:
+        for i, j in pairs:
             order[i], order[j] = order[j], order[i]
         moved = True
         while moved:
@@ -201,7 +203,7 @@ def _search(choices: Choices, swaps: np.ndarray) -> np.ndarray:
             chosen[node] = _choose(choices, node, before)
             total += choices.scores[chosen[node]]
             before |= 1 << node
-        if total > best_total - _ROUNDING:  # an equal order is a fresh start for the next shake
+        if total > best_total - _ROUNDING:  # an equal order is a fresh start for the next climb
             best_order = order
         if total > best_total + _ROUNDING:
             best, best_total = chosen.copy(), total

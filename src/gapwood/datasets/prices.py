@@ -37,12 +37,10 @@ _RICE_CREDIT = (
     "Reserve Board through FRED; the Bank of Thailand"
 )
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
+_MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for number, name in enumerate(_MONTHS.split(), 1)
     for length in range(3, len(name) + 1)
 }
 _YEAR = r"(?P<year>1[6-9]\d\d|2\d{3})"

@@ -42,7 +42,31 @@ def causes(node: str) -> list[str]:
 
 
 def sample_states(n_rows: int, seed: Any) -> pd.DataFrame:
-    """Independent rows of the three-state network."""
+    """Draw independent rows from the three-state network on paper 3's graph.
+
+    Parameters
+    ----------
+    n_rows : int
+        The number of rows.
+    seed : int, Generator or None
+        The seed.
+
+    Returns
+    -------
+    DataFrame
+        A column for each of the nine nodes, holding "low", "middle" or "high".
+
+    References
+    ----------
+    .. [1] "Ensemble Modeling with a Bayesian Maximal Information Coefficient-Based Model of
+       Bayesian Predictions on Uncertainty Data" (paper 3 of the manual).
+
+    Examples
+    --------
+    >>> from gapwood.datasets.rice_graph import sample_states
+    >>> sample_states(100, seed=0).shape
+    (100, 9)
+    """
     rng = np.random.default_rng(seed)
     codes: dict[str, np.ndarray] = {}
     for node in NODES:

@@ -13,10 +13,40 @@ _DUMMY_SD = 0.2
 def xor(
     n_rows: int = 1000, label_noise: float = 0, gap_rate: float = 0, random_state: Any = None
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """x1, x2 ~ U(-0.5, 0.5), an irrelevant x3 ~ N(0, 0.2²), and y = 1 where x1 * x2 > 0, else 0.
+    """Generate the exclusive-or problem.
 
-    Each label is flipped with probability `label_noise`, and each cell is then emptied with
-    probability `gap_rate`. Neither changes the values that a seed gives.
+    x1 and x2 are U(-0.5, 0.5), an irrelevant x3 is N(0, 0.2²), and y is 1 where x1 * x2 > 0.
+    Neither noise nor gaps change the values that a seed gives.
+
+    Parameters
+    ----------
+    n_rows : int, default=1000
+        The number of rows.
+    label_noise : float, default=0
+        The probability that a label is flipped.
+    gap_rate : float, default=0
+        The probability that a cell is then removed.
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+
+    Returns
+    -------
+    X : DataFrame
+        The columns x1, x2 and x3.
+    y : ndarray of shape (rows,)
+        The classes, 0 and 1.
+
+    References
+    ----------
+    .. [1] "Bayesian Learning Strategies for Reducing Uncertainty of Decision-Making in Case of
+       Missing Values" (paper 1 of the manual).
+
+    Examples
+    --------
+    >>> from gapwood.datasets.xor import xor
+    >>> X, y = xor(100, random_state=0)
+    >>> print((y == (X["x1"] * X["x2"] > 0)).all())
+    True
     """
     n_rows = check_count("n_rows", n_rows, 1)
     check_share("label_noise", label_noise)

@@ -9,21 +9,35 @@ from gapwood.settings import check_number, check_share
 
 @dataclass(frozen=True)
 class Costs:
-    """Losses in any one unit, relative to approving a negative case, which costs 0.
+    """The loss of each action, in any one unit.
 
-    The defaults are placeholders for your own figures.
+    Approving a negative case costs 0. The defaults are placeholders for your own figures.
 
     Parameters
     ----------
-    miss, false_alarm, caught : float
-        The loss from approving a positive case, from intervening on a negative one, and from
-        intervening on a positive one.
-    review_resolves : float from 0 to 1
+    miss : float, default=5.0
+        The loss from approving a positive case.
+    false_alarm : float, default=1.0
+        The loss from intervening on a negative case.
+    caught : float, default=0.0
+        The loss from intervening on a positive case.
+    review_resolves : float, default=0.5
         The share of reviews that reveal the outcome. The other reviewed cases are decided by
         `threshold`, as they would have been without a review.
-    review : float, optional
+    review : float or None, default=None
         The cost of one review. By default it is three quarters of what a review saves on a case
         right at `threshold`, where it saves most, so that only close cases are worth one.
+
+    References
+    ----------
+    .. [1] Elkan, C. (2001). The foundations of cost-sensitive learning. International Joint
+       Conference on Artificial Intelligence 17.
+
+    Examples
+    --------
+    >>> from gapwood.decide.costs import Costs
+    >>> Costs(miss=9, false_alarm=1).threshold
+    0.1
     """
 
     miss: float = 5.0
@@ -47,6 +61,7 @@ class Costs:
 
     @property
     def review_cost(self) -> float:
+        """The cost of one review: `review`, or its default."""
         if self.review is None:
             return 0.75 * self.review_resolves * self.false_alarm * (1 - self.threshold)
         return self.review
@@ -57,9 +72,23 @@ class Costs:
         intervene: np.ndarray | bool,
         reviewed: np.ndarray | bool = False,
     ) -> np.ndarray:
-        """Each row's loss: realised if `positive` holds outcomes, expected if probabilities.
+        """Compute each row's loss.
 
         A reviewed row is averaged over whether its review resolves it, so nothing is drawn.
+
+        Parameters
+        ----------
+        positive : ndarray of shape (rows,)
+            Outcomes as 0 and 1, for the realised loss; or probabilities, for the expected loss.
+        intervene : ndarray of bool, or bool
+            The action, unless a review reveals the outcome.
+        reviewed : ndarray of bool, or bool, default=False
+            Whether the row is reviewed.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The losses.
         """
         informed = positive * self.caught
         blind = np.where(
@@ -68,5 +97,16 @@ class Costs:
         return blind + reviewed * (self.review_cost - self.review_resolves * (blind - informed))
 
     def least_loss(self, probability: np.ndarray) -> np.ndarray:
-        """The expected loss of the cheaper action, without a review."""
+        """Compute the expected loss of the cheaper action, without a review.
+
+        Parameters
+        ----------
+        probability : ndarray
+            Of the positive class.
+
+        Returns
+        -------
+        ndarray
+            Shaped like `probability`.
+        """
         return self.loss(probability, probability > self.threshold)

@@ -27,12 +27,15 @@ from gapwood.table.restore import fill_gaps
 _SHARES = np.linspace(0, 1, 11)
 
 _BATCH_CELLS = 2**21  # of the completed rows that the model gets at once
-_POOL = 3  # imputations are cheaper than predictions, so a cell's values are picked from more
+_OVERSAMPLING = (
+    3  # imputations are cheaper than predictions, so a cell's values are picked from more
+)
 
 
 @dataclass(frozen=True, eq=False)
 class GapInformation:
-    """
+    """What `gap_information` finds.
+
     Attributes
     ----------
     cells : DataFrame shaped like X
@@ -48,7 +51,13 @@ class GapInformation:
     _resolved: np.ndarray  # shaped like `cells`: the uncertainty that each would remove
 
     def work_list(self) -> pd.DataFrame:
-        """Every gap, the most valuable first, with its `row` label and its `position` from 0."""
+        """List every gap, the most valuable first.
+
+        Returns
+        -------
+        DataFrame
+            The `row` label, its `position` from 0, `column`, `value` and `uncertainty_removed`.
+        """
         values = self.cells.to_numpy()
         i, j = np.nonzero(~np.isnan(values))
         order = np.lexsort((-self._resolved[i, j], -values[i, j]))
@@ -67,7 +76,51 @@ class GapInformation:
 def value_of_information(
     model: Any, imputer: MICE, X: Any, costs: Costs | None = None, **settings: Any
 ) -> pd.DataFrame:
-    """The expected fall in loss from collecting each missing cell: `gap_information(...).cells`."""
+    """Estimate the fall in loss from collecting each missing cell.
+
+    This is `gap_information(...).cells`. The values of one row's cells do not add up.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted classifier or regressor that takes gaps.
+    imputer : MICE
+        Fitted to the training X, without the target.
+    X : DataFrame or array-like of shape (rows, columns)
+        The rows, with their gaps.
+    costs : Costs or None, default=None
+        For two classes, of which the second is the event. Values are then in these units, and a
+        cell is worth something only if it could change the decision. By default they are in log
+        loss for classes, and in squared error for a continuous target.
+    **settings
+        `columns`, `n_draws` and `progress`, as for `gap_information`.
+
+    Returns
+    -------
+    DataFrame shaped like X
+        The expected fall in the row's loss if that cell alone were collected. NaN where the cell is
+        observed.
+
+    References
+    ----------
+    .. [1] Howard, R. A. (1966). Information value theory. IEEE Transactions on Systems Science and
+       Cybernetics 2.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from gapwood import MICE, value_of_information
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"] + np.random.default_rng(1).normal(size=200) > 0
+    >>> model = DecisionTreeClassifier(max_depth=1).fit(X, y)
+    >>> imputer = MICE(random_state=0).fit(X)
+    >>> new = pd.DataFrame({"a": [np.nan, 2.0], "b": [0.0, np.nan]})
+    >>> values = value_of_information(model, imputer, new)
+    >>> print(values.loc[0, "a"] > 0, values.loc[1, "b"])
+    True 0.0
+    """
     return gap_information(model, imputer, X, costs, **settings).cells
 
 
@@ -81,44 +134,75 @@ def gap_information(
     n_draws: int = 16,
     progress: bool | None = None,
 ) -> GapInformation:
-    """What the gaps of X cost, row by row and cell by cell.
+    """Estimate what the gaps cost, row by row and cell by cell.
 
     Parameters
     ----------
-    model
+    model : estimator
         Any fitted classifier or regressor that takes gaps.
-    imputer
-        A `MICE` fitted to the training X, without the target.
-    costs
-        For two classes, of which the second is the event: values are then in these units, and a
-        cell is worth something only if it could change the decision.
-    columns
+    imputer : MICE
+        Fitted to the training X, without the target.
+    X : DataFrame or array-like of shape (rows, columns)
+        The rows, with their gaps.
+    costs : Costs or None, default=None
+        For two classes, of which the second is the event. Values are then in these units, and a
+        cell is worth something only if it could change the decision. By default they are in log
+        loss for classes, and in squared error for a continuous target.
+    columns : list or None, default=None
         Those that can be collected; by default all. Gaps in the others get NaN.
-    n_draws
-        How many values of each cell the model is asked about.
+    n_draws : int, default=16
+        At how many imputed values of each cell the model predicts.
+    progress : bool or None, default=None
+        Whether to show a progress bar. None shows one in a terminal.
+
+    Returns
+    -------
+    GapInformation
+        With the tables `cells` and `rows`, and the method `work_list`.
+
+    References
+    ----------
+    .. [1] Howard, R. A. (1966). Information value theory. IEEE Transactions on Systems Science and
+       Cybernetics 2.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from gapwood import MICE, gap_information
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"] + np.random.default_rng(1).normal(size=200) > 0
+    >>> model = DecisionTreeClassifier(max_depth=1).fit(X, y)
+    >>> imputer = MICE(random_state=0).fit(X)
+    >>> new = pd.DataFrame({"a": [np.nan, 2.0], "b": [0.0, np.nan]})
+    >>> gap_information(model, imputer, new).work_list()[["row", "column"]]
+       row column
+    0    0      a
+    1    1      b
     """
     n_draws, frame = check_count("n_draws", n_draws, 2, 1000), _as_read(model, imputer, X)
     gaps = frame.isna().to_numpy()
     asked = gaps if columns is None else gaps & _among(frame, columns)
-    now = outputs(model, frame)
-    if costs is not None and now.shape[1] != 2:
+    current = outputs(model, frame)
+    if costs is not None and current.shape[1] != 2:
         raise ValueError("costs apply to two classes only; leave them out for this model.")
     resolved, values = np.full((2, *gaps.shape), np.nan)
     from_gaps = np.zeros(len(frame))
     with progress_bar(int(gaps.sum()), "Valuing the gaps", progress) as bar:
-        for completions, own, rows in batches(model, imputer, frame, gaps, n_draws):
+        for completions, own, rows in _batches(model, imputer, frame, gaps, n_draws):
             i, j = np.nonzero(asked[rows])
-            singly = held_to(completions.one_at_a_time(own[i], j), now[rows[i]])
+            singly = _recentred(completions.one_at_a_time(own[i], j), current[rows[i]])
             values[rows[i], j] = resolved[rows[i], j] = _gain(singly, entropy)
             if costs is not None:
                 values[rows[i], j] = _gain(singly, lambda p: costs.least_loss(p[..., 1]))
             several = np.flatnonzero(gaps[rows].sum(axis=1) > np.minimum(asked[rows].sum(1), 1))
             together = completions.together(own[several], gaps[rows[several]])
-            from_gaps[rows[several]] = _gain(held_to(together, now[rows[several]]), entropy)
+            from_gaps[rows[several]] = _gain(_recentred(together, current[rows[several]]), entropy)
             bar.advance(int(gaps[rows].sum()))
     # All the gaps hold at least what one does, which two noisy estimates need not show.
     from_gaps = np.fmax(from_gaps, np.fmax.reduce(resolved, axis=1))
-    total = np.maximum(_total_uncertainty(model, frame, now), from_gaps)
+    total = np.maximum(_total_uncertainty(model, frame, current), from_gaps)
     share = np.divide(from_gaps, total, out=np.zeros(len(total)), where=total != 0)
     summary = pd.DataFrame({"uncertainty": total, "from_gaps": from_gaps, "share": share})
     cells = pd.DataFrame(values, frame.index, frame.columns)
@@ -151,14 +235,14 @@ def _among(frame: pd.DataFrame, columns: Sequence[Any]) -> np.ndarray:
 def _gain(draws: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """The loss of acting on the mean of the draws, less that of acting on each."""
     if draws.shape[2] == 1:
-        return mean_of(np.square(draws - mean_of(draws)))[:, 0]
-    gain = loss(mean_of(draws)) - mean_of(loss(draws))
-    return np.where(gain > 1e-12 * loss(mean_of(draws)), gain, 0)  # less is rounding
+        return _mean(np.square(draws - _mean(draws)))[:, 0]
+    gain = loss(_mean(draws)) - _mean(loss(draws))
+    return np.where(gain > 1e-12 * loss(_mean(draws)), gain, 0)  # less is rounding
 
 
-def _total_uncertainty(model: Any, frame: pd.DataFrame, now: np.ndarray) -> np.ndarray:
-    if now.shape[1] > 1:
-        return entropy(now)
+def _total_uncertainty(model: Any, frame: pd.DataFrame, current: np.ndarray) -> np.ndarray:
+    if current.shape[1] > 1:
+        return entropy(current)
     if hasattr(model, "predict_uncertainty"):
         return model.predict_uncertainty(frame)["total"].to_numpy()
     return np.full(len(frame), np.nan)
@@ -173,10 +257,46 @@ def predict_collected(
     kept: float | None = None,
     n_draws: int = 48,
 ) -> np.ndarray:
-    """Probabilities or amounts for the rows of X, after `collected` has filled some of their gaps.
+    """Predict again once some missing cells have been collected.
 
-    `kept` is the share of the gaps' own effect that remains: 0 gives the plain prediction, and 1
-    keeps all of it. None judges it for each row by how far the collected values explain the effect.
+    A gap may have told the model something. If that was only a hint at the hidden value, the value
+    now replaces it. If it was about the case itself, it still holds, and a plain prediction would
+    lose it.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted classifier or regressor that takes gaps.
+    imputer : MICE
+        Fitted to the training X, without the target.
+    X : DataFrame or array-like of shape (rows, columns)
+        The rows, with their gaps.
+    collected : DataFrame or array-like
+        The rows of X, in their order, with values in some of the gaps.
+    kept : float or None, default=None
+        The share of the gaps' own effect that remains: 0 gives the plain prediction, and 1 keeps
+        all of it. None judges it for each row by how far the collected values explain the effect.
+    n_draws : int, default=48
+        Imputations of each row's collected cells.
+
+    Returns
+    -------
+    ndarray
+        Probabilities of shape (rows, classes), or a regressor's predictions of shape (rows,).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from gapwood import MICE, predict_collected
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"] + np.random.default_rng(1).normal(size=200) > 0
+    >>> model = DecisionTreeClassifier(max_depth=1).fit(X, y)
+    >>> imputer = MICE(random_state=0).fit(X)
+    >>> new = pd.DataFrame({"a": [np.nan, 2.0], "b": [0.0, np.nan]})
+    >>> predict_collected(model, imputer, new, new.fillna({"a": 1.5})).shape
+    (2, 2)
     """
     n_draws = check_count("n_draws", n_draws, 2, 1000)
     if kept is not None:
@@ -187,28 +307,28 @@ def predict_collected(
     after = after[before.columns]
     filled = before.isna().to_numpy() & after.notna().to_numpy()
     out = outputs(model, after)
-    for completions, own, rows in batches(model, imputer, before, filled, n_draws):
-        now, plain = outputs(model, before.iloc[rows]), out[rows]
+    for completions, own, rows in _batches(model, imputer, before, filled, n_draws):
+        current, plain = outputs(model, before.iloc[rows]), out[rows]
         draws = completions.together(own, filled[rows])
-        moved = held_to(draws, now)
-        effect = mean_of(moved - draws if out.shape[1] == 1 else np.log(moved / draws.clip(1e-12)))
-        effect *= _share_kept(draws, now, plain) if kept is None else kept
+        moved = _recentred(draws, current)
+        effect = _mean(moved - draws if out.shape[1] == 1 else np.log(moved / draws.clip(1e-12)))
+        effect *= _share_kept(draws, current, plain) if kept is None else kept
         odds = plain * np.exp(effect) if out.shape[1] > 1 else None
         out[rows] = plain + effect if odds is None else odds / odds.sum(axis=1, keepdims=True)
     return out[:, 0] if out.shape[1] == 1 else out
 
 
-def _share_kept(draws: np.ndarray, now: np.ndarray, plain: np.ndarray) -> np.ndarray:
+def _share_kept(draws: np.ndarray, current: np.ndarray, plain: np.ndarray) -> np.ndarray:
     """(rows, 1): the posterior mean of the share of the effect that the values do not explain.
 
     If the hidden values explain a share, the plain prediction is centred that far from the
-    completions' mean toward `now`. A priori they shift by about one of their standard deviations.
+    completions' mean toward `current`. A priori they shift by about one standard deviation.
     """
-    gap = now - mean_of(draws)
+    gap = current - _mean(draws)
     direction = gap / np.maximum(np.linalg.norm(gap, axis=1, keepdims=True), np.finfo(float).tiny)
-    centred = ((draws - mean_of(draws)) * direction).sum(axis=2, keepdims=True)
-    spread = np.sqrt(mean_of(np.square(centred)))
-    size, seen = ((v * direction).sum(axis=1, keepdims=True) for v in (gap, plain - now + gap))
+    centred = ((draws - _mean(draws)) * direction).sum(axis=2, keepdims=True)
+    spread = np.sqrt(_mean(np.square(centred)))
+    size, seen = ((v * direction).sum(axis=1, keepdims=True) for v in (gap, plain - current + gap))
     spread = np.maximum(spread, 1e-6 * size + np.finfo(float).tiny)
     shifts = _SHARES * size / spread
     logs = shifts * (seen / spread - shifts)
@@ -216,14 +336,14 @@ def _share_kept(draws: np.ndarray, now: np.ndarray, plain: np.ndarray) -> np.nda
     return 1 - (chances * _SHARES).sum(axis=1, keepdims=True) / chances.sum(axis=1, keepdims=True)
 
 
-class Completions:
+class _Completions:
     """Both methods give (draws, cases, outputs). Cells that they do not name stay gaps."""
 
     def __init__(self, model: Any, imputer: MICE, frame: pd.DataFrame, n_draws: int) -> None:
         if not isinstance(imputer, MICE):
             raise TypeError(f"imputer must be a fitted gapwood.MICE, not {type(imputer).__name__}.")
         self._model, self._imputer, self._frame, self._n_draws = model, imputer, frame, n_draws
-        fills = imputer.draw_cells(frame, _POOL * n_draws)
+        imputed = imputer.draw_cells(frame, _OVERSAMPLING * n_draws)
         gaps, self._positions = frame.isna().to_numpy(), imputer.schema_.positions(frame)
         used = frame.columns.isin(getattr(model, "feature_names_in_", ()))
         used[self._positions] = False
@@ -231,44 +351,46 @@ class Completions:
             names = frame.columns[foreign].tolist()
             raise ValueError(f"The model uses columns that the imputer was not fitted to: {names}.")
         self._number = np.cumsum(gaps.T).reshape(gaps.shape[::-1]).T - 1  # of each gap
-        self._values = np.full((gaps.sum(), _POOL * n_draws), np.nan)
-        for column, drawn in fills.items():
+        self._values = np.full((gaps.sum(), _OVERSAMPLING * n_draws), np.nan)
+        for column, drawn in imputed.items():
             j = self._positions[column]
             self._values[self._number[gaps[:, j], j]] = drawn.T
         self._width = len(getattr(model, "classes_", [0]))
 
     def one_at_a_time(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Each named cell at evenly spaced quantiles of its imputations."""
-        values = np.sort(self._values[self._number[rows, columns]])[:, _POOL // 2 :: _POOL]
+        values = np.sort(self._values[self._number[rows, columns]])[
+            :, _OVERSAMPLING // 2 :: _OVERSAMPLING
+        ]
         is_new = np.ones(values.shape, bool)
         is_new[:, 1:] = values[:, 1:] > values[:, :-1]
         cases = np.nonzero(is_new)[0]
-        fills = np.full((self._frame.shape[1], len(cases)), np.nan)
-        fills[columns[cases], np.arange(len(cases))] = values[is_new]
-        return self._predict(rows[cases], fills)[is_new.cumsum().reshape(values.shape).T - 1]
+        imputed = np.full((self._frame.shape[1], len(cases)), np.nan)
+        imputed[columns[cases], np.arange(len(cases))] = values[is_new]
+        return self._predict(rows[cases], imputed)[is_new.cumsum().reshape(values.shape).T - 1]
 
     def together(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """The `chosen` cells of each of `rows`, imputed jointly."""
         values = self._values[self._number[rows], : self._n_draws]
-        fills = np.where(chosen[..., None], values, np.nan).transpose(1, 2, 0)
-        predicted = self._predict(np.tile(rows, self._n_draws), fills.reshape(len(fills), -1))
+        imputed = np.where(chosen[..., None], values, np.nan).transpose(1, 2, 0)
+        predicted = self._predict(np.tile(rows, self._n_draws), imputed.reshape(len(imputed), -1))
         return predicted.reshape(self._n_draws, len(rows), self._width)
 
-    def _predict(self, rows: np.ndarray, fills: np.ndarray) -> np.ndarray:
-        """`fills` is (columns, rows), encoded, with NaN for a cell that stays as it is."""
+    def _predict(self, rows: np.ndarray, imputed: np.ndarray) -> np.ndarray:
+        """`imputed` is (columns, rows), encoded, with NaN where a cell stays as it is."""
         if not len(rows):
             return np.empty((0, self._width))
-        fills, imputer = fills[self._positions], self._imputer
-        chosen = ~np.isnan(fills)
-        values = {int(j): fills[j, chosen[j]] for j in np.flatnonzero(chosen.any(axis=1))}
+        imputed, imputer = imputed[self._positions], self._imputer
+        chosen = ~np.isnan(imputed)
+        values = {int(j): imputed[j, chosen[j]] for j in np.flatnonzero(chosen.any(axis=1))}
         repeated = self._frame.iloc[rows].reset_index(drop=True)
         (filled,) = fill_gaps(repeated, imputer.schema_, imputer.levels_, chosen, [values])
         return outputs(self._model, filled)
 
 
-def batches(
+def _batches(
     model: Any, imputer: MICE, frame: pd.DataFrame, gaps: np.ndarray, n_draws: int
-) -> Iterator[tuple[Completions, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[_Completions, np.ndarray, np.ndarray]]:
     """The rows with any of `gaps`, in runs whose completed copies fit in a bounded table.
 
     Each run comes as its completions, its places among their rows, and its places in `frame`.
@@ -277,16 +399,16 @@ def batches(
     gappy, row_cells = np.flatnonzero(n_gaps), n_draws * frame.shape[1]
     for block in row_blocks(len(gappy), max(_BATCH_CELLS // row_cells, 1)):
         rows = gappy[block]
-        completions = Completions(model, imputer, frame.iloc[rows], n_draws)
+        completions = _Completions(model, imputer, frame.iloc[rows], n_draws)
         batch = n_gaps[rows].cumsum() * row_cells // _BATCH_CELLS
         for own in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(batch)) + 1):
             yield completions, own, rows[own]
 
 
-def held_to(draws: np.ndarray, now: np.ndarray) -> np.ndarray:
-    """The draws, moved on the scale of log odds or of the amount to average to `now`."""
-    return tilted(draws, now) if now.shape[1] > 1 else draws - mean_of(draws) + now
+def _recentred(draws: np.ndarray, current: np.ndarray) -> np.ndarray:
+    """The draws, moved on the scale of log odds or of the amount to average to `current`."""
+    return tilted(draws, current) if current.shape[1] > 1 else draws - _mean(draws) + current
 
 
-def mean_of(draws: np.ndarray) -> np.ndarray:
+def _mean(draws: np.ndarray) -> np.ndarray:
     return draws_last(draws).mean(axis=-1)

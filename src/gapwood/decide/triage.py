@@ -26,14 +26,37 @@ def triage(
     *,
     actions: Mapping[str, str] = ACTIONS,
 ) -> pd.DataFrame:
-    """Triage by expected cost, from each case's probability and its credible interval.
+    """Sort cases into low, moderate and high risk, by expected cost.
 
     A case is of moderate risk if its interval crosses `costs.threshold`, so that the model cannot
     tell which action is cheaper, and a review is expected to save at least what it costs. Otherwise
-    it is of high risk above the threshold and of low risk at or below it. The inputs are vectors
-    for the positive class, or matrices for the two classes.
+    it is of high risk above the threshold and of low risk at or below it.
 
-    Columns: probability, lower, upper, entropy, risk, action, expected_loss.
+    Parameters
+    ----------
+    probability : array-like of shape (rows,) or (rows, 2)
+        Of the positive class, or of both classes.
+    lower, upper : array-like
+        Its credible interval, shaped likewise.
+    costs : Costs, default=Costs()
+        The loss of each action.
+    actions : dict, default=ACTIONS
+        The name of the action for "low", "moderate" and "high" risk: by default approve, review and
+        intervene.
+
+    Returns
+    -------
+    DataFrame
+        `probability`, `lower`, `upper`, `entropy`, `risk`, `action` and `expected_loss`.
+
+    Examples
+    --------
+    >>> from gapwood.decide.costs import Costs
+    >>> from gapwood.decide.triage import triage
+    >>> costs = Costs(miss=4, false_alarm=1)
+    >>> cases = triage([0.05, 0.2, 0.9], [0.0, 0.1, 0.8], [0.1, 0.3, 1.0], costs)
+    >>> cases["action"].tolist()
+    ['approve', 'review', 'intervene']
     """
     inputs = {"probability": probability, "lower": lower, "upper": upper}
     cases = _cases(**inputs)
@@ -56,12 +79,39 @@ def triage_as_published(
     max_entropy: float = 0.5,
     actions: Mapping[str, str] = ACTIONS,
 ) -> pd.DataFrame:
-    """The paper's triage: low below `low` and high above `high`, if entropy is under `max_entropy`.
+    """Sort cases by paper 1's fixed thresholds on probability and entropy.
 
-    Every other case is moderate. Entropy is in nats, and under 0.5 it already means a probability
-    below 0.2 or above 0.8. The costs only price the result.
+    Parameters
+    ----------
+    probability : array-like of shape (rows,) or (rows, 2)
+        Of the positive class, or of both classes.
+    costs : Costs, default=Costs()
+        They only price the result.
+    low : float, default=0.3
+        A case below this is of low risk, if its entropy is under `max_entropy`.
+    high : float, default=0.7
+        Likewise, a case above this is of high risk. Every other case is moderate.
+    max_entropy : float, default=0.5
+        In nats. Under 0.5 already means a probability below 0.2 or above 0.8.
+    actions : dict, default=ACTIONS
+        The name of the action for "low", "moderate" and "high" risk: by default approve, review and
+        intervene.
 
-    Columns: probability, entropy, risk, action, expected_loss.
+    Returns
+    -------
+    DataFrame
+        `probability`, `entropy`, `risk`, `action` and `expected_loss`.
+
+    References
+    ----------
+    .. [1] "Bayesian Learning Strategies for Reducing Uncertainty of Decision-Making in Case of
+       Missing Values" (paper 1 of the manual).
+
+    Examples
+    --------
+    >>> from gapwood.decide.triage import triage_as_published
+    >>> triage_as_published([0.1, 0.25, 0.9])["risk"].tolist()
+    ['low', 'moderate', 'high']
     """
     if not 0 <= check_number("low", low) <= check_number("high", high) <= 1:
         raise ValueError(f"The thresholds must satisfy 0 <= low <= high <= 1, not {low}, {high}.")
@@ -72,10 +122,33 @@ def triage_as_published(
 
 
 def realised_loss(y: Any, triaged: pd.DataFrame, costs: Costs) -> pd.DataFrame:
-    """Each labelled case's loss under the triage and under four baselines, one column each.
+    """Compute each labelled case's loss under the triage and under four baselines.
 
-    The rows must be held out from the model's fit. Reviews are not observed: they are priced by
-    what `costs` assumes of them.
+    Reviews are not observed: they are priced by what `costs` assumes of them.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    triaged : DataFrame
+        From `triage` or `triage_as_published`, on rows held out from the model's fit.
+    costs : Costs
+        The loss of each action.
+
+    Returns
+    -------
+    DataFrame
+        The columns "triage", "approve all", "intervene on all", "threshold 0.5" and "cost
+        threshold".
+
+    Examples
+    --------
+    >>> from gapwood.decide.costs import Costs
+    >>> from gapwood.decide.triage import realised_loss, triage
+    >>> costs = Costs(miss=4, false_alarm=1)
+    >>> cases = triage([0.05, 0.2, 0.9], [0.0, 0.1, 0.8], [0.1, 0.3, 1.0], costs)
+    >>> realised_loss([0, 0, 1], cases, costs)["approve all"].tolist()
+    [0.0, 0.0, 4.0]
     """
     if not {"probability", "risk"} <= set(getattr(triaged, "columns", ())):
         raise ValueError("triaged must be a table from triage(), with probability and risk.")
@@ -99,11 +172,35 @@ def realised_loss(y: Any, triaged: pd.DataFrame, costs: Costs) -> pd.DataFrame:
 
 
 def loss_saved(y: Any, triaged: pd.DataFrame, costs: Costs, *, level: float = 0.95) -> pd.DataFrame:
-    """One row for each baseline of `realised_loss`: what the triage saves on it, for each case.
+    """Estimate what the triage saves a case, against each baseline of `realised_loss`.
 
-    Columns: baseline, baseline_loss, triage_loss; saved (below zero, the triage does worse) with
-    its paired t interval; share_saved of the baseline's loss with a delta-method interval;
-    p_value and p_holm.
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    triaged : DataFrame
+        From `triage` or `triage_as_published`, on rows held out from the model's fit.
+    costs : Costs
+        The loss of each action.
+    level : float, default=0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    DataFrame
+        For each `baseline`: `baseline_loss` and `triage_loss`; `saved` (below zero, the triage does
+        worse) with its paired t interval; `share_saved` of the baseline's loss with a delta-method
+        interval; `p_value` and `p_holm`.
+
+    Examples
+    --------
+    >>> from gapwood.decide.costs import Costs
+    >>> from gapwood.decide.triage import loss_saved, triage
+    >>> costs = Costs(miss=4, false_alarm=1)
+    >>> cases = triage([0.05, 0.2, 0.9], [0.0, 0.1, 0.8], [0.1, 0.3, 1.0], costs)
+    >>> saved = loss_saved([0, 0, 1], cases, costs).set_index("baseline")
+    >>> print(saved.loc["approve all", "saved"].round(2))
+    1.23
     """
     losses = realised_loss(y, triaged, costs)
     ours = losses.pop("triage")

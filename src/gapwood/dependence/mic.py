@@ -35,10 +35,40 @@ def mic(
     clumps: float = 15,
     n_jobs: int | None = None,
 ) -> float:
-    """The strength of any relation between x and y, from 0 to 1, on the rows that have both.
+    """Measure a relation of any shape by the maximal information coefficient.
 
-    `estimator` is "approx", the original approximation, or "e" for MICe, which is faster and less
-    biased. Grids have at most n ** `alpha` cells, and `clumps` candidate cuts for each column.
+    Parameters
+    ----------
+    x, y : array-like of shape (rows,)
+        Numbers, dates or categories. Only the rows that have both values are used.
+    estimator : {"approx", "e"}, default="approx"
+        The original approximation, or MICe, which is faster and less biased.
+    alpha : float, default=0.6
+        A grid has at most rows ** alpha cells.
+    clumps : float, default=15
+        Candidate cuts for each column of a grid; minepy's `c`.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core.
+
+    Returns
+    -------
+    float
+        From 0 to 1: the highest normalised mutual information of any grid.
+
+    References
+    ----------
+    .. [1] Reshef, D. N. et al. (2011). Detecting novel associations in large data sets. Science
+       334.
+    .. [2] Reshef, Y. A., Reshef, D. N., Finucane, H. K., Sabeti, P. C. and Mitzenmacher, M. (2016).
+       Measuring dependence powerfully and equitably. Journal of Machine Learning Research 17.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import mic
+    >>> x = np.linspace(-1, 1, 100)
+    >>> round(mic(x, x**2), 2)
+    1.0
     """
     grids = Grids(estimator, alpha, clumps)
     return grids.measure(*_pair(x, y), thread_count(n_jobs))
@@ -54,7 +84,43 @@ def tic(
     normalise: bool = False,
     n_jobs: int | None = None,
 ) -> float:
-    """The sum over grids where `mic` takes the maximum; with `normalise`, their mean."""
+    """Measure dependence by the total information coefficient.
+
+    It sums over grids where `mic` takes the maximum, which gives a test more power.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (rows,)
+        Numbers, dates or categories. Only the rows that have both values are used.
+    estimator : {"approx", "e"}, default="approx"
+        The original approximation, or MICe, which is faster and less biased.
+    alpha : float, default=0.6
+        A grid has at most rows ** alpha cells.
+    clumps : float, default=15
+        Candidate cuts for each column of a grid; minepy's `c`.
+    normalise : bool, default=False
+        Whether to divide by the number of grids, which gives a value from 0 to 1.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core.
+
+    Returns
+    -------
+    float
+        The sum, or the mean, of the grids' normalised mutual information.
+
+    References
+    ----------
+    .. [1] Reshef, Y. A., Reshef, D. N., Finucane, H. K., Sabeti, P. C. and Mitzenmacher, M. (2016).
+       Measuring dependence powerfully and equitably. Journal of Machine Learning Research 17.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import tic
+    >>> x = np.linspace(-1, 1, 100)
+    >>> round(tic(x, x**3, normalise=True), 2)
+    1.0
+    """
     grids = Grids(estimator, alpha, clumps, "tic")
     first, second = _pair(x, y)
     n_grids = int((grids.widths(len(first.ranks)) - 1).sum())
@@ -73,10 +139,48 @@ def mic_matrix(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    """`mic` or `tic` of every pair of columns, each on the rows that have both values.
+    """Compute `mic` or `tic` for every pair of columns.
 
-    The matrix is symmetric, with the earlier column as x. A pair with fewer than `min_rows` such
-    rows gets NaN.
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, columns)
+        The table. Each pair uses the rows that have both values.
+    estimator : {"approx", "e"}, default="approx"
+        The original approximation, or MICe, which is faster and less biased.
+    statistic : {"mic", "tic"}, default="mic"
+        The maximum over grids, or their sum.
+    alpha : float, default=0.6
+        A grid has at most rows ** alpha cells.
+    clumps : float, default=15
+        Candidate cuts for each column of a grid; minepy's `c`.
+    min_rows : int, default=2
+        A pair with fewer such rows gets NaN.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core.
+    progress : bool or None, default=None
+        Whether to show a progress bar. None shows one in a terminal.
+
+    Returns
+    -------
+    DataFrame of shape (columns, columns)
+        Symmetric, with the earlier column as x.
+
+    References
+    ----------
+    .. [1] Reshef, D. N. et al. (2011). Detecting novel associations in large data sets. Science
+       334.
+    .. [2] Reshef, Y. A., Reshef, D. N., Finucane, H. K., Sabeti, P. C. and Mitzenmacher, M. (2016).
+       Measuring dependence powerfully and equitably. Journal of Machine Learning Research 17.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import mic_matrix
+    >>> x = np.linspace(-1, 1, 100)
+    >>> mic_matrix(np.column_stack([x, x**2])).round(2)
+         0    1
+    0  1.0  1.0
+    1  1.0  1.0
     """
     grids = Grids(estimator, alpha, clumps, statistic)
     min_rows = check_count("min_rows", min_rows, 2)
@@ -105,9 +209,50 @@ def mic_test(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> PermutationTest:
-    """A permutation test of independence, for rows that are independent of each other.
+    """Test the independence of x and y by permutation.
 
-    The observed order counts as one permutation, so p is at least 1 / (n_permutations + 1).
+    The rows must be independent of each other.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (rows,)
+        Numbers, dates or categories. Only the rows that have both values are used.
+    estimator : {"approx", "e"}, default="approx"
+        The original approximation, or MICe, which is faster and less biased.
+    statistic : {"mic", "tic"}, default="mic"
+        The maximum over grids, or their sum.
+    n_permutations : int, default=999
+        The observed order counts as one more, so p is at least 1 / (n_permutations + 1).
+    alpha : float, default=0.6
+        A grid has at most rows ** alpha cells.
+    clumps : float, default=15
+        Candidate cuts for each column of a grid; minepy's `c`.
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core.
+    progress : bool or None, default=None
+        Whether to show a progress bar. None shows one in a terminal.
+
+    Returns
+    -------
+    PermutationTest
+        The observed `statistic`, its `p_value`, and `n_rows` that have both values.
+
+    References
+    ----------
+    .. [1] Reshef, D. N. et al. (2011). Detecting novel associations in large data sets. Science
+       334.
+    .. [2] Reshef, Y. A., Reshef, D. N., Finucane, H. K., Sabeti, P. C. and Mitzenmacher, M. (2016).
+       Measuring dependence powerfully and equitably. Journal of Machine Learning Research 17.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import mic_test
+    >>> x = np.linspace(-1, 1, 100)
+    >>> mic_test(x, x**2, n_permutations=99, random_state=0).p_value
+    0.01
     """
     grids = Grids(estimator, alpha, clumps, statistic)
     total = check_count("n_permutations", n_permutations, 1, MAX_PERMUTATIONS)

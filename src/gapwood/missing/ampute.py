@@ -35,32 +35,57 @@ def ampute(
     drivers: Any = None,
     within_row: float = 0.5,
 ) -> Any:
-    """A copy of X, as an array or a DataFrame like X, with values removed.
+    """Remove values from a copy of X, by a chosen mechanism of missingness.
 
     Parameters
     ----------
-    mechanism : "mcar", "mar" or "mnar"
-        The chance of a gap depends on nothing, on drivers that lose no value, or on the value
+    X : DataFrame or array-like of shape (rows, columns)
+        The table. Gaps that it already has stay, and come on top of `rate`.
+    mechanism : {"mcar", "mar", "mnar"}, default="mcar"
+        The probability of a gap depends on nothing, on drivers that lose no value, or on the value
         that would be lost.
-    rate : float from 0 to 1
-        With per="cell", the expected share of the observed cells of `columns` that are removed.
-        With per="row", the expected share of rows that lose a cell, among those with an observed
-        cell in `columns`. Gaps that X already has stay, and come on top.
-    columns : names, default all
-        The columns that may lose values; positions for an array. Under MAR, drivers among them
-        stay whole and the others lose more, so that `rate` is still met.
-    link : "logistic" or "probit"
-        The chance is link(intercept + strength * score), with the intercept solved for `rate`.
+    rate : float, default=0.25
+        From 0 to 1: the expected share of what `per` names.
+    per : {"cell", "row"}, default="cell"
+        `rate` is the share of the observed cells of `columns` that are removed, or of the rows that
+        lose a cell, among those with an observed cell in `columns`.
+    columns : list or None, default=None
+        The columns that may lose values, by default all; positions for an array. Under MAR, drivers
+        among them stay whole and the others lose more, so that `rate` is still met.
+    link : {"logistic", "probit"}, default="logistic"
+        The probability is link(intercept + strength * score), with the intercept solved for `rate`.
         A score is the standardised normal score of a value's rank.
-    strength : float
+    strength : float, default=2.0
         Above zero, high values bring gaps; below zero, low values do.
-    drivers : names of columns, or an array, Series or DataFrame with a row for each of X's
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+    drivers : list of names, ndarray, Series, DataFrame or None, default=None
         What MAR gaps depend on, such as the outcome; the scores of several are summed. By default
-        each column follows one driver, drawn from the columns outside `columns`. Failing those,
-        a quarter of `columns` (fewer above a rate of a half) is kept whole to drive the rest.
-        With per="row", a single driver is drawn.
-    within_row : float from 0 to 1
-        With per="row", a chosen row loses one random cell, and each other with this chance.
+        each column follows one driver, drawn from the columns outside `columns`. Failing those, a
+        quarter of `columns` (fewer above a rate of a half) is kept whole to drive the rest. With
+        per="row", a single driver is drawn.
+    within_row : float, default=0.5
+        With per="row", a chosen row loses one random cell, and each other with this probability.
+
+    Returns
+    -------
+    DataFrame or ndarray
+        Like X. Integer and boolean columns get a dtype that can hold a gap.
+
+    References
+    ----------
+    .. [1] Schouten, R. M., Lugtig, P. and Vink, G. (2018). Generating missing values for simulation
+       purposes: a multivariate amputation procedure. Journal of Statistical Computation and
+       Simulation 88(15).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import ampute
+    >>> X = np.random.default_rng(0).normal(size=(2000, 2))
+    >>> gaps = np.isnan(ampute(X, "mnar", rate=0.3, random_state=0))
+    >>> print(gaps.mean().round(1), X[gaps].mean() > X[~gaps].mean())
+    0.3 True
     """
     check_choice("mechanism", mechanism, MECHANISMS)
     check_choice("per", per, ("cell", "row"))

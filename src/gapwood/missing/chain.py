@@ -1,4 +1,8 @@
-"""The driver: one chain of sweeps over the training table, which gives one imputation."""
+"""The driver: one chain of sweeps over the training table, which gives one imputation.
+
+This is fully conditional specification: van Buuren (2018), Flexible Imputation of Missing Data,
+2nd edition, section 4.5.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +18,7 @@ from gapwood.parallel import Progress
 
 # One matrix of cross-products is kept up to date if the table is long and narrow enough to gain.
 _LEAST_SHARED_ROWS, _MOST_SHARED_TERMS, _MOST_BLOCK_CELLS = 1000, 128, 30_000_000
-_MOST_SPARE_ROWS = 20_000
+_MOST_COMPLETE_ROWS = 20_000
 
 
 class Visit(NamedTuple):
@@ -38,9 +42,9 @@ class Visit(NamedTuple):
 
 @dataclass
 class Imputation:
-    fills: dict[int, np.ndarray]  # for each column with gaps, in the order of its rows
+    imputed: dict[int, np.ndarray]  # for each column with gaps, in the order of its rows
     models: list[Conditional]  # for each step of the plan; empty unless kept for new rows
-    traces: np.ndarray  # (sweeps, columns with gaps, 2): mean and sd of the fills
+    traces: np.ndarray  # (sweeps, columns with gaps, 2): mean and sd of the imputed values
     families: dict[int, list[str]]  # what "adaptive" chose at each sweep
     cross: np.ndarray | None  # of all terms in the completed table
 
@@ -52,8 +56,8 @@ class Chains:
         self._table, self._plan, self._prior_strength = plan.extended(table), plan, prior_strength
         visits = [self._prepare(step) for step in plan.steps]
         self.visits = [visit for visit in visits if len(visit.gaps)]
-        self._spares = [visit for visit in visits if not len(visit.gaps)]
-        self._first_visits = self._without_echoes()
+        self._complete_columns = [visit for visit in visits if not len(visit.gaps)]
+        self._first_visits = self._plan_first_sweep()
         self._block_cells = len(plan.terms) * max((len(v.gaps) for v in self.visits), default=0)
         self._shares_cross = (
             table.shape[1] >= _LEAST_SHARED_ROWS
@@ -101,15 +105,15 @@ class Chains:
 
         kept, whole_cross = [], whole.cross() if keep_cross else None
         if keep_models:
-            for visit in self._spares + self.visits:
+            for visit in self._complete_columns + self.visits:
                 if visit.step.column not in models:
                     is_whole = len(visit.observed) == len(whole)
                     cross = visit.part_of(whole_cross if is_whole else None)
                     models[visit.step.column] = self._fit(table, visit, rng, None, cross).compact()
                 progress.advance()
             kept = [models[step.column] for step in self._plan.steps]
-        fills = {v.step.column: table[v.step.column, v.gaps] for v in self.visits}
-        return Imputation(fills, kept, traces, families, whole_cross)
+        imputed = {v.step.column: table[v.step.column, v.gaps] for v in self.visits}
+        return Imputation(imputed, kept, traces, families, whole_cross)
 
     def _fit(
         self,
@@ -120,7 +124,7 @@ class Chains:
         cross: np.ndarray | None = None,
     ) -> Conditional:
         rows, step = Design(table, visit.observed, visit.terms), visit.step
-        problem = ColumnVisit(
+        data = ColumnVisit(
             rows,
             visit.values,
             step.profile,
@@ -129,16 +133,16 @@ class Chains:
             cross,
             visit.terms_with_target,
         )
-        return METHODS[step.method].fit(problem, rng)
+        return METHODS[step.method].fit(data, rng)
 
     def _prepare(self, step: Step) -> Visit:
         cells = self._table[step.column]
         missing = np.isnan(cells)
         observed, gaps = (mask.nonzero()[0].astype(np.uint32) for mask in (~missing, missing))
-        if not len(gaps) and len(observed) > _MOST_SPARE_ROWS:
+        if not len(gaps) and len(observed) > _MOST_COMPLETE_ROWS:
             # A complete column's model serves only new rows, for which a sample is enough.
             # One row of each class is added, so that rare ones stay possible.
-            sampled = np.random.default_rng(0).choice(observed, _MOST_SPARE_ROWS, replace=False)
+            sampled = np.random.default_rng(0).choice(observed, _MOST_COMPLETE_ROWS, replace=False)
             classifies = METHODS[step.method].classifies
             firsts = np.unique(cells, return_index=True)[1] if classifies else sampled
             observed = np.union1d(sampled, firsts).astype(np.uint32)
@@ -156,10 +160,10 @@ class Chains:
         with_target = terms[[*predictors, step.own.start]] if numeric else None
         return Visit(step, observed, gaps, values, predictors, terms[predictors], with_target)
 
-    def _without_echoes(self) -> list[Visit]:
+    def _plan_first_sweep(self) -> list[Visit]:
         """The first sweep skips predictors that hold only starting values in most of the gaps.
 
-        Two close columns that are missing together would otherwise echo those values for ever.
+        Two close columns that are missing together would otherwise keep those values for ever.
         """
         waiting = np.zeros(len(self._table), bool)
         waiting[[visit.step.column for visit in self.visits]] = True
@@ -169,9 +173,9 @@ class Chains:
             columns = visit.terms[1:, COLUMN].astype(np.intp)
             some = visit.gaps[:: len(visit.gaps) // 1000 + 1]
             shared = np.isnan(self._table[columns[:, None], some]).sum(axis=1)
-            echoes = waiting[columns] & (2 * shared > len(some))
-            if echoes.any():
-                predictors = visit.predictors[np.append(True, ~echoes)]
+            unready = waiting[columns] & (2 * shared > len(some))
+            if unready.any():
+                predictors = visit.predictors[np.append(True, ~unready)]
                 visit = self._visit(*visit[:4], predictors)
             firsts.append(visit)
         return firsts
@@ -205,7 +209,7 @@ class _SharedCross:
 def _store(
     cells: np.ndarray, rows: np.ndarray, values: np.ndarray, counted: float, trace: np.ndarray
 ) -> None:
-    """Write the fills, and trace their mean and sd; for a category, the share of `counted`."""
+    """Store the values, and trace their mean and sd; for a category, the share of `counted`."""
     origin = values[0] if np.isnan(counted) else 0.0
     total = squares = 0.0
     for i in range(len(rows)):

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.linalg import cho_solve
 from scipy.special import ndtr
 
-from gapwood.missing.conditionals.logistic import multinomial
-from gapwood.missing.conditionals.newton import find_mode, prior_precisions
+from gapwood.missing.conditionals.glm import find_mode, prior_precisions
+from gapwood.missing.conditionals.logistic import multinomial_loss
 from gapwood.missing.design import CENTRE, COLUMN, FACTOR, INTERCEPT, LEVEL, NUMBER, Design
 from gapwood.missing.profile import profile_column
 from gapwood.table.frames import as_frame
@@ -17,11 +17,30 @@ from gapwood.table.schema import Schema
 
 _MOST_TERMS = 500
 _SHAPIRO_MOST = 5000  # beyond this its p-value is not calibrated
-_RUNAWAY_SD = 25.0
+_SEPARATION_SD = 25.0  # a standard error this large means that no finite estimate exists
 
 
 def missing_patterns(X: Any) -> pd.DataFrame:
-    """Each pattern of gaps (True is missing), the commonest first, indexed by its row count."""
+    """Count the patterns of missing cells.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, columns)
+        The table.
+
+    Returns
+    -------
+    DataFrame of bool
+        A row for each pattern, the commonest first, indexed by its count. True is missing.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from gapwood import missing_patterns
+    >>> patterns = missing_patterns(pd.DataFrame({"a": [1, None, 3], "b": [1, 2, 3]}))
+    >>> patterns["a"].to_dict()
+    {2: False, 1: True}
+    """
     frame = as_frame(X)
     gaps = frame.isna().to_numpy(dtype=bool)
     firsts, _, counts = gap_patterns(gaps)
@@ -37,12 +56,37 @@ def gap_patterns(gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def missingness_regression(X: Any, column: Any, predictors: Any = None) -> pd.DataFrame:
-    """The logistic regression of whether `column` is missing on `predictors` (default: the rest).
+    """Fit the logistic regression of whether a column is missing.
 
-    `estimate` is in log odds for one unit, or for a level against the commonest; `per_sd` is for
-    one standard deviation of a number. A predictor's own gaps count as its mean. If the maximum
-    likelihood does not exist, by separation or collinearity, a weak prior is used and `penalised`
-    says so.
+    A predictor's own gaps count as its mean. If the maximum likelihood does not exist, by
+    separation or collinearity, a weak prior is used.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, columns)
+        The table.
+    column : column name
+        The column whose gaps are modelled. It needs both gaps and observed cells.
+    predictors : list or None, default=None
+        The columns that predict them. By default, all the others.
+
+    Returns
+    -------
+    DataFrame
+        A row for each term. `estimate` is in log odds for one unit, or for a level against the
+        commonest; `per_sd` is for one standard deviation of a number. `std_error`, `statistic` and
+        `p_value` are Wald's, and `penalised` says whether the prior was used.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import missingness_regression
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[z + noise > 0.5, "x"] = np.nan
+    >>> print(missingness_regression(X, "x").loc["z", "p_value"] < 0.01)
+    True
     """
     schema = Schema.learn(X)
     table, names = schema.encode(X).T, ColumnNames(schema.names)
@@ -61,12 +105,12 @@ def missingness_regression(X: Any, column: Any, predictors: Any = None) -> pd.Da
         )
     terms = np.array(listed, dtype=np.float64)
     design = Design(table, np.arange(len(gaps), dtype=np.uint32), terms)
-    curvature, start = multinomial(design.chunks, gaps[None]), np.zeros(len(terms))
+    loss, start = multinomial_loss(design, gaps[None]), np.zeros(len(terms))
     for penalised in (False, True):
         precisions = prior_precisions(len(terms), 1.0) * (1.0 if penalised else 1e-6)
-        mode, upper = find_mode(curvature, start, precisions, tolerance=1e-10)
+        mode, upper = find_mode(loss, start, precisions, tolerance=1e-10)
         covariance = cho_solve((upper, False), np.eye(len(terms)))
-        if covariance.diagonal().max() < _RUNAWAY_SD**2:
+        if covariance.diagonal().max() < _SEPARATION_SD**2:
             break
 
     to_units = np.diag(terms[:, FACTOR])
@@ -92,9 +136,32 @@ def missingness_regression(X: Any, column: Any, predictors: Any = None) -> pd.Da
 
 
 def normality_tests(residuals: Any) -> pd.DataFrame:
-    """Shapiro-Wilk's test of each column of `MICE.residuals`, with its skewness and kurtosis.
+    """Test each column of residuals for normality, by Shapiro and Wilk's test.
 
     Of more than 5,000 residuals, a fixed random sample of that size is tested.
+
+    Parameters
+    ----------
+    residuals : DataFrame or array-like
+        Such as `MICE.residuals` gives. Gaps are skipped.
+
+    Returns
+    -------
+    DataFrame
+        A row for each column: `n`, `statistic`, `p_value`, `skewness` and `excess_kurtosis`.
+
+    References
+    ----------
+    .. [1] Shapiro, S. S. and Wilk, M. B. (1965). An analysis of variance test for normality
+       (complete samples). Biometrika 52.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import normality_tests
+    >>> skewed = np.random.default_rng(0).exponential(size=200)
+    >>> print(normality_tests({"income": skewed}).loc["income", "p_value"] < 0.001)
+    True
     """
     from scipy import stats
 

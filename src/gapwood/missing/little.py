@@ -23,10 +23,38 @@ class LittleTest(NamedTuple):
 
 
 def little_test(X: Any) -> LittleTest:
-    """Whether rows with different patterns of gaps have different means.
+    """Test whether cells are missing completely at random, by Little's test.
 
-    Every column's gaps define the patterns. Means are compared for the columns that vary and are
-    numbers, dates or two-level categories. A large p-value does not rule out MAR or MNAR.
+    It asks whether rows with different patterns of gaps have different means. Every column's gaps
+    define the patterns. Means are compared for the columns that vary and are numbers, dates or
+    two-level categories. A large p-value does not rule out MAR or MNAR.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, columns)
+        The table, with at most 200 such columns and twice as many rows.
+
+    Returns
+    -------
+    LittleTest
+        The chi-square `statistic`, `df`, `p_value`, `n_patterns`, and the `columns` compared.
+
+    References
+    ----------
+    .. [1] Little, R. J. A. (1988). A test of missing completely at random for multivariate data
+       with missing values. Journal of the American Statistical Association 83.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import little_test
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[z > 0.5, "x"] = np.nan
+    >>> test = little_test(X)
+    >>> test.df, test.p_value < 0.001
+    (1, True)
     """
     schema = Schema.learn(X)
     table = schema.encode(X)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -27,51 +27,84 @@ _LEAST_THREADED_ROWS = 2_000
 
 
 class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
-    """Fills the gaps of a mixed table several times, with parameters drawn from their posterior.
+    """Multiple imputation by chained equations, for tables of numbers, dates and categories.
 
-    For inference, put the outcome in X, analyse each table of `fit_draw` and `pool` the results.
-    For prediction, leave it out and use `transform`, or `draw` for several completions.
+    Every model's parameters are drawn from their posterior. For inference, put the outcome in X,
+    analyse each table of `fit_draw` and `pool` the results. For prediction, leave it out and use
+    `transform`, or `draw` for several imputations.
 
     Parameters
     ----------
-    n_imputations, n_sweeps
-        Independent chains, and the passes of each over the columns with gaps.
-    method
-        "auto", a method for every column that it suits, or a dict from columns to methods. For
-        numbers: "local", "norm", "pmm", "student", "skew_normal", "empirical", "adaptive", "rank",
-        "poisson". For classes: "logistic", "polytomous", "discriminant". For any: "forest",
+    n_imputations : int, default=5
+        Independent chains, each of which gives one completed table.
+    n_sweeps : int, default=10
+        Iterations of each chain over the columns with gaps.
+    method : str or dict, default="auto"
+        A method for every column that it suits, or a dict from columns to methods. For numbers:
+        "local", "norm", "pmm", "student", "skew_normal", "empirical", "adaptive", "rank",
+        "poisson". For classes: "logistic", "polytomous", "discriminant". For any column: "forest",
         "sample".
-    predictors
-        A dict from a column to the columns that predict it. By default all others do.
-    always_use
+    predictors : dict or None, default=None
+        From a column to the columns that predict it. By default all others do.
+    always_use : list or None, default=None
         Columns that predict every other even when predictors are screened: those of the analysis.
-    max_predictors
-        Predictors are screened when there are more terms than this, or than half the observed
-        rows. Each level of a category but one is a term.
-    prior_strength
+    max_predictors : int, default=100
+        Predictors are screened when there are more terms than this, or than half the observed rows.
+        Each level of a category but one is a term.
+    prior_strength : float, default=1.0
         Multiplies the prior precision of every slope.
-    restrict
-        Whether fills keep to the column's observed range and grid. None: only under "auto".
-    delta, selection, variance_inflation
-        Departures from missing at random, as dicts by column: a shift of the fills in the column's
-        units (log odds for classes); the slope of the log odds of a gap on the missing value; and
-        a factor on the residual variance, which may also be one number for all columns.
-    n_jobs
-        Threads, which never change a result. None: every core, or one below 2,000 rows.
-    for_new_rows
+    restrict : bool or None, default=None
+        Whether imputed values keep to the column's observed range and grid. None restricts them
+        only under "auto".
+    delta : dict or None, default=None
+        By column, a shift of the imputed values in its units; for classes, a dict of shifts in log
+        odds by level. This and the next two are departures from missing at random.
+    selection : dict or None, default=None
+        By column, the slope of the log odds of a gap on the missing value.
+    variance_inflation : float or dict, default=1.0
+        A factor on the residual variance of the imputed values, for all columns or by column.
+    for_new_rows : bool, default=True
         False saves fitting and keeping the models that only `draw` and `transform` need.
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core, or one below 2,000 rows.
+    progress : bool or None, default=None
+        Whether to show a progress bar. None shows one in a terminal.
 
     Attributes
     ----------
-    methods_, predictors_
-        Dicts by column. `left_out` gives the predictors that were not used, with reasons.
-    n_factors_
+    methods_ : dict
+        Each column's imputation method.
+    predictors_ : dict
+        Each column's predictors. `left_out` gives the others, with reasons.
+    n_factors_ : int
         How many principal components of a wide table join each screened set of predictors.
-    traces_
-        For each column with gaps, (imputations, sweeps, 2): the mean and sd of its fills. For a
-        category these are of the indicator of its commonest level.
-    families_
-        For each "adaptive" column, the residual family chosen: [imputation][sweep].
+    traces_ : dict of ndarray of shape (imputations, sweeps, 2)
+        For each column with gaps, the mean and sd of its imputed values. For a category these are
+        of the indicator of its commonest level.
+    families_ : dict of list
+        For each "adaptive" column, the residual distribution chosen: [imputation][sweep].
+
+    References
+    ----------
+    .. [1] van Buuren, S. and Groothuis-Oudshoorn, K. (2011). mice: Multivariate imputation by
+       chained equations in R. Journal of Statistical Software 45(3).
+    .. [2] Rubin, D. B. (1987). Multiple Imputation for Nonresponse in Surveys. Wiley.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import MICE
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[:19, "x"] = np.nan
+    >>> imputer = MICE(n_imputations=3, random_state=0)
+    >>> [int(table["x"].count()) for table in imputer.fit_draw(X)]
+    [100, 100, 100]
+    >>> imputer.methods_["x"]
+    'local'
     """
 
     def __init__(
@@ -109,51 +142,142 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> "MICE":
-        """Learn the models that complete new rows. `y` and `groups` are never used."""
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the models that impute new rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            The training table, with gaps.
+        y : None, default=None
+            Ignored, so that a Pipeline cannot leak the target into the imputations.
+
+        Returns
+        -------
+        self : MICE
+            The fitted imputer.
+        """
         self._fit(X)
         return self
 
     def fit_draw(self, X: Any) -> list[Any]:
-        """Fit, and return the chains' completed copies of X: the tables for `pool`."""
-        frame, gaps, fills = self._fit(X)
-        return self._restore(X, frame, gaps, fills)
+        """Fit, and return the multiple imputations of X: the tables for `pool`.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            The table to impute, with the analysis's outcome among its columns.
+
+        Returns
+        -------
+        list of DataFrame or ndarray
+            One completed copy of X for each imputation. Observed cells are unchanged.
+        """
+        frame, gaps, imputed = self._fit(X)
+        return self._restore(X, frame, gaps, imputed)
 
     def draw(self, X: Any) -> list[Any]:
-        """One random completion of X for each imputation, without refitting."""
+        """Draw multiple imputations of new rows, without refitting.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Rows with the training columns.
+
+        Returns
+        -------
+        list of DataFrame or ndarray
+            One completed copy of X for each imputation. Observed cells are unchanged.
+        """
         frame, table = self._encode(X)
         with progress_bar(len(self.completer_.models), "Imputing", self.progress) as progress:
-            fills = self.completer_.draw(table, self._threads(table), progress)
-        return self._restore(X, frame, np.isnan(table), fills)
+            imputed = self.completer_.draw(table, self._threads(table), progress)
+        return self._restore(X, frame, np.isnan(table), imputed)
 
     def draw_cells(self, X: Any, n_draws: int) -> dict[int, np.ndarray]:
-        """For each column of `schema_` that has gaps in X, (draws, gaps) encoded fills."""
+        """Draw any number of imputations of the gaps alone, as numbers.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Rows with the training columns.
+        n_draws : int
+            Draws for each gap. The fitted chains' models take turns.
+
+        Returns
+        -------
+        dict of ndarray of shape (draws, gaps)
+            By position in `schema_`, for the columns with gaps in X. A category is its code.
+        """
         table = self._encode(X)[1]
         return self.completer_.draw_many(table, n_draws, self._threads(table))
 
     def transform(self, X: Any) -> Any:
-        """X with each gap's best guess: its expected value, or its likeliest class."""
+        """Impute each gap once, by its expected value or its likeliest class.
+
+        This suits prediction. It understates uncertainty, so it is not for inference.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Rows with the training columns.
+
+        Returns
+        -------
+        DataFrame or ndarray
+            A completed copy of X.
+        """
         frame, table = self._encode(X)
         with progress_bar(len(self.completer_.models), "Imputing", self.progress) as progress:
-            fills = self.completer_.expect(table, self._threads(table), progress)
+            imputed = self.completer_.expect(table, self._threads(table), progress)
         # Under set_output, scikit-learn labels the result with the training columns by position.
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
         if (output or get_config()["transform_output"]) != "default":
             frame = frame.iloc[:, self.schema_.positions(frame)]
-        return self._restore(X, frame, np.isnan(table), [fills])[0]
+        return self._restore(X, frame, np.isnan(table), [imputed])[0]
 
     def left_out(self, columns: Any = None) -> pd.DataFrame:
-        """What does not predict each of `columns` (default: those with gaps), and why."""
+        """List what does not predict each column, and why.
+
+        Parameters
+        ----------
+        columns : list or None, default=None
+            The imputed columns to report on. By default, those with gaps in training.
+
+        Returns
+        -------
+        DataFrame
+            The columns `column`, `predictor` and `reason`.
+        """
         check_is_fitted(self)
         return left_out_table(self, columns)
 
     def convergence(self) -> pd.DataFrame:
-        """R-hat and effective sample size of each column's traces, past the first fifth."""
+        """Diagnose each column's traces, past the first fifth of the sweeps.
+
+        Returns
+        -------
+        DataFrame
+            The columns `column`, `statistic` (mean or sd), `rhat` and `ess`.
+        """
         check_is_fitted(self)
         return convergence_table(self.traces_)
 
     def residuals(self, X: Any, columns: Any = None) -> pd.DataFrame:
-        """Observed cells less their linear fit, for `columns` (default: numbers that had gaps)."""
+        """Compute the observed cells less their linear fit on their predictors.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Rows with the training columns.
+        columns : list or None, default=None
+            Columns of numbers. By default, those with gaps in training.
+
+        Returns
+        -------
+        DataFrame
+            A column of residuals for each, in its units, with NaN at the gaps.
+        """
         check_is_fitted(self)
         return residual_table(self, X, columns)
 
@@ -207,7 +331,7 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         places = sorted((visit.step.column, place) for place, visit in enumerate(chains.visits))
         self.traces_ = {names[j]: traces[:, :, place] for j, place in places}
         self.families_ = {names[j]: [run.families[j] for run in runs] for j in runs[0].families}
-        return frame, np.isnan(table), [run.fills for run in runs]
+        return frame, np.isnan(table), [run.imputed for run in runs]
 
     def _encode(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
         check_is_fitted(self, "completer_")
@@ -226,9 +350,13 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         return 1 if table.shape[1] < _LEAST_THREADED_ROWS else thread_count(None)
 
     def _restore(
-        self, X: Any, frame: pd.DataFrame, gaps: np.ndarray, fills: Iterable[dict[int, np.ndarray]]
+        self,
+        X: Any,
+        frame: pd.DataFrame,
+        gaps: np.ndarray,
+        imputed: Iterable[dict[int, np.ndarray]],
     ) -> list[Any]:
-        tables = fill_gaps(frame, self.schema_, self.levels_, gaps, fills)
+        tables = fill_gaps(frame, self.schema_, self.levels_, gaps, imputed)
         if is_labelled(X):
             return list(tables)
         if isinstance(X, list | tuple):

@@ -27,31 +27,31 @@ class Completer:
     def draw(
         self, table: np.ndarray, n_jobs: int | None, progress: Progress
     ) -> list[dict[int, np.ndarray]]:
-        """For each imputation, the fills of each column of a (columns, rows) table."""
+        """For each imputation, the imputed values of each column of a (columns, rows) table."""
         return self._run(table, True, n_jobs, progress)
 
     def draw_many(
         self, table: np.ndarray, n_draws: int, n_jobs: int | None
     ) -> dict[int, np.ndarray]:
-        """Each column's (draws, gaps) fills. The imputations' models take turns."""
+        """Each column's (draws, gaps) imputed values. The imputations' models take turns."""
         models = [self.models[draw % len(self.models)] for draw in range(n_draws)]
         draws = replace(self, models=models).draw(table, n_jobs, Progress())
-        return {column: np.array([fills[column] for fills in draws]) for column in draws[0]}
+        return {column: np.array([imputed[column] for imputed in draws]) for column in draws[0]}
 
     def expect(
         self, table: np.ndarray, n_jobs: int | None, progress: Progress
     ) -> dict[int, np.ndarray]:
-        """The mean of the imputations' best guesses; for classes, the commonest of them."""
-        chains, fills = self._run(table, False, n_jobs, progress), {}
+        """The mean of the chains' point imputations; for classes, the commonest of them."""
+        chains, imputed = self._run(table, False, n_jobs, progress), {}
         for step in self.plan.steps:
             if step.column in chains[0]:
-                guesses = np.array([chain[step.column] for chain in chains])
+                points = np.array([chain[step.column] for chain in chains])
                 if step.takes_classes:
-                    values = commonest(guesses)
+                    values = commonest(points)
                 else:
-                    values = guesses[0] + sum(guesses - guesses[0]) / len(guesses)
-                fills[step.column] = step.support.conform(values) if step.support else values
-        return fills
+                    values = points[0] + sum(points - points[0]) / len(points)
+                imputed[step.column] = step.support.conform(values) if step.support else values
+        return imputed
 
     def _run(
         self, table: np.ndarray, at_random: bool, n_jobs: int | None, progress: Progress
@@ -75,15 +75,17 @@ class Completer:
         streams = (self.n_sweeps + 1) * len(self.plan.steps)
 
         def run(imputation: int) -> dict[int, np.ndarray]:
-            filled = self._start(table, RowNoise(keys, imputation * streams) if at_random else None)
+            completed = self._start(
+                table, RowNoise(keys, imputation * streams) if at_random else None
+            )
             for sweep, due in enumerate(sweeps, 1):
                 for place, step, gaps, terms, gap_keys in due:
                     stream = imputation * streams + sweep * len(self.plan.steps) + place
-                    fill = step.draw if at_random else step.expect
-                    model, rows = self.models[imputation][place], Design(filled, gaps, terms)
-                    filled[step.column, gaps] = fill(model, rows, RowNoise(gap_keys, stream))
+                    impute = step.draw if at_random else step.expect
+                    model, rows = self.models[imputation][place], Design(completed, gaps, terms)
+                    completed[step.column, gaps] = impute(model, rows, RowNoise(gap_keys, stream))
                     progress.advance(1 / n_visits)
-            return {step.column: filled[step.column, gaps] for _, step, gaps, _, _ in visits}
+            return {step.column: completed[step.column, gaps] for _, step, gaps, _, _ in visits}
 
         return map_threads(run, range(len(self.models)), n_jobs, progress)
 
@@ -92,16 +94,16 @@ class Completer:
 
         Sweeps alone would hardly move two close columns that are missing together.
         """
-        filled, terms = table.copy(), self.plan.terms[1:]
+        completed, terms = table.copy(), self.plan.terms[1:]
         for step in self.plan.steps:
             start = UNSEEN if step.profile.categorical else step.profile.centre
-            filled[step.column, np.isnan(table[step.column])] = start
+            completed[step.column, np.isnan(table[step.column])] = start
         if self.precision is None:
-            return filled
+            return completed
         columns, n = terms[:, COLUMN].astype(np.intp), table.shape[1]
         unknown = np.isnan(table)[columns]
         numbers = [s for s in self.plan.steps if s.own and not s.profile.categorical]
-        for part, matrix in Design(filled, np.arange(n, dtype=np.uint32), terms).chunks():
+        for part, matrix in Design(completed, np.arange(n, dtype=np.uint32), terms).chunks():
             mask = np.ascontiguousarray(unknown[:, part])
             normals = np.zeros(matrix.shape)
             if noise is not None:
@@ -111,8 +113,8 @@ class Completer:
             for step in numbers:
                 t = step.own.start - 1
                 values = terms[t, CENTRE] + matrix[t, mask[t]] / terms[t, FACTOR]
-                filled[step.column, part][mask[t]] = values
-        return filled
+                completed[step.column, part][mask[t]] = values
+        return completed
 
 
 def joint_precision(crosses: list[np.ndarray]) -> np.ndarray:

@@ -55,8 +55,8 @@ class Options:
             prior_strength=_positive("prior_strength", imputer.prior_strength),
             restrict=imputer.restrict,
             whole={j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "iu"},
-            delta=names.each("delta", imputer.delta, _amount),
-            selection=names.each("selection", imputer.selection, _amount),
+            delta=names.each("delta", imputer.delta, _shift),
+            selection=names.each("selection", imputer.selection, _shift),
             inflation={}
             if shared_inflation
             else names.each("variance_inflation", inflation, _positive),
@@ -73,7 +73,7 @@ def _positive(setting: str, value: Any) -> float:
     return check_number(setting, value, above=0)
 
 
-def _amount(setting: str, value: Any) -> float | dict[Any, float]:
+def _shift(setting: str, value: Any) -> float | dict[Any, float]:
     if isinstance(value, Mapping):
         return {level: check_number(setting, shift) for level, shift in value.items()}
     return check_number(setting, value)
@@ -98,7 +98,7 @@ class Step:
     def draw(
         self, model: Conditional, rows: Design, noise: Noise, together: bool = False
     ) -> np.ndarray:
-        """Fills for the rows. Only if they come `together` may one row's fill affect another's."""
+        """Imputed values. Only if the rows come `together` may one's value affect another's."""
         if self.departure is None:
             values = model.draw(rows, noise)
         else:

@@ -27,14 +27,41 @@ class _Analyses(NamedTuple):
 def pool(
     estimates: Any, variances: Any = None, df_complete: float | None = None, level: float = 0.95
 ) -> pd.DataFrame:
-    """Pooled estimates with Barnard-Rubin degrees of freedom, a row for each term.
+    """Pool the analyses of several imputed tables by Rubin's rules.
 
-    Give fitted statsmodels results, one an imputation; or estimates of shape (imputations,) or
-    (imputations, terms) with their squared standard errors or covariance matrices. `df_complete`
-    is the residual degrees of freedom without gaps: by default the fits' own, or infinite.
+    Parameters
+    ----------
+    estimates : list of statsmodels results, or array-like
+        One fit for each imputation; or estimates of shape (imputations,) or (imputations, terms).
+        Labelled terms are matched by name.
+    variances : array-like or None, default=None
+        The estimates' squared standard errors, or covariance matrices. None for fitted results.
+    df_complete : float or None, default=None
+        The residual degrees of freedom without gaps. By default the fits' own, or infinite.
+    level : float, default=0.95
+        The confidence level of the interval.
 
-    `within`, `between` and `total` are variances, `riv` is the relative increase in variance that
-    the gaps cause, and `fmi` the fraction of information that is missing.
+    Returns
+    -------
+    DataFrame
+        A row for each term: `estimate`, `std_error`, Barnard and Rubin's `df`, `lower`, `upper`,
+        `statistic` and `p_value`; the variances `within`, `between` and `total`; `riv`, the
+        relative increase in variance that the gaps cause; and `fmi`, the fraction of missing
+        information.
+
+    References
+    ----------
+    .. [1] Rubin, D. B. (1987). Multiple Imputation for Nonresponse in Surveys. Wiley.
+    .. [2] Barnard, J. and Rubin, D. B. (1999). Small-sample degrees of freedom with multiple
+       imputation. Biometrika 86.
+
+    Examples
+    --------
+    >>> from gapwood import pool
+    >>> pooled = pool([1.0, 1.2, 1.4], [0.04, 0.04, 0.04])
+    >>> pooled[["estimate", "std_error", "fmi"]].round(2)
+       estimate  std_error   fmi
+    0       1.2       0.31  0.67
     """
     level = check_level(level)
     terms, estimates, variances, df_complete = _read(estimates, variances, df_complete)
@@ -75,10 +102,46 @@ def pool_test(
     terms: Any = None,
     null: Any = 0.0,
 ) -> PooledTest:
-    """The pooled Wald test (D1) that `terms` (default: all) equal `null` together.
+    """Test several pooled terms together, by the multivariate Wald test (D1).
 
-    The input is that of `pool`, with whole covariance matrices. The degrees of freedom are those
-    of Li, Raghunathan and Rubin (1991), or Reiter's (2007) when `df_complete` is finite.
+    The degrees of freedom are those of [1]_, or of [2]_ when `df_complete` is finite.
+
+    Parameters
+    ----------
+    estimates : list of statsmodels results, or array-like
+        One fit for each imputation; or estimates of shape (imputations,) or (imputations, terms).
+        Labelled terms are matched by name.
+    covariances : array-like or None, default=None
+        Of shape (imputations, terms, terms). None for fitted results.
+    df_complete : float or None, default=None
+        The residual degrees of freedom without gaps. By default the fits' own, or infinite.
+    terms : list or None, default=None
+        The terms to test. By default, all.
+    null : float or array-like, default=0.0
+        Their values under the null hypothesis.
+
+    Returns
+    -------
+    PooledTest
+        The F `statistic`, `df_numerator`, `df_denominator`, `p_value`, and `riv`, the mean relative
+        increase in variance.
+
+    References
+    ----------
+    .. [1] Li, K. H., Raghunathan, T. E. and Rubin, D. B. (1991). Large-sample significance levels
+       from multiply imputed data using moment-based statistics and an F reference distribution.
+       Journal of the American Statistical Association 86.
+    .. [2] Reiter, J. P. (2007). Small-sample degrees of freedom for multi-component significance
+       tests with multiple imputation for missing data. Biometrika 94.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import pool_test
+    >>> estimates = [[1.0, 0.1], [1.1, 0.0], [0.9, 0.2]]
+    >>> test = pool_test(estimates, [0.04 * np.eye(2)] * 3)
+    >>> round(test.statistic, 2), test.df_numerator
+    (9.47, 2)
     """
     known, estimates, covariances, df_complete = _read(estimates, covariances, df_complete)
     if terms is None:
@@ -155,23 +218,26 @@ def _read(estimates: Any, variances: Any, df_complete: float | None) -> _Analyse
         terms = estimates.columns
     elif isinstance(estimates[0], pd.Series):
         terms = estimates[0].index
-    values, spreads = _aligned(estimates, terms), _aligned(variances, terms)
+    values, covariances = _aligned(estimates, terms), _aligned(variances, terms)
     if values.ndim == 1:
-        values, spreads = values[:, None], spreads.reshape(-1, 1)
-    if values.ndim != 2 or spreads.shape not in (values.shape, (*values.shape, values.shape[1])):
+        values, covariances = values[:, None], covariances.reshape(-1, 1)
+    if values.ndim != 2 or covariances.shape not in (
+        values.shape,
+        (*values.shape, values.shape[1]),
+    ):
         raise ValueError(
-            f"Estimates of shape {values.shape} do not fit variances of shape {spreads.shape}: "
+            f"Estimates of shape {values.shape} do not fit variances of shape {covariances.shape}: "
             "both need one entry for each imputation first, then one for each term."
         )
     terms = pd.RangeIndex(values.shape[1]) if terms is None else terms
-    diagonal = spreads if spreads.ndim == 2 else spreads.diagonal(axis1=1, axis2=2)
+    diagonal = covariances if covariances.ndim == 2 else covariances.diagonal(axis1=1, axis2=2)
     if (bad := ~(np.isfinite(values) & np.isfinite(diagonal) & (diagonal >= 0))).any():
         imputation, term = np.argwhere(bad)[0]
         raise ValueError(
             f"Term {terms[term]!r} has the estimate {values[imputation, term]} and the variance "
             f"{diagonal[imputation, term]} in imputation {imputation + 1}; that cannot be pooled."
         )
-    return _Analyses(terms, values, spreads, float(df_complete))
+    return _Analyses(terms, values, covariances, float(df_complete))
 
 
 def _aligned(items: Any, terms: pd.Index | None) -> np.ndarray:

@@ -28,7 +28,7 @@ class Profile:
     spikes: np.ndarray  # values far commoner than their neighbours, such as an income of 0
 
     @property
-    def counts_things(self) -> bool:
+    def is_count(self) -> bool:
         return not self.categorical and self.support.low >= 0 and self.support.step >= 1
 
 

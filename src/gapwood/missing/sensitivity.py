@@ -30,11 +30,57 @@ def sensitivity_sweep(
     level: float = 0.95,
     random_state: Any = None,
 ) -> pd.DataFrame:
-    """`pool` of `analysis` at each value of each setting for `column`, one setting at a time.
+    """Repeat a pooled analysis under departures from missing at random.
 
-    `analysis` takes a completed table and returns a fitted statsmodels result, or estimates and
-    their variances. The neutral value is added to each list. For a column of classes, `of_level`
-    names the one whose log odds change. Every point uses the same random numbers.
+    One setting varies at a time, and its neutral value is added to its list. Every point uses the
+    same random numbers.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, columns)
+        The table to impute, with the outcome among its columns.
+    analysis : callable
+        Takes a completed table. Returns a fitted statsmodels result, or a tuple of estimates and
+        their variances.
+    column : column name
+        The column whose imputations depart.
+    delta, selection, variance_inflation, prior_strength : iterable of float, default=()
+        Values to try for these settings of `MICE`. At least one needs some.
+    of_level : label or None, default=None
+        For a column of classes, the one whose log odds change.
+    imputer : MICE or None, default=None
+        Gives the other settings. By default, `MICE(n_imputations=20)`.
+    df_complete : float or None, default=None
+        The residual degrees of freedom without gaps. By default the fits' own, or infinite.
+    level : float, default=0.95
+        The confidence level of the interval.
+    random_state : int, Generator or None, default=None
+        The seed. By default, the imputer's.
+
+    Returns
+    -------
+    DataFrame
+        `setting`, `value` and `term`, then the columns of `pool`.
+
+    References
+    ----------
+    .. [1] van Buuren, S., Boshuizen, H. C. and Knook, D. L. (1999). Multiple imputation of missing
+       blood pressure covariates in survival analysis. Statistics in Medicine 18.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import MICE, sensitivity_sweep
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[:19, "x"] = np.nan
+    >>> def mean(table):
+    ...     return table["x"].mean(), table["x"].sem() ** 2
+    >>> imputer = MICE(n_imputations=5, n_sweeps=2, random_state=0)
+    >>> sweep = sensitivity_sweep(X, mean, "x", delta=[-5, 5], imputer=imputer)
+    >>> sweep["value"].tolist(), sweep["estimate"].is_monotonic_increasing
+    ([-5.0, 0.0, 5.0], True)
     """
     grids = dict(zip(NEUTRAL, (delta, selection, variance_inflation, prior_strength), strict=True))
     grids = {name: list(values) for name, values in grids.items()}
@@ -70,10 +116,36 @@ def sensitivity_sweep(
 
 
 def tipping_points(sweep: pd.DataFrame, null: float = 0.0) -> pd.DataFrame:
-    """For each setting and term, the nearest values on each side that change the conclusion.
+    """Find the nearest departures, on each side, that change a conclusion.
 
-    The conclusion is whether the interval lies above `null`, below it or across it. Values are
-    interpolated between those swept; NaN means that none of them changes it.
+    The conclusion is whether the interval lies above `null`, below it or across it.
+
+    Parameters
+    ----------
+    sweep : DataFrame
+        From `sensitivity_sweep`.
+    null : float, default=0.0
+        The value that an interval includes or excludes.
+
+    Returns
+    -------
+    DataFrame
+        For each `setting` and `term`: the ordinary `conclusion`, `tips_below` and `tips_above`.
+        These are interpolated between the values swept, and NaN if none changes it.
+
+    References
+    ----------
+    .. [1] Yan, X., Lee, S. and Li, N. (2009). Missing data handling methods in medical device
+       clinical trials. Journal of Biopharmaceutical Statistics 19.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from gapwood import tipping_points
+    >>> sweep = pd.DataFrame({"setting": "delta", "term": "x", "value": [-2.0, 0.0]})
+    >>> tipping_points(sweep.assign(lower=[-1, 1], upper=[1, 3]))
+      setting term conclusion  tips_below  tips_above
+    0   delta    x      above        -1.0         NaN
     """
     rows = []
     for (setting, term), part in sweep.groupby(["setting", "term"], sort=False):

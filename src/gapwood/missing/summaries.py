@@ -63,8 +63,8 @@ def residual_table(imputer: Any, X: Any, columns: Any) -> pd.DataFrame:
         wanted = ColumnNames(schema.names).positions("columns", columns)
     table = schema.encode(frame).T
     completed, residuals = plan.extended(table).copy(), {}
-    for j, fills in imputer.draw_cells(frame, 1).items():
-        completed[j, np.isnan(table[j])] = fills[0]
+    for j, imputed in imputer.draw_cells(frame, 1).items():
+        completed[j, np.isnan(table[j])] = imputed[0]
     for j in wanted:
         if j not in steps:
             raise ValueError(f"Column {schema.names[j]!r} has no linear model, so no residuals.")

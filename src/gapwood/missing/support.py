@@ -1,4 +1,4 @@
-"""The values that a column of numbers can take, and how fills are brought to them."""
+"""The values that a column of numbers can take, and how imputed values are brought to them."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,7 @@ class Support:
         return np.minimum(np.maximum(values, self.low), self.high)
 
     def share_excess(self, values: np.ndarray) -> None:
-        """Move the fills nearest to an end of the range towards it, by what others overshoot it.
+        """Move the values nearest to an end of the range towards it, by what others overshoot it.
 
         In a thin tail the observed extreme is no true limit, and gaps that follow the outcome often
         lie past it. Clipping alone would shift the mean and steepen slopes; this keeps both.
@@ -56,7 +56,7 @@ def _share_excess(
             excess += min(max(sign * (value - end), 0.0), reach)
         if excess == 0:
             continue
-        # Bisect for the distance within which fills must move to the end to use up the excess.
+        # Bisect for the distance within which values must move to the end to use up the excess.
         rooms, count = np.empty(len(values)), 0
         for value in values:
             if 0 < sign * (end - value) < reach:

@@ -24,24 +24,61 @@ _BEYOND_SCALE = 20.0
 
 
 class BNNClassifier(PosteriorClassifier):
-    """An average of neural nets, each with a variational posterior over its weights.
+    """An average of Bayesian neural nets, each with a variational posterior over its weights.
+
+    Fitting needs the extra `neural`. A fitted model predicts without it.
 
     Parameters
     ----------
-    n_nets : how many nets are trained, each from its own random start, and averaged.
-    n_hidden : units in the hidden layer. With 0, a net is a Bayesian logistic regression.
-    n_steps : steps of Adam for each net, on 128 rows each. "auto" grows with the rows.
-    learning_rate : Adam's first rate, which falls to zero.
-    n_draws : draws of the weights that are kept from each net.
-    graph : None gives all columns one prior. "learn", or an unfitted `BMICClassifier`, fits that
+    n_nets : int, default=5
+        Nets that are trained, each from its own random start, and averaged.
+    n_hidden : int, default=16
+        Units in the hidden layer. With 0, a net is linear in its inputs.
+    n_steps : int or "auto", default="auto"
+        Steps of Adam for each net, on 128 rows each. "auto" is 50 times the square root of the
+        rows, from 1,000 to 20,000.
+    learning_rate : float, default=0.05
+        Adam's first rate, which falls to zero along a cosine.
+    n_draws : int, default=40
+        Draws of the weights that are kept from each net.
+    graph : None, "learn" or BMICClassifier, default=None
+        None gives all columns one prior. "learn", or an unfitted `BMICClassifier`, fits that
         network on the training rows and narrows the prior of columns far from the target in it.
-    random_state, n_jobs, progress : the seed, the threads, and whether to show a progress bar.
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core.
+    progress : bool or None, default=None
+        Whether to show a progress bar. None shows one in a terminal.
 
     Attributes
     ----------
-    prior_scales_ : for each column, the factor that the graph put on its weights' prior.
-    losses_ : (nets, points), the negative ELBO a row as training went on.
-    feature_importances_ : each column's share of the variance of the logits, in a linear view.
+    classes_ : ndarray of shape (classes,)
+        The labels, in the order of the probabilities' columns.
+    prior_scales_ : ndarray of shape (columns,)
+        The factor that the graph put on the prior of each column's weights.
+    losses_ : ndarray of shape (nets, points)
+        The negative ELBO a row, as training went on.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the variance of the logits, with the hidden units taken as linear.
+
+    References
+    ----------
+    .. [1] Blundell, C., Cornebise, J., Kavukcuoglu, K. and Wierstra, D. (2015). Weight uncertainty
+       in neural networks. International Conference on Machine Learning 32.
+    .. [2] "Ensemble Modeling with a Bayesian Maximal Information Coefficient-Based Model of
+       Bayesian Predictions on Uncertainty Data" (paper 3 of the manual).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import BNNClassifier
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"].to_numpy() > 0
+    >>> model = BNNClassifier(n_nets=1, n_hidden=0, n_steps=100, random_state=0)
+    >>> model.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     posterior_: NetPosterior
@@ -69,8 +106,23 @@ class BNNClassifier(PosteriorClassifier):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Nothing is validated inside, so `groups` only reaches the graph."""
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+        """Train the nets, and keep draws of their weights.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            The training table. It may have gaps, text, categories and dates.
+        y : array-like of shape (rows,)
+            The class labels.
+        groups : array-like of shape (rows,) or None, default=None
+            Accepted as by every model. No rows are held out inside this fit, so it changes nothing.
+
+        Returns
+        -------
+        self : BNNClassifier
+            The fitted model.
+        """
         frame = self._learn_schema(X)
         self.classes_, labels = encode_labels(y, len(frame))
         n_nets = check_count("n_nets", self.n_nets, 1)
@@ -95,9 +147,9 @@ class BNNClassifier(PosteriorClassifier):
         )
         terms = self.inputs_.encoding.transform(frame)
         padded = np.pad(np.ascontiguousarray(terms, np.float32), ((0, 0), padding))
-        problem = training.NetData(padded, labels.astype(np.int32), sizes, prior, n_steps, rate)
+        data = training.NetData(padded, labels.astype(np.int32), sizes, prior, n_steps, rate)
         with progress_bar(n_nets * n_steps, "Training nets", self.progress) as progress:
-            nets = training.train_nets(problem, streams, self.n_jobs, progress)
+            nets = training.train_nets(data, streams, self.n_jobs, progress)
         self.losses_ = np.array([net.losses for net in nets])
         if not np.isfinite(self.losses_).all():
             raise ValueError(f"Training diverged. Set learning_rate below {rate:g}.")
@@ -110,9 +162,9 @@ class BNNClassifier(PosteriorClassifier):
         shares = _term_variances(weights([net.mean for net in nets]), terms)
         shares = np.bincount(sources, shares, frame.shape[1])
         self.feature_importances_ = shares / (shares.sum() or 1)
-        latents = [net.mean + net.spread * _mirrored(own, n_draws, sizes.n_latents) for net in nets]
+        latents = [net.mean + net.sd * _antithetic(own, n_draws, sizes.n_latents) for net in nets]
         # No training row has an excess, so the posterior of its weights is exactly their prior.
-        beyond = _mirrored(own, n_nets * n_draws, len(self.inputs_.bounded), sizes.classes - 1)
+        beyond = _antithetic(own, n_nets * n_draws, len(self.inputs_.bounded), sizes.classes - 1)
         beyond *= _BEYOND_SCALE * scales[self.inputs_.bounded, None]
         stand_ins = self.inputs_.stand_ins(terms, n_nets * n_draws, own)
         self.posterior_ = NetPosterior.of(weights(np.concatenate(latents)), beyond, stand_ins)
@@ -156,7 +208,7 @@ class BNNClassifier(PosteriorClassifier):
                 "To give edges, pass BMICClassifier(structure=edges)."
             )
         network.set_params(random_state=int(rng.integers(2**32)), n_jobs=self.n_jobs)
-        relevance = network.fit(frame, y, groups).relevance_
+        relevance = network.fit(frame, y, groups=groups).relevance_
         is_linked = np.isfinite(relevance["distance"].to_numpy(float))
         return np.where(relevance["blanket"], 1.0, np.where(is_linked, _LINKED, _UNLINKED))
 
@@ -164,7 +216,59 @@ class BNNClassifier(PosteriorClassifier):
 class PBNClassifier(BNNClassifier):
     """A `BNNClassifier` that also learns how noisy each row's logits are.
 
-    Its settings are the same, but by default its priors follow a BMIC graph that it learns.
+    By default its priors follow a BMIC graph that it learns. Fitting needs the extra `neural`.
+
+    Parameters
+    ----------
+    n_nets : int, default=5
+        Nets that are trained, each from its own random start, and averaged.
+    n_hidden : int, default=16
+        Units in the hidden layer. With 0, a net is linear in its inputs.
+    n_steps : int or "auto", default="auto"
+        Steps of Adam for each net, on 128 rows each. "auto" is 50 times the square root of the
+        rows, from 1,000 to 20,000.
+    learning_rate : float, default=0.05
+        Adam's first rate, which falls to zero along a cosine.
+    n_draws : int, default=40
+        Draws of the weights that are kept from each net.
+    graph : None, "learn" or BMICClassifier, default="learn"
+        None gives all columns one prior. "learn", or an unfitted `BMICClassifier`, fits that
+        network on the training rows and narrows the prior of columns far from the target in it.
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+    n_jobs : int or None, default=None
+        Threads, which never change a result. None uses every core.
+    progress : bool or None, default=None
+        Whether to show a progress bar. None shows one in a terminal.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels, in the order of the probabilities' columns.
+    prior_scales_ : ndarray of shape (columns,)
+        The factor that the graph put on the prior of each column's weights.
+    losses_ : ndarray of shape (nets, points)
+        The negative ELBO a row, as training went on.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the variance of the logits, with the hidden units taken as linear.
+
+    References
+    ----------
+    .. [1] "Ensemble Modeling with a Bayesian Maximal Information Coefficient-Based Model of
+       Bayesian Predictions on Uncertainty Data" (paper 3 of the manual).
+    .. [2] Kendall, A. and Gal, Y. (2017). What uncertainties do we need in Bayesian deep learning
+       for computer vision? Advances in Neural Information Processing Systems 30.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import PBNClassifier
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"].to_numpy() > 0
+    >>> model = PBNClassifier(n_nets=1, n_hidden=0, n_steps=100, random_state=0)
+    >>> model.fit(X, y).predict_noise(X).shape
+    (200,)
     """
 
     _noise_prior = 0.5
@@ -186,7 +290,18 @@ class PBNClassifier(BNNClassifier):
         )
 
     def predict_noise(self, X: Any) -> np.ndarray:
-        """(rows,): the scale of the noise on each row's logits. Compare rows, not models."""
+        """Predict the scale of the noise on each row's logits.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Rows with the training columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The posterior median. Compare rows by it, not models.
+        """
         binned = self._bin(X)
         return self.posterior_.noise(binned, self.n_jobs)
 
@@ -202,7 +317,7 @@ def _training(owner: str) -> ModuleType:
     return training
 
 
-def _mirrored(rng: np.random.Generator, n_draws: int, *shape: int) -> np.ndarray:
+def _antithetic(rng: np.random.Generator, n_draws: int, *shape: int) -> np.ndarray:
     """Standard normal draws in opposite pairs, whose mean is exact."""
     half = rng.standard_normal((-(-n_draws // 2), *shape), np.float32)
     return np.concatenate([half, -half])[:n_draws]

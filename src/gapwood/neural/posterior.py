@@ -35,9 +35,10 @@ class NetPosterior(Drawn):
         basis = contrasts(outputs.shape[1])
         logits = sum(row[:, None] * outputs[:, [k]] for k, row in enumerate(basis))
         logits /= _noise_scale(outputs[:, -1:])
-        shares = np.exp(logits - logits.max(axis=1, keepdims=True))
-        shares /= sum(shares[:, [k]] for k in range(shares.shape[1]))  # in one order for any rows
-        return shares.transpose(0, 2, 1).copy()
+        probabilities = np.exp(logits - logits.max(axis=1, keepdims=True))
+        # Class by class, so that the order of the sum does not depend on the number of rows.
+        probabilities /= sum(probabilities[:, [k]] for k in range(probabilities.shape[1]))
+        return probabilities.transpose(0, 2, 1).copy()
 
     def noise(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """(rows,): the posterior median of the noise's scale."""

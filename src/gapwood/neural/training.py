@@ -24,8 +24,8 @@ from gapwood.parallel import Progress, map_threads, thread_count
 
 _BATCH_ROWS = 128
 _CALL_STEPS = 25
-_FIRST_SIZE, _FIRST_SPREAD = 0.3, 0.1
-_FIRST_ROW_WEIGHT = 10.0
+_INITIAL_SCALE, _INITIAL_SD = 0.3, 0.1
+_INITIAL_ROW_WEIGHT = 10.0
 _OPTIONS: Any = {"xla_cpu_multi_thread_eigen": False, "xla_cpu_parallel_codegen_split_count": 1}
 # Steps times latents, below which a net trains faster than another lane compiles.
 _LANE_WORK = 10_000_000
@@ -44,11 +44,11 @@ class NetData(NamedTuple):
     rate: float
 
 
-class Fitted(NamedTuple):
+class FittedNet(NamedTuple):
     """The latents' independent normal posteriors, and the negative ELBO a row along the way."""
 
     mean: np.ndarray
-    spread: np.ndarray
+    sd: np.ndarray
     losses: np.ndarray
 
 
@@ -66,44 +66,42 @@ class _Run(NamedTuple):
 
 
 def train_nets(
-    problem: NetData, streams: list[np.random.Generator], n_jobs: int | None, progress: Progress
-) -> list[Fitted]:
+    data: NetData, streams: list[np.random.Generator], n_jobs: int | None, progress: Progress
+) -> list[FittedNet]:
     """One net from each random stream. Each thread has a lane: a device, and code for it."""
-    worth_lanes = problem.n_steps * problem.sizes.n_latents >= _LANE_WORK
+    worth_lanes = data.n_steps * data.sizes.n_latents >= _LANE_WORK
     n_lanes = min(thread_count(n_jobs), len(streams)) if worth_lanes else 1
 
-    def of_lane(lane: int) -> list[Fitted]:
+    def of_lane(lane: int) -> list[FittedNet]:
         with jax.enable_x64(False):  # whatever the caller has set
-            return [_train(problem, lane, rng, progress) for rng in streams[lane::n_lanes]]
+            return [_train(data, lane, rng, progress) for rng in streams[lane::n_lanes]]
 
     lanes = map_threads(of_lane, range(n_lanes), n_lanes, progress)
     return [lanes[net % n_lanes][net // n_lanes] for net in range(len(streams))]
 
 
-def _train(problem: NetData, lane: int, rng: np.random.Generator, progress: Progress) -> Fitted:
-    n_rows, n_latents, n_steps = len(problem.labels), problem.sizes.n_latents, problem.n_steps
+def _train(data: NetData, lane: int, rng: np.random.Generator, progress: Progress) -> FittedNet:
+    n_rows, n_latents, n_steps = len(data.labels), data.sizes.n_latents, data.n_steps
     n_calls = -(-n_steps // _CALL_STEPS)
-    run = _Run(problem.prior, *map(np.float32, (n_rows, n_calls * _CALL_STEPS, problem.rate)))
+    run = _Run(data.prior, *map(np.float32, (n_rows, n_calls * _CALL_STEPS, data.rate)))
     first = {
-        "mean": _FIRST_SIZE * rng.standard_normal(n_latents, np.float32),
-        "log_spread": np.full(n_latents, np.log(_FIRST_SPREAD), np.float32),
+        "mean": _INITIAL_SCALE * rng.standard_normal(n_latents, np.float32),
+        "log_sd": np.full(n_latents, np.log(_INITIAL_SD), np.float32),
     }
-    start, advance = _compiled(problem.sizes, lane)
+    start, advance = _compiled(data.sizes, lane)
     state, losses = start(first), np.empty(n_calls)
     for call, rows in zip(range(n_calls), _shuffled(n_rows, rng), strict=False):
         noise = rng.standard_normal((_CALL_STEPS, n_latents), np.float32)
-        batch = _Batch(problem.terms[rows], problem.labels[rows], noise)
-        now = _eased(run, (call + 1) / n_calls)
+        batch = _Batch(data.terms[rows], data.labels[rows], noise)
+        now = _annealed(run, (call + 1) / n_calls)
         state, loss = advance(state, batch, now)
         losses[call] = float(loss) / now.n_rows
         progress.advance(n_steps / n_calls)
     last = _adam(run).get_params(state)
-    return Fitted(
-        np.array(last["mean"], float), np.exp(np.array(last["log_spread"], float)), losses
-    )
+    return FittedNet(np.array(last["mean"], float), np.exp(np.array(last["log_sd"], float)), losses)
 
 
-def _eased(run: _Run, done: float) -> _Run:
+def _annealed(run: _Run, done: float) -> _Run:
     """The run as it stands after this share of its steps. The second half is the true ELBO's.
 
     A net that starts on the true one tends to switch its hidden units off, or to write hard rows
@@ -112,7 +110,7 @@ def _eased(run: _Run, done: float) -> _Run:
     """
     outputs = run.prior.outputs.copy()
     outputs[-1] *= np.interp(done, (0.25, 0.5), (0, 1))
-    weight = _FIRST_ROW_WEIGHT ** np.interp(done, (0.1, 0.5), (1, 0))
+    weight = _INITIAL_ROW_WEIGHT ** np.interp(done, (0.1, 0.5), (1, 0))
     prior = run.prior._replace(outputs=outputs)
     return run._replace(prior=prior, n_rows=np.float32(run.n_rows * weight))
 
@@ -130,16 +128,16 @@ def log_probabilities(weights: Weights, terms: Any) -> Any:
 
 def _model(sizes: Sizes, batch: _Batch, run: _Run) -> None:
     latents = numpyro.sample("latents", Normal(jnp.zeros(sizes.n_latents), 1).to_event(1))
-    chances = log_probabilities(weights_of(latents, sizes, run.prior, jnp), batch.terms)
+    log_p = log_probabilities(weights_of(latents, sizes, run.prior, jnp), batch.terms)
     is_label = batch.labels == np.arange(sizes.classes)[:, None]
-    numpyro.factor("labels", (chances * is_label).sum() * run.n_rows / _BATCH_ROWS)
+    numpyro.factor("labels", (log_p * is_label).sum() * run.n_rows / _BATCH_ROWS)
 
 
 def _guide(sizes: Sizes, batch: _Batch, run: _Run) -> None:
-    mean, spread = numpyro.param("mean"), jnp.exp(numpyro.param("log_spread"))
+    mean, sd = numpyro.param("mean"), jnp.exp(numpyro.param("log_sd"))
     # JAX's own generator would take most of a step's time, and of the time to compile it.
-    with numpyro.handlers.substitute(data={"latents": mean + spread * batch.noise}):
-        numpyro.sample("latents", Normal(mean, spread).to_event(1))
+    with numpyro.handlers.substitute(data={"latents": mean + sd * batch.noise}):
+        numpyro.sample("latents", Normal(mean, sd).to_event(1))
 
 
 def _adam(run: _Run) -> Any:
@@ -177,7 +175,7 @@ def _compiled(sizes: Sizes, lane: int) -> tuple[Any, Any]:
         floats(_CALL_STEPS, _BATCH_ROWS, dtype=np.int32),
         floats(_CALL_STEPS, sizes.n_latents),
     )
-    params = dict.fromkeys(["mean", "log_spread"], floats(sizes.n_latents))
+    params = dict.fromkeys(["mean", "log_sd"], floats(sizes.n_latents))
     start = jax.jit(_adam(run).init).lower(params)
     with _SHARED_STATE, numpyro.validation_enabled(False):
         advance = jax.jit(partial(_advance, sizes)).lower(start.out_info, batches, run)

@@ -18,8 +18,8 @@ _HIDDEN_SCALE = 3.0
 _OUTPUT_SCALE = 3.0
 # Each layer and each input has a log-normal factor, so the data choose how sharp the net is and
 # which inputs it ignores.
-_LAYER_SPREAD = 0.7
-_INPUT_SPREAD = 0.7
+_LAYER_SD = 0.7
+_INPUT_SD = 0.7
 
 
 class Sizes(NamedTuple):
@@ -67,8 +67,8 @@ def split_latents(latents: Any, sizes: Sizes) -> list[Any]:
 
 def weights_of(latents: Any, sizes: Sizes, prior: Prior, xp: Any = np) -> Weights:
     hidden, hidden_bias, output, direct, bias, layers, inputs = split_latents(latents, sizes)
-    gains = xp.exp(_LAYER_SPREAD * layers)[..., None, None]
-    reach = (prior.terms * xp.exp(_INPUT_SPREAD * inputs))[..., None]
+    gains = xp.exp(_LAYER_SD * layers)[..., None, None]
+    reach = (prior.terms * xp.exp(_INPUT_SD * inputs))[..., None]
     each_unit = _OUTPUT_SCALE / math.sqrt(max(sizes.hidden, 1))
     return Weights(
         hidden * reach * gains[..., 0, :, :] * _HIDDEN_SCALE,

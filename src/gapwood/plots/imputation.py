@@ -34,7 +34,29 @@ _SETTING_LABELS = {
 
 @styled()
 def plot_patterns(X: Any, max_patterns: int = 15, max_columns: int = 30) -> Figure:
-    """The commonest patterns of gaps, over the columns with the most gaps."""
+    """Plot the commonest patterns of missing cells, with their counts.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, columns)
+        The table.
+    max_patterns : int, default=15
+        The most patterns to show.
+    max_columns : int, default=30
+        The most columns to show: those with the most gaps.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure. Show it in a notebook, or call its `savefig`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from gapwood import plot_patterns
+    >>> plot_patterns(pd.DataFrame({"a": [1, None, 3], "b": [1, 2, 3]})).get_suptitle()
+    'Patterns of gaps (orange): 2 of 2'
+    """
     frame = as_frame(X)
     shares = frame.isna().to_numpy().mean(axis=0)
     incomplete = np.count_nonzero(shares)
@@ -64,7 +86,31 @@ def plot_patterns(X: Any, max_patterns: int = 15, max_columns: int = 30) -> Figu
 
 @styled()
 def plot_traces(imputer: MICE, columns: Any = None) -> Figure:
-    """Each chain's mean and sd of the fills, by sweep; by default for the six worst R-hats."""
+    """Plot each chain's mean and sd of the imputed values, by sweep.
+
+    Parameters
+    ----------
+    imputer : MICE
+        A fitted imputer.
+    columns : list or None, default=None
+        Imputed columns. By default, the six with the worst R-hat.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure. Show it in a notebook, or call its `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import MICE, plot_traces
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[:19, "x"] = np.nan
+    >>> len(plot_traces(MICE(random_state=0).fit(X)).axes)
+    2
+    """
     rhats = imputer.convergence().set_index(["column", "statistic"])["rhat"]
     names = list(imputer.traces_)
     rhat = rhats.to_numpy().reshape(-1, 2)
@@ -78,28 +124,54 @@ def plot_traces(imputer: MICE, columns: Any = None) -> Figure:
             note = "" if np.isnan(rhat[place, s]) else f", R-hat {rhat[place, s]:.2f}"
             axes.set(title=f"{_short(names[place])}: {statistic}{note}", xlabel="sweep")
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.suptitle("The fills of each chain: the lines should mingle, without a trend")
+    figure.suptitle("The imputed values of each chain: the lines should mingle, without a trend")
     return figure
 
 
 @styled()
 def plot_imputations(X: Any, completed: Sequence[Any], columns: Any = None) -> Figure:
-    """Observed cells against each imputation's fills; by default where the gaps are most."""
+    """Plot the distribution of the observed values against that of each imputation.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, columns)
+        The table with its gaps.
+    completed : list of DataFrame or ndarray
+        Its imputations, as from `MICE.fit_draw`.
+    columns : list or None, default=None
+        Imputed columns. By default, the twelve with the most gaps.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure. Show it in a notebook, or call its `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import MICE, plot_imputations
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[:19, "x"] = np.nan
+    >>> plot_imputations(X, MICE(random_state=0).fit_draw(X)).axes[0].get_title()
+    'x (20 missing)'
+    """
     frame = as_frame(X)
     schema = Schema.learn(frame)
     counts = frame.isna().to_numpy().sum(axis=0)
-    filled = [j for j in range(len(counts)) if 0 < counts[j] < len(frame)]
-    most = sorted(np.argsort(-counts[filled], kind="stable")[:_MOST_PANELS])
-    places = [filled[i] for i in _chosen([schema.names[j] for j in filled], columns, most)]
+    incomplete = [j for j in range(len(counts)) if 0 < counts[j] < len(frame)]
+    most = sorted(np.argsort(-counts[incomplete], kind="stable")[:_MOST_PANELS])
+    places = [incomplete[i] for i in _chosen([schema.names[j] for j in incomplete], columns, most)]
     tables = [as_frame(table) for table in completed]
     figure, panels = _panels(len(places))
     for axes, j in zip(panels, places, strict=True):
         column = schema.columns[j]
         cells = column.encode(frame.iloc[:, j])
         gaps = np.isnan(cells)
-        fills = [column.encode(t.iloc[:, schema.positions(t)[j]])[gaps] for t in tables]
-        few = column.kind == "category" or len(np.unique(np.append(cells[~gaps], fills))) <= 8
-        (_shares if few else _distributions)(axes, column, cells[~gaps], fills)
+        imputed = [column.encode(t.iloc[:, schema.positions(t)[j]])[gaps] for t in tables]
+        few = column.kind == "category" or len(np.unique(np.append(cells[~gaps], imputed))) <= 8
+        (_shares if few else _distributions)(axes, column, cells[~gaps], imputed)
         axes.set_title(f"{_short(column.name)} ({counts[j]:,} missing)")
     handles = [Line2D([], [], color=BLUE), Line2D([], [], color=ORANGE)]
     figure.legend(handles, ["observed", "each imputation"], loc="outside lower center", ncols=2)
@@ -111,7 +183,29 @@ def plot_imputations(X: Any, completed: Sequence[Any], columns: Any = None) -> F
 
 @styled()
 def plot_residuals(residuals: pd.DataFrame) -> Figure:
-    """Normal Q-Q plots of up to twelve columns of `MICE.residuals`, with Shapiro-Wilk's test."""
+    """Draw normal Q-Q plots of residuals, with Shapiro and Wilk's test.
+
+    Parameters
+    ----------
+    residuals : DataFrame
+        From `MICE.residuals`. The first twelve columns are drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure. Show it in a notebook, or call its `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import MICE, plot_residuals
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[:19, "x"] = np.nan
+    >>> len(plot_residuals(MICE(random_state=0).fit(X).residuals(X)).axes)
+    1
+    """
     residuals = residuals.iloc[:, _chosen(list(residuals), None, range(residuals.shape[1]))]
     tests = normality_tests(residuals)
     figure, panels = _panels(residuals.shape[1])
@@ -149,13 +243,13 @@ def _short(name: Any) -> str:
     return plain(name if len(str(name)) <= 24 else f"{str(name)[:23]}…")
 
 
-def _shares(axes: Axes, column: Column, observed: np.ndarray, fills: list[np.ndarray]) -> None:
-    values, counts = np.unique(np.append(observed, fills), return_counts=True)
+def _shares(axes: Axes, column: Column, observed: np.ndarray, imputed: list[np.ndarray]) -> None:
+    values, counts = np.unique(np.append(observed, imputed), return_counts=True)
     values = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
     spots = np.arange(len(values))
     axes.bar(spots, [np.mean(observed == value) for value in values], color=BLUE)
-    for fill in fills:
-        shares = [np.mean(fill == value) for value in values]
+    for drawn in imputed:
+        shares = [np.mean(drawn == value) for value in values]
         axes.plot(spots, shares, "o", color=ORANGE, markersize=4, alpha=0.8)
     names = [column.levels[int(v)] if column.levels else column.describe(v) for v in values]
     axes.set_xticks(spots, map(_short, names), rotation=30, ha="right", rotation_mode="anchor")
@@ -163,10 +257,10 @@ def _shares(axes: Axes, column: Column, observed: np.ndarray, fills: list[np.nda
 
 
 def _distributions(
-    axes: Axes, column: Column, observed: np.ndarray, fills: list[np.ndarray]
+    axes: Axes, column: Column, observed: np.ndarray, imputed: list[np.ndarray]
 ) -> None:
     shares = np.linspace(0.005, 0.995, 199)
-    for values in (*fills, observed):
+    for values in (*imputed, observed):
         quantiles = np.quantile(values, shares, method="inverted_cdf")
         if column.kind == "date":
             quantiles = quantiles.astype(np.int64).astype("datetime64[s]")
@@ -178,7 +272,37 @@ def _distributions(
 
 @styled()
 def plot_tipping_point(sweep: pd.DataFrame, term: Any = None, null: float = 0.0) -> Figure:
-    """One term of a `sensitivity_sweep`, with its interval, against each setting swept."""
+    """Plot a pooled estimate and its interval against each setting of a sensitivity sweep.
+
+    Parameters
+    ----------
+    sweep : DataFrame
+        From `sensitivity_sweep`.
+    term : term name or None, default=None
+        The term to show. It may be left out if there is only one.
+    null : float, default=0.0
+        The value that an interval includes or excludes.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure. Show it in a notebook, or call its `savefig`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import MICE, plot_tipping_point, sensitivity_sweep
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 100))
+    >>> X = pd.DataFrame({"x": z + noise, "z": z})
+    >>> X.loc[:19, "x"] = np.nan
+    >>> def mean(table):
+    ...     return table["x"].mean(), table["x"].sem() ** 2
+    >>> imputer = MICE(n_imputations=5, n_sweeps=2, random_state=0)
+    >>> sweep = sensitivity_sweep(X, mean, "x", delta=[-5, 5], imputer=imputer)
+    >>> plot_tipping_point(sweep).axes[0].get_xlabel()
+    'shift of the missing values'
+    """
     terms = list(dict.fromkeys(sweep["term"]))
     if term is None and len(terms) == 1:
         term = terms[0]

@@ -37,9 +37,35 @@ def plot_network(
     labels: Mapping[Any, str] | None = None,
     blanket_only: bool = False,
 ) -> Axes:
-    """Draw the graph with the MIC of each edge. `labels` maps nodes to the text to show.
+    """Draw a Bayesian network's graph, with the MIC of each edge.
 
-    `blanket_only` keeps the target's Markov blanket, which decides a row without gaps.
+    Parameters
+    ----------
+    model : BMICClassifier
+        A fitted network.
+    ax : matplotlib.axes.Axes or None, default=None
+        Where to draw. By default, in a new pyplot figure of a fitting size.
+    labels : dict or None, default=None
+        The text to show for nodes, in place of their names.
+    blanket_only : bool, default=False
+        Whether to keep only the target's Markov blanket, which decides a row without gaps.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import BMICClassifier, plot_network
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"].to_numpy() > 0
+    >>> ax = plot_network(BMICClassifier(random_state=0).fit(X, y), Figure().subplots())
+    >>> "target" in [text.get_text() for text in ax.texts]
+    True
     """
     check_is_fitted(model)
     graph = model.posterior_.graph

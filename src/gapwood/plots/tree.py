@@ -20,7 +20,34 @@ _LABEL_WIDTH = 26
 def plot_tree(
     model: BayesianTreeClassifier, ax: Axes | None = None, max_depth: int | None = 4
 ) -> Axes:
-    """Draw the tree from left to right. Branches below `max_depth` are folded into one box."""
+    """Draw a model's most probable tree, from left to right.
+
+    Parameters
+    ----------
+    model : BayesianTreeClassifier
+        A fitted model.
+    ax : matplotlib.axes.Axes or None, default=None
+        Where to draw. By default, in a new pyplot figure of a fitting size.
+    max_depth : int or None, default=4
+        Deeper branches are folded into one box. None draws them all.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from gapwood import BayesianTreeClassifier, plot_tree
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    >>> y = X["a"].to_numpy() > 0
+    >>> model = BayesianTreeClassifier(random_state=0).fit(X, y)
+    >>> plot_tree(model, Figure().subplots()).texts[0].get_text().splitlines()[0]
+    'All rows'
+    """
     nodes = model.best_tree()
     limit = len(nodes) if max_depth is None else check_count("max_depth", max_depth, 0)
     places = _lay_out(nodes, limit)

@@ -22,10 +22,31 @@ class Calibration(NamedTuple):
 def calibration_bins(
     y: Any, probabilities: Any, n_bins: int = 10, *, level: float = 0.95
 ) -> pd.DataFrame:
-    """One row for each quantile bin of the predictions. Equal predictions share a bin.
+    """Tabulate predicted against observed rates, by quantile bins of the predictions.
 
-    Columns: `least` and `most` prediction, `rows`, `expected` and `observed` positives, the same
-    as shares (`predicted`, `rate`), and Wilson's interval for the rate (`lower`, `upper`).
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    probabilities : array-like of shape (rows,) or (rows, 2)
+        Of the positive class, or of both classes.
+    n_bins : int, default=10
+        Quantile bins of the predictions. Equal predictions share a bin, so there may be fewer.
+    level : float, default=0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    DataFrame
+        For each bin: the `least` and `most` prediction, `rows`, `expected` and `observed`
+        positives, the same as shares (`predicted`, `rate`), and Wilson's interval for the rate
+        (`lower`, `upper`).
+
+    Examples
+    --------
+    >>> from gapwood.stats.calibration import calibration_bins
+    >>> calibration_bins([0, 0, 0, 1], [0.1, 0.2, 0.6, 0.7], 2)["rate"].tolist()
+    [0.0, 0.5]
     """
     return _table(*_binned(y, probabilities, n_bins), level)
 
@@ -39,13 +60,42 @@ def hosmer_lemeshow(
     n_simulations: int = 9999,
     random_state: Any = 0,
 ) -> Calibration:
-    """Tests whether outcomes happen as often as predicted, over `calibration_bins`.
+    """Test whether outcomes happen as often as predicted, over `calibration_bins`.
 
-    Held-out predictions have one degree of freedom a bin. Predictions of the rows that the model
-    was fitted on (`held_out=False`) have two fewer, and p is NaN if that leaves none.
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    probabilities : array-like of shape (rows,) or (rows, 2)
+        Of the positive class, or of both classes.
+    n_bins : int, default=10
+        Quantile bins of the predictions. Equal predictions share a bin, so there may be fewer.
+    held_out : bool, default=True
+        Held-out predictions have one degree of freedom a bin. Those of the rows that the model was
+        fitted on have two fewer, and p is NaN if that leaves none.
+    n_simulations : int, default=9999
+        Sets of outcomes drawn from the predictions, for the simulated p-value.
+    random_state : int, Generator or None, default=0
+        The seed of the simulation.
 
-    The simulated p-value draws new outcomes from the predictions, so it also holds where bins
-    expect few positives. It is NaN for fitted rows, where each draw would need a refit.
+    Returns
+    -------
+    Calibration
+        `statistic`, `df`, `p_value`, `simulated_p_value` and `bins`. The simulated p-value also
+        holds where bins expect few positives. It is NaN for fitted rows, where each draw would need
+        a refit.
+
+    References
+    ----------
+    .. [1] Hosmer, D. W. and Lemeshow, S. (1980). Goodness of fit tests for the multiple logistic
+       regression model. Communications in Statistics: Theory and Methods 9.
+
+    Examples
+    --------
+    >>> from gapwood.stats.calibration import hosmer_lemeshow
+    >>> test = hosmer_lemeshow([0, 1] * 50, [0.1] * 50 + [0.9] * 50)
+    >>> test.df, test.p_value < 0.001
+    (2, True)
     """
     check_count("n_simulations", n_simulations, 0)
     actual, risks, members = _binned(y, probabilities, n_bins)
@@ -95,7 +145,7 @@ def _table(
     bins["observed"] = np.bincount(members[actual], minlength=len(bins))
     bins["predicted"] = bins["expected"] / bins["rows"]
     bins["rate"] = bins["observed"] / bins["rows"]
-    bins["lower"], bins["upper"] = wilson(bins["observed"], bins["rows"], level)
+    bins["lower"], bins["upper"] = wilson(bins["rate"], bins["rows"], level)
     return bins.reset_index(drop=True)
 
 

@@ -9,8 +9,9 @@ import math
 import numpy as np
 import pandas as pd
 
-from gapwood.stats.counts import wilson
+from gapwood.stats.counts import wilson_share
 from gapwood.stats.means import t_test
+from gapwood.stats.ranking import placements
 from gapwood.stats.results import Comparison, Estimate
 
 LEVEL = 0.95
@@ -24,18 +25,17 @@ def mean(values: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = 
 
 
 def share(hits: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
-    """A share, with Wilson's interval for as many independent rows as these are worth."""
+    """A share, with Wilson's interval at the effective sample size."""
     weights = np.ones(len(hits)) if weights is None else weights
     rate = float(np.sum(weights * hits) / weights.sum())
     sums = _sums(weights * (hits - rate) / weights.sum(), clusters)
     variance = np.sum(sums**2)
     size = min(rate * (1 - rate) / variance, len(hits)) if variance > 1e-24 else len(sums)
-    lower, upper = map(float, wilson(np.clip(rate, 0, 1) * size, size, LEVEL))
-    return Estimate(rate, max(min(lower, rate), 0.0), min(max(upper, rate), 1.0))
+    return wilson_share(rate, size, LEVEL)
 
 
 def level_of(values: np.ndarray, clusters: np.ndarray) -> Estimate:
-    """`share` of booleans, or `mean` of amounts."""
+    """`share` of booleans, or `mean` of numbers."""
     return Estimate(*(share if values.dtype == bool else mean)(values, clusters)[:3])
 
 
@@ -70,15 +70,14 @@ def auc(actual: np.ndarray, scores: np.ndarray, clusters: np.ndarray) -> Estimat
     """ROC AUC, with DeLong's placements summed within clusters (Obuchowski, 1997)."""
     if actual.all() or not actual.any():
         return Estimate(math.nan, math.nan, math.nan)
-    ranks, n_events = pd.Series(scores), actual.sum()
-    own, other = np.where(actual, [[n_events], [(~actual).sum()]], [[(~actual).sum()], [n_events]])
-    above = (ranks.rank() - ranks.groupby(actual).rank()).to_numpy() / other
-    placements = np.where(actual, above, 1 - above)
-    area = placements[actual].mean()
-    # DeLong takes a degree of freedom from each class, where `_tested` takes one in all.
-    counts = pd.Series(clusters).groupby(actual).transform("nunique").to_numpy()
-    unbiased = np.sqrt(counts / np.maximum(counts - 1, 1) * (1 - 1 / len(pd.unique(clusters))))
-    _, lower, upper, *_ = _tested(area, unbiased * (placements - area) / own, clusters)
+    positives, negatives = placements(actual, scores)
+    area, influence = positives.mean(), np.empty(len(actual))
+    for rows, own in ((actual, positives), (~actual, 1 - negatives)):
+        # DeLong takes a degree of freedom from each class, where `_tested` takes one in all.
+        count = len(pd.unique(clusters[rows]))
+        unbiased = count / max(count - 1, 1) * (1 - 1 / len(pd.unique(clusters)))
+        influence[rows] = math.sqrt(unbiased) * (own - area) / len(own)
+    _, lower, upper, *_ = _tested(area, influence, clusters)
     return Estimate(float(area), max(lower, 0.0), min(upper, 1.0))
 
 

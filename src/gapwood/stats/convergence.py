@@ -17,12 +17,34 @@ class Convergence(NamedTuple):
 
 
 def convergence(draws: ArrayLike) -> Convergence:
-    """R-hat and ESS of each series in `draws`, of shape (chains, draws, ...).
+    """Compute rank-normalised split R-hat and bulk effective sample size.
 
-    A single chain is treated as two, its first and second halves. Chains that never move have
-    R-hat inf if they differ, and R-hat 1 with every draw effective if they all agree. Both figures
-    are NaN where nothing can be said: under four draws a chain (eight for a single one), a value
-    that is not finite, or a single chain that never moves.
+    Chains that never move have R-hat inf if they differ, and R-hat 1 with every draw effective if
+    they all agree. Both figures are NaN where nothing can be said: under four draws a chain (eight
+    for a single one), a value that is not finite, or a single chain that never moves.
+
+    Parameters
+    ----------
+    draws : array-like of shape (chains, draws, ...)
+        A single chain is treated as two, its first and second halves.
+
+    Returns
+    -------
+    Convergence
+        `rhat` and `ess`: floats, or arrays shaped like the further axes.
+
+    References
+    ----------
+    .. [1] Vehtari, A., Gelman, A., Simpson, D., Carpenter, B. and Bürkner, P.-C. (2021).
+       Rank-normalization, folding, and localization: an improved R-hat for assessing convergence of
+       MCMC. Bayesian Analysis 16.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood.stats.convergence import convergence
+    >>> print(convergence(np.random.default_rng(0).normal(size=(4, 500))).rhat < 1.01)
+    True
     """
     values = np.asarray(draws, dtype=np.float64)
     if values.ndim < 2 or len(values) == 0:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from gapwood.settings import check_count
 
-# Only this many of the weightiest groups are placed one by one; the rest go in bundles.
+# Only this many of the heaviest groups are placed one by one; the rest go in bundles.
 _PLACED_SINGLY = 2_000
 _BEYOND_CHANCE, _PATTERN_SHARE = 3, 0.05
 _STRATA = 10
@@ -17,10 +17,30 @@ _STRATA = 10
 def stratified_folds(
     codes: Any, n_folds: int, groups: Any = None, random_state: Any = None
 ) -> np.ndarray:
-    """Each row's fold, counted from 0, with every class of `codes` spread as evenly as it can be.
+    """Assign rows to folds, with every class spread as evenly as it can be.
 
-    Rows of one group share a fold; rows without a group label count as one group. With fewer rows
-    or groups than `n_folds` there are that many folds, so none up to the highest number is empty.
+    Parameters
+    ----------
+    codes : array-like of shape (rows,)
+        Each row's class or stratum.
+    n_folds : int
+        At least 2. With fewer rows or groups there are that many folds, so none is empty.
+    groups : array-like of shape (rows,) or None, default=None
+        Rows of one group share a fold. Rows without a label count as one group.
+    random_state : int, Generator or None, default=None
+        The seed. One seed gives one result.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+        Each row's fold, counted from 0.
+
+    Examples
+    --------
+    >>> from gapwood.stats.folds import stratified_folds
+    >>> folds = stratified_folds(list("aaaabb"), 2, random_state=0)
+    >>> sorted(folds[:4].tolist()), sorted(folds[4:].tolist())
+    ([0, 0, 1, 1], [0, 1])
     """
     n_folds = check_count("n_folds", n_folds, 2)
     rng = np.random.default_rng(random_state)
@@ -96,7 +116,7 @@ def _bundles(counts: sparse.csr_array, n_folds: int, rng: np.random.Generator) -
 
 
 def _place(counts: sparse.csr_array, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Each group, the weightiest first, joins the fold that holds least of its classes."""
+    """Each group, the heaviest first, joins the fold that holds least of its classes."""
     n_groups, n_classes = counts.shape
     held = np.zeros((min(n_folds, n_groups), n_classes))
     sizes = np.zeros(len(held))
@@ -105,10 +125,10 @@ def _place(counts: sparse.csr_array, n_folds: int, rng: np.random.Generator) -> 
     weight = counts.power(2).sum(axis=1) * rng.uniform(1, 2, n_groups)
     for group in np.argsort(-weight):
         cells = slice(counts.indptr[group], counts.indptr[group + 1])
-        classes, amounts = counts.indices[cells], counts.data[cells]
-        fold = folds[group] = np.lexsort((sizes, held[:, classes] @ amounts))[0]
-        held[fold, classes] += amounts
-        sizes[fold] += amounts.sum()
+        classes, weights = counts.indices[cells], counts.data[cells]
+        fold = folds[group] = np.lexsort((sizes, held[:, classes] @ weights))[0]
+        held[fold, classes] += weights
+        sizes[fold] += weights.sum()
     return folds
 
 

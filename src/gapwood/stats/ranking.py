@@ -11,17 +11,71 @@ from gapwood.stats.results import Comparison, Estimate
 
 
 def roc_auc(y: Any, scores: Any, *, level: float = 0.95) -> Estimate:
-    """ROC AUC with DeLong's interval, whose bounds are NaN if a class has a single row."""
+    """Estimate the area under the ROC curve, with DeLong's interval.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    scores : array-like of shape (rows,) or (rows, 2)
+        Scores of the positive class, or both columns of `predict_proba`.
+    level : float, default=0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    Estimate
+        `value`, `lower` and `upper`. The bounds are NaN if a class has a single row.
+
+    References
+    ----------
+    .. [1] DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under
+       two or more correlated receiver operating characteristic curves: a nonparametric approach.
+       Biometrics 44.
+
+    Examples
+    --------
+    >>> from gapwood.stats.ranking import roc_auc
+    >>> roc_auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).value
+    0.75
+    """
     actual, (scores,) = _checked(y, scores=scores)
-    positives, negatives = _placements(actual, scores)
+    positives, negatives = placements(actual, scores)
     area = t_test(positives.mean(), _delong_variance(positives, negatives), level)
     return Estimate(area.difference, max(area.lower, 0.0), min(area.upper, 1.0))
 
 
 def delong(y: Any, first: Any, second: Any, *, level: float = 0.95) -> Comparison:
-    """The paired test of two ROC AUCs by DeLong, DeLong and Clarke-Pearson (1988)."""
+    """Compare two models' ROC AUC by DeLong's paired test.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    first, second : array-like of shape (rows,) or (rows, 2)
+        Scores of the positive class, or both columns of `predict_proba`.
+    level : float, default=0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    Comparison
+        `difference` (first minus second), `lower`, `upper`, `statistic` and `p_value`.
+
+    References
+    ----------
+    .. [1] DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under
+       two or more correlated receiver operating characteristic curves: a nonparametric approach.
+       Biometrics 44.
+
+    Examples
+    --------
+    >>> from gapwood.stats.ranking import delong
+    >>> delong([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4]).difference
+    0.25
+    """
     actual, models = _checked(y, first=first, second=second)
-    ours, theirs = (_placements(actual, scores) for scores in models)
+    ours, theirs = (placements(actual, scores) for scores in models)
     positives, negatives = ours[0] - theirs[0], ours[1] - theirs[1]
     return t_test(positives.mean(), _delong_variance(positives, negatives), level)
 
@@ -29,7 +83,38 @@ def delong(y: Any, first: Any, second: Any, *, level: float = 0.95) -> Compariso
 def pr_auc(
     y: Any, scores: Any, *, level: float = 0.95, n_resamples: int = 2000, random_state: Any = 0
 ) -> Estimate:
-    """PR AUC as average precision (no interpolation), with a percentile bootstrap interval."""
+    """Estimate average precision, with a percentile bootstrap interval.
+
+    This is the area under the precision-recall curve, without interpolation.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    scores : array-like of shape (rows,) or (rows, 2)
+        Scores of the positive class, or both columns of `predict_proba`.
+    level : float, default=0.95
+        The confidence level of the interval.
+    n_resamples : int, default=2000
+        Bootstrap samples of the rows.
+    random_state : int, Generator or None, default=0
+        The seed of the bootstrap.
+
+    Returns
+    -------
+    Estimate
+        `value`, `lower` and `upper`.
+
+    References
+    ----------
+    .. [1] Efron, B. and Tibshirani, R. J. (1993). An Introduction to the Bootstrap. Chapman & Hall.
+
+    Examples
+    --------
+    >>> from gapwood.stats.ranking import pr_auc
+    >>> round(pr_auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).value, 2)
+    0.83
+    """
     level = check_level(level)
     areas, resampled = _bootstrap(*_checked(y, scores=scores), n_resamples, random_state)
     return Estimate(float(areas[0]), *_percentiles(resampled[:, 0], level))
@@ -44,10 +129,39 @@ def compare_pr_auc(
     n_resamples: int = 2000,
     random_state: Any = 0,
 ) -> Comparison:
-    """The paired bootstrap of two PR AUCs: both models are scored on the same resampled rows.
+    """Compare two models' average precision by the paired bootstrap.
 
-    The p-value is twice the share of resamples on the far side of zero, and never less than
-    2 / (n_resamples + 1). The statistic is the difference over its bootstrap standard error.
+    Both are scored on the same resampled rows. The p-value is twice the share of resamples on the
+    far side of zero, and never less than 2 / (n_resamples + 1). The statistic is the difference
+    over its bootstrap standard error.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The outcomes, as 0 and 1 or booleans.
+    first, second : array-like of shape (rows,) or (rows, 2)
+        Scores of the positive class, or both columns of `predict_proba`.
+    level : float, default=0.95
+        The confidence level of the interval.
+    n_resamples : int, default=2000
+        Bootstrap samples of the rows.
+    random_state : int, Generator or None, default=0
+        The seed of the bootstrap.
+
+    Returns
+    -------
+    Comparison
+        `difference` (first minus second), `lower`, `upper`, `statistic` and `p_value`.
+
+    References
+    ----------
+    .. [1] Efron, B. and Tibshirani, R. J. (1993). An Introduction to the Bootstrap. Chapman & Hall.
+
+    Examples
+    --------
+    >>> from gapwood.stats.ranking import compare_pr_auc
+    >>> round(compare_pr_auc([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4]).difference, 2)
+    0.17
     """
     level = check_level(level)
     actual, models = _checked(y, first=first, second=second)
@@ -68,7 +182,7 @@ def _checked(y: Any, **models: Any) -> tuple[np.ndarray, list[np.ndarray]]:
     return actual, [as_scores(name, scores) for name, scores in models.items()]
 
 
-def _placements(actual: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def placements(actual: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each positive and each negative, the share of the other class that it lies above."""
     values, ranks = np.unique(scores, return_inverse=True)
 
@@ -79,8 +193,8 @@ def _placements(actual: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.
     return above(ranks[actual], ranks[~actual]), above(ranks[~actual], ranks[actual])
 
 
-def _delong_variance(*placements: np.ndarray) -> float:
-    return sum(part.var(ddof=1) / len(part) if len(part) > 1 else np.nan for part in placements)
+def _delong_variance(*classes: np.ndarray) -> float:
+    return sum(part.var(ddof=1) / len(part) if len(part) > 1 else np.nan for part in classes)
 
 
 def _bootstrap(

@@ -17,14 +17,38 @@ SCORES = ("log_loss", "brier", "entropy")
 def row_scores(
     y: Any, probabilities: Any, score: str = "log_loss", *, classes: Any = None
 ) -> np.ndarray:
-    """Each row's "log_loss", "brier" or "entropy". Logarithms are natural.
-
-    `probabilities` is a (rows, classes) matrix, or a vector of the probability that y is 1.
-    `classes` gives the label of each column, such as `model.classes_`. Without it, the columns
-    are matched by their names, or else taken as the labels of y in sorted order.
+    """Score each row's predicted probabilities.
 
     As in scikit-learn, a sure mistake has a log loss of about 36 rather than infinity, and the
     Brier score is (p - y)² for two classes and the sum over classes for more.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The true labels.
+    probabilities : array-like of shape (rows, classes) or (rows,)
+        Predicted probabilities. A vector holds the probability that y is 1.
+    score : {"log_loss", "brier", "entropy"}, default="log_loss"
+        The score. Logarithms are natural.
+    classes : array-like or None, default=None
+        The label of each column, such as `model.classes_`. Without it, the columns are matched by
+        their names, or else taken as the labels of y in sorted order.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+        The scores.
+
+    References
+    ----------
+    .. [1] Brier, G. W. (1950). Verification of forecasts expressed in terms of probability. Monthly
+       Weather Review 78.
+
+    Examples
+    --------
+    >>> from gapwood.stats.scores import row_scores
+    >>> row_scores([0, 1], [0.1, 0.7], "brier").round(2).tolist()
+    [0.01, 0.09]
     """
     check_choice("score", score, SCORES)
     check_same_rows(y=y, probabilities=probabilities)
@@ -49,7 +73,33 @@ def row_loss(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
 def mean_score(
     y: Any, probabilities: Any, score: str = "log_loss", *, classes: Any = None, level: float = 0.95
 ) -> Estimate:
-    """The mean of `row_scores`, with its t interval."""
+    """Estimate the mean of `row_scores`, with Student's t interval.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The true labels.
+    probabilities : array-like of shape (rows, classes) or (rows,)
+        Predicted probabilities. A vector holds the probability that y is 1.
+    score : {"log_loss", "brier", "entropy"}, default="log_loss"
+        The score. Logarithms are natural.
+    classes : array-like or None, default=None
+        The label of each column, such as `model.classes_`. Without it, the columns are matched by
+        their names, or else taken as the labels of y in sorted order.
+    level : float, default=0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    Estimate
+        `value`, `lower` and `upper`.
+
+    Examples
+    --------
+    >>> from gapwood.stats.scores import mean_score
+    >>> round(mean_score([0, 1], [0.1, 0.7], "brier").value, 2)
+    0.05
+    """
     mean = mean_interval(row_scores(y, probabilities, score, classes=classes), level)
     return mean._replace(lower=max(mean.lower, 0.0))
 
@@ -63,7 +113,34 @@ def compare_scores(
     classes: Any = None,
     level: float = 0.95,
 ) -> Comparison:
-    """The paired t test of two models' `row_scores`. Below zero, the first scores lower."""
+    """Compare two models' `row_scores` by the paired t test.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The true labels.
+    first, second : array-like of shape (rows, classes) or (rows,)
+        Predicted probabilities. A vector holds the probability that y is 1.
+    score : {"log_loss", "brier", "entropy"}, default="log_loss"
+        The score. Logarithms are natural.
+    classes : array-like or None, default=None
+        The label of each column, such as `model.classes_`. Without it, the columns are matched by
+        their names, or else taken as the labels of y in sorted order.
+    level : float, default=0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    Comparison
+        `difference` (first minus second), `lower`, `upper`, `statistic` and `p_value`. Below zero,
+        the first model scores lower.
+
+    Examples
+    --------
+    >>> from gapwood.stats.scores import compare_scores
+    >>> round(compare_scores([0, 1], [0.1, 0.7], [0.5, 0.5], "brier").difference, 2)
+    -0.2
+    """
     check_same_rows(y=y, first=first, second=second)
     ours, theirs = (row_scores(y, model, score, classes=classes) for model in (first, second))
     return paired_test(ours, theirs, level)

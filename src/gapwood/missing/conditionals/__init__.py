@@ -54,7 +54,7 @@ METHODS = {
     "empirical": _for_numbers(empirical.fit),
     "adaptive": _for_numbers(adaptive.fit),
     "rank": _for_numbers(rank.fit),
-    "poisson": Method(poisson.fit, lambda column: column.counts_things, "whole numbers from 0 up"),
+    "poisson": Method(poisson.fit, lambda column: column.is_count, "whole numbers from 0 up"),
     "logistic": _for_classes(logistic.fit, 2),
     "polytomous": _for_classes(logistic.fit, _MOST_POLYTOMOUS_LEVELS),
     "discriminant": _for_classes(discriminant.fit, MOST_LEVELS),

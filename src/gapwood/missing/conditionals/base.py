@@ -1,4 +1,4 @@
-"""The one signature of a conditional method: `fit(problem, rng)` returns a `Conditional`."""
+"""The one signature of a conditional method: `fit(visit, rng)` returns a `Conditional`."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Conditional:
         raise NotImplementedError
 
     def expect(self, rows: Design) -> np.ndarray:
-        """The best single guess for each row."""
+        """Each row's point imputation: its expected value, or its likeliest class."""
         raise NotImplementedError
 
     def tilted(self, slope: float) -> "Conditional | None":
@@ -70,7 +70,7 @@ class ColumnVisit:
         return total
 
 
-def commonest(guesses: np.ndarray) -> np.ndarray:
-    """Each row's commonest value among (guesses, rows); of a tie, the first."""
-    votes = np.array([(guesses == guess).sum(axis=0) for guess in guesses])
-    return guesses[votes.argmax(axis=0), np.arange(guesses.shape[1])]
+def commonest(values: np.ndarray) -> np.ndarray:
+    """Each row's commonest value among (values, rows); of a tie, the first."""
+    votes = np.array([(values == value).sum(axis=0) for value in values])
+    return values[votes.argmax(axis=0), np.arange(values.shape[1])]

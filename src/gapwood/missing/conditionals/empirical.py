@@ -1,4 +1,8 @@
-"""Linear regression whose residuals are resampled from the observed ones."""
+"""Linear regression whose residuals are resampled from the observed ones.
+
+After Rubin (1987), Multiple Imputation for Nonresponse in Surveys, chapter 5, with the residuals
+drawn by the approximate Bayesian bootstrap of Rubin and Schenker (1986), JASA 81.
+"""
 
 from dataclasses import dataclass
 
@@ -23,8 +27,8 @@ class Empirical(Linear):
         return Empirical(self.coefficients, np.sort(self.residuals)[thinned(len(self.residuals))])
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> Empirical:
-    _, coefficients, _ = draw_regression(problem, rng)
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> Empirical:
+    _, coefficients, _ = draw_regression(visit, rng)
     # A bootstrap makes the shape uncertain. The mean's uncertainty is in the intercept already.
-    residuals = rng.choice(problem.values - problem.rows.combine(coefficients), len(problem.values))
+    residuals = rng.choice(visit.values - visit.rows.combine(coefficients), len(visit.values))
     return Empirical(coefficients, residuals - residuals.mean())

@@ -2,6 +2,10 @@
 
 It follows curves and interactions that the linear methods miss. Trees and donors carry Bayesian
 bootstrap weights, so that imputations differ by as much as a leaf is uncertain.
+
+Doove, van Buuren and Dusseldorp (2014), Recursive partitioning for missing data imputation in the
+presence of interaction effects, Computational Statistics & Data Analysis 72. R's mice calls it
+`rf`.
 """
 
 from dataclasses import dataclass
@@ -51,28 +55,28 @@ class LeafDonors(Conditional):
         return self.donors[found.clip(first, stop - 1)]
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> LeafDonors:
-    design, n = problem.rows, len(problem.values)
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> LeafDonors:
+    design, n = visit.rows, len(visit.values)
     kept = np.arange(n) if n <= _MOST_ROWS else rng.choice(n, _MOST_ROWS, replace=False)
-    kept = kept[problem.values[kept].argsort(kind="stable")]  # so each leaf's donors ascend
+    kept = kept[visit.values[kept].argsort(kind="stable")]  # so each leaf's donors ascend
     design = Design(design.table, design.rows[kept], design.terms)
-    values, categorical = problem.values[kept], problem.profile.categorical
+    values, categorical = visit.values[kept], visit.profile.categorical
     ordered = np.sort(design.matrix(), axis=1)
     cuts = ordered[:, np.arange(1, _N_BINS) * len(kept) // _N_BINS]
     # A rare level's indicator has only zeros among its quantiles, and must still split.
     cuts[:, 0] = ordered[:, 0]
     binned = _binned(cuts, design)
 
-    target, n_classes = problem.standardised()[kept], 0
+    target, n_classes = visit.standardised()[kept], 0
     if categorical:
         commonness = np.argsort(np.argsort(-np.bincount(values.astype(np.intp)), kind="stable"))
         target = np.minimum(commonness[values.astype(np.intp)], _MOST_CLASSES - 1)
         n_classes = int(target.max()) + 1
     n_terms, weights = len(binned), rng.standard_exponential(len(kept)) + 1e-6
-    posed = growth_data(binned, np.full(n_terms, _N_BINS), np.zeros(n_terms), target, n_classes)
+    data = growth_data(binned, np.full(n_terms, _N_BINS), np.zeros(n_terms), target, n_classes)
     # Trying few columns would weaken the relations that an analysis is to find.
     search = uniform_search(n_terms, max(2 * n_terms // 3, min(n_terms, 4)), _MIN_LEAF)
-    trees = grow(posed, search, Sampling(np.arange(len(kept)), len(kept)), _N_TREES, rng).trees
+    trees = grow(data, search, Sampling(np.arange(len(kept)), len(kept)), _N_TREES, rng).trees
 
     leaves = _leaves(trees, binned).ravel()
     members = leaves.argsort(kind="stable") % len(kept)

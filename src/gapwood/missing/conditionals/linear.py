@@ -22,7 +22,7 @@ class Linear(Conditional):
 
 
 def draw_regression(
-    problem: ColumnVisit, rng: np.random.Generator, cross: np.ndarray | None = None
+    visit: ColumnVisit, rng: np.random.Generator, cross: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The posterior mean of the coefficients, a draw of them, and a draw of the residual sd.
 
@@ -31,11 +31,11 @@ def draw_regression(
     """
     centre, scale = 0.0, 1.0
     if cross is None:
-        cross, centre, scale = problem.cross(), problem.profile.centre, problem.profile.scale
+        cross, centre, scale = visit.cross(), visit.profile.centre, visit.profile.scale
     size = len(cross) - 1
-    df = max(len(problem.values) - size, 1)
+    df = max(len(visit.values) - size, 1)
     normals, chi_square = rng.standard_normal(size), rng.chisquare(df)
-    return _posterior(cross, problem.prior_strength, df, normals, chi_square, centre, scale)
+    return _posterior(cross, visit.prior_strength, df, normals, chi_square, centre, scale)
 
 
 @kernel

@@ -3,6 +3,10 @@
 Like matching, this follows skew, curvature and unequal spread. Unlike it, it keeps the slope where
 donors run out, which is where gaps lie when they depend on the outcome. Donors carry Bayesian
 bootstrap weights, so that imputations differ by as much as a neighbourhood is uncertain.
+
+Schenker and Taylor (1996), Partially parametric techniques for multiple imputation, Computational
+Statistics & Data Analysis 22; Morris, White and Royston (2014), BMC Medical Research Methodology
+14. The weights are from Rubin (1981), The Bayesian bootstrap.
 """
 
 from dataclasses import dataclass, replace
@@ -38,7 +42,9 @@ class LocalResiduals(Linear):
         targets = self.expect(rows)
         donors = (self.predictions, self.values, self.cumulative)
         uniforms = noise.random(len(rows))
-        return _borrow(donors, self.spikes, self.sd, targets, targets.argsort(), uniforms)
+        return _add_local_residuals(
+            donors, self.spikes, self.sd, targets, targets.argsort(), uniforms
+        )
 
     def tilted(self, slope: float) -> "LocalResiduals":
         logs = slope * (self.values - self.predictions)
@@ -54,11 +60,11 @@ class LocalResiduals(Linear):
         return LocalResiduals(self.coefficients, predictions, values, equal, self.spikes, self.sd)
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> LocalResiduals:
-    _, coefficients, sd = draw_regression(problem, rng)
-    order, predictions = ascending(problem.rows.combine(coefficients))
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> LocalResiduals:
+    _, coefficients, sd = draw_regression(visit, rng)
+    order, predictions = ascending(visit.rows.combine(coefficients))
     cumulative = rng.standard_exponential(len(order)).cumsum()
-    values, spikes = problem.values[order], problem.profile.spikes
+    values, spikes = visit.values[order], visit.profile.spikes
     return LocalResiduals(coefficients, predictions, values, cumulative, spikes, sd)
 
 
@@ -71,7 +77,7 @@ def _pick(cumulative: np.ndarray, low: int, high: int, uniform: float) -> int:
 
 
 @kernel
-def _borrow(
+def _add_local_residuals(
     donors: tuple[np.ndarray, np.ndarray, np.ndarray],
     spikes: np.ndarray,
     sd: float,

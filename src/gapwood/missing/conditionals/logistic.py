@@ -1,20 +1,26 @@
-"""Logistic regression for two classes, and its multinomial (polytomous) form for more."""
+"""Logistic regression for two classes, and its multinomial (polytomous) form for more.
 
-from collections.abc import Callable, Iterable
+Rubin (1987), Multiple Imputation for Nonresponse in Surveys, pp. 169-170; van Buuren (2018),
+Flexible Imputation of Missing Data, section 3.6. R's mice calls them `logreg` and `polyreg`. On
+separation, see White, Daniel and Royston (2010), Computational Statistics & Data Analysis 54.
+"""
 
 import numpy as np
 
 from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.conditionals.classes import Classes
-from gapwood.missing.conditionals.newton import Curvature, draw_coefficients, prior_precisions
+from gapwood.missing.conditionals.glm import Loss, draw_coefficients, prior_precisions, summed
+from gapwood.missing.design import Design
+from gapwood.stats.logistic import logistic_loss
+from gapwood.stats.newton import Expansion
 
 _MOST_CELLS_HELD = 4_000_000
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> Classes:
-    previous, size = problem.previous, len(problem.rows.terms)
-    classes = previous.classes if isinstance(previous, Classes) else np.unique(problem.values)
-    labels = classes.searchsorted(problem.values)
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> Classes:
+    previous, size = visit.previous, len(visit.rows.terms)
+    classes = previous.classes if isinstance(previous, Classes) else np.unique(visit.values)
+    labels = classes.searchsorted(visit.values)
     counts = np.bincount(labels)
     reference = counts.argmax()
     others = np.delete(np.arange(len(classes)), reference)
@@ -24,46 +30,24 @@ def fit(problem: ColumnVisit, rng: np.random.Generator) -> Classes:
         start = np.zeros(len(others) * size)
         start[::size] = np.log(counts[others] / counts[reference])
 
-    held = list(problem.rows.chunks()) if len(labels) * size <= _MOST_CELLS_HELD else None
-    curvature = multinomial(lambda: held or problem.rows.chunks(), labels == others[:, None])
-    precisions = np.tile(prior_precisions(size, problem.prior_strength), len(others))
-    mode, drawn = draw_coefficients(curvature, start, precisions, rng)
+    loss = multinomial_loss(visit.rows, labels == others[:, None])
+    precisions = np.tile(prior_precisions(size, visit.prior_strength), len(others))
+    mode, drawn = draw_coefficients(loss, start, precisions, rng)
     loadings = np.eye(len(classes))[others]
     return Classes(classes, drawn.reshape(-1, size), loadings, np.zeros(len(classes)), mode)
 
 
-def multinomial(
-    chunks: Callable[[], Iterable[tuple[slice, np.ndarray]]], chosen: np.ndarray
-) -> Curvature:
-    """`chosen` is (classes but the reference, rows); `chunks` gives (terms, rows) in pieces."""
-    n_classes = len(chosen)
+def multinomial_loss(rows: Design, observed: np.ndarray) -> Loss:
+    """`observed` is (classes but the reference, rows)."""
+    held = list(rows.chunks()) if len(rows) * len(rows.terms) <= _MOST_CELLS_HELD else None
 
-    def curvature(flat: np.ndarray, second: bool) -> tuple[float, np.ndarray, np.ndarray]:
-        coefficients = flat.reshape(n_classes, -1)
-        size = coefficients.shape[1]
-        value, gradient = 0.0, np.zeros_like(coefficients)
-        hessian = np.zeros((len(flat), len(flat)) if second else 0)
-        for part, matrix in chunks():
-            scores = coefficients @ matrix
-            top = np.maximum(scores.max(axis=0), 0.0)
-            shares = np.exp(scores - top)
-            total = shares.sum(axis=0) + np.exp(-top)
-            shares /= total
-            value += (scores * chosen[:, part]).sum() - (top + np.log(total)).sum()
-            gradient += (chosen[:, part] - shares) @ matrix.T
-            if not second:
-                continue
-            if n_classes > 1:
-                spread = (shares[:, None, :] * matrix).reshape(len(flat), -1)
-                between = spread @ spread.T
-            for c, share in enumerate(shares):
-                own = slice(c * size, (c + 1) * size)
-                weighted = matrix * np.sqrt(share * (1 - share))
-                hessian[own, own] += weighted @ weighted.T
-                if n_classes > 1:
-                    between[own, own] = 0.0
-            if n_classes > 1:
-                hessian -= between
-        return value, gradient.ravel(), hessian
+    def loss(flat: np.ndarray, with_hessian: bool) -> Expansion:
+        weights = flat.reshape(len(observed), -1)
+        return summed(
+            logistic_loss(
+                weights, terms, observed[:, part], reference=True, with_hessian=with_hessian
+            )
+            for part, terms in held or rows.chunks()
+        )
 
-    return curvature
+    return loss

@@ -1,4 +1,8 @@
-"""Bayesian linear regression with normal residuals."""
+"""Bayesian linear regression with normal residuals.
+
+Rubin (1987), Multiple Imputation for Nonresponse in Surveys, p. 167; van Buuren (2018), Flexible
+Imputation of Missing Data, algorithm 3.1. R's mice calls it `norm`.
+"""
 
 from dataclasses import dataclass
 
@@ -23,6 +27,6 @@ class Normal(Linear):
         return Normal(coefficients, self.sd)
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> Normal:
-    _, coefficients, sd = draw_regression(problem, rng)
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> Normal:
+    _, coefficients, sd = draw_regression(visit, rng)
     return Normal(coefficients, sd)

@@ -1,6 +1,9 @@
 """Predictive mean matching: copy one of the five observed cells with the nearest predictions.
 
 Donors are predicted with the posterior mean and gaps with a posterior draw ("type 1" matching).
+
+Little (1988), Missing-data adjustments in large surveys, Journal of Business & Economic Statistics
+6; van Buuren (2018), Flexible Imputation of Missing Data, algorithm 3.3.
 """
 
 from dataclasses import dataclass
@@ -35,10 +38,10 @@ class Matching(Linear):
         return Matching(self.coefficients, self.predictions[kept], self.values[kept])
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> Matching:
-    mean, coefficients, _ = draw_regression(problem, rng)
-    order, predictions = ascending(problem.rows.combine(mean))
-    return Matching(coefficients, predictions, problem.values[order])
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> Matching:
+    mean, coefficients, _ = draw_regression(visit, rng)
+    order, predictions = ascending(visit.rows.combine(mean))
+    return Matching(coefficients, predictions, visit.values[order])
 
 
 @kernel

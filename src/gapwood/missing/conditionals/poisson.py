@@ -1,13 +1,18 @@
-"""Poisson regression with a log link, for counts."""
+"""Poisson regression with a log link, for counts.
+
+Raghunathan, Lepkowski, Van Hoewyk and Solenberger (2001), A multivariate technique for multiply
+imputing missing values using a sequence of regression models, Survey Methodology 27.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from gapwood.missing.conditionals.base import ColumnVisit, Conditional
-from gapwood.missing.conditionals.newton import draw_coefficients, prior_precisions
+from gapwood.missing.conditionals.glm import draw_coefficients, prior_precisions, summed
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
+from gapwood.stats.newton import Expansion
 
 
 @dataclass(slots=True)
@@ -25,26 +30,24 @@ class Poisson(Conditional):
         return np.exp(np.minimum(rows.combine(self.coefficients), self.highest))
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> Poisson:
-    counts, size = problem.values, len(problem.rows.terms)
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> Poisson:
+    counts, size = visit.values, len(visit.rows.terms)
     highest = float(np.log(10 * counts.max() + 1))
 
-    def curvature(coefficients: np.ndarray, second: bool) -> tuple[float, np.ndarray, np.ndarray]:
-        value, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
-        for part, matrix in problem.rows.chunks():
-            scores = coefficients @ matrix
-            rates = np.exp(np.minimum(scores, highest + 20))
-            value += counts[part] @ scores - rates.sum()
-            gradient += matrix @ (counts[part] - rates)
-            if second:
-                matrix *= np.sqrt(rates)
-                hessian += matrix @ matrix.T
-        return value, gradient, hessian
+    def loss(coefficients: np.ndarray, with_hessian: bool) -> Expansion:
+        def of_chunk(part: slice, terms: np.ndarray) -> Expansion:
+            log_rates = coefficients @ terms
+            rates = np.exp(np.minimum(log_rates, highest + 20))
+            weighted = terms * np.sqrt(rates) if with_hessian else terms[:0]
+            value = rates.sum() - counts[part] @ log_rates
+            return value, terms @ (rates - counts[part]), weighted @ weighted.T
+
+        return summed(of_chunk(*chunk) for chunk in visit.rows.chunks())
 
     start = np.zeros(size)
     start[0] = np.log(counts.mean() + 1 / len(counts))
-    if isinstance(problem.previous, Poisson):
-        start = problem.previous.mode
-    precisions = prior_precisions(size, problem.prior_strength)
-    mode, drawn = draw_coefficients(curvature, start, precisions, rng)
+    if isinstance(visit.previous, Poisson):
+        start = visit.previous.mode
+    precisions = prior_precisions(size, visit.prior_strength)
+    mode, drawn = draw_coefficients(loss, start, precisions, rng)
     return Poisson(drawn, mode, highest)

@@ -1,4 +1,9 @@
-"""Rank-based imputation: regress the normal scores of the ranks, then map back by quantile."""
+"""Rank-based imputation: regress the normal scores of the ranks, then map back by quantile.
+
+A Gaussian copula with an empirical margin. Compare Hoff (2007), Extending the rank likelihood for
+semiparametric copula estimation, Annals of Applied Statistics 1, which samples the scores that are
+fixed here.
+"""
 
 from dataclasses import dataclass
 
@@ -37,11 +42,11 @@ class Ranked(Conditional):
         return self.values[np.minimum(places, len(self.values) - 1)]
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> Ranked:
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> Ranked:
     # Ties are broken at random: shared scores would not be normal, and would map back unevenly.
-    shuffled = rng.permutation(len(problem.values))
-    order = shuffled[problem.values[shuffled].argsort(kind="stable")]
+    shuffled = rng.permutation(len(visit.values))
+    order = shuffled[visit.values[shuffled].argsort(kind="stable")]
     scores = np.empty(len(order))
     scores[order] = ndtri((np.arange(len(order)) + 0.5) / len(order))
-    _, coefficients, sd = draw_regression(problem, rng, problem.cross_with(scores))
-    return Ranked(coefficients, sd, problem.values[order])
+    _, coefficients, sd = draw_regression(visit, rng, visit.cross_with(scores))
+    return Ranked(coefficients, sd, visit.values[order])

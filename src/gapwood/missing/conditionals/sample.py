@@ -1,4 +1,8 @@
-"""A random observed cell, for columns that nothing can predict: constants and identifiers."""
+"""A random observed cell, for columns that nothing can predict: constants and identifiers.
+
+The approximate Bayesian bootstrap of Rubin and Schenker (1986), Multiple imputation for interval
+estimation from simple random samples with ignorable nonresponse, JASA 81.
+"""
 
 from dataclasses import dataclass
 
@@ -25,6 +29,6 @@ class Sample(Conditional):
         return Sample(np.sort(self.values)[thinned(len(self.values))], self.typical)
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> Sample:
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> Sample:
     # Drawing from a bootstrap sample makes the column's distribution uncertain.
-    return Sample(rng.choice(problem.values, len(problem.values)), problem.profile.centre)
+    return Sample(rng.choice(visit.values, len(visit.values)), visit.profile.centre)

@@ -1,4 +1,9 @@
-"""Linear regression with skew-normal residuals, shaped by their bootstrapped skewness."""
+"""Linear regression with skew-normal residuals, shaped by their bootstrapped skewness.
+
+The family is Azzalini's (1985), and the draw is that of Henze (1986), A probabilistic
+representation of the skew-normal distribution; both in Scandinavian Journal of Statistics, 12 and
+13.
+"""
 
 from dataclasses import dataclass
 
@@ -15,7 +20,7 @@ _HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
 @dataclass(slots=True)
 class SkewNormal(Linear):
     sd: float
-    lean: float  # the weight of the half-normal part, between -1 and 1
+    lean: float  # Azzalini's delta: the weight of the half-normal part, between -1 and 1
 
     def draw(self, rows: Design, noise: Noise) -> np.ndarray:
         half, whole = np.abs(noise.standard_normal(len(rows))), noise.standard_normal(len(rows))
@@ -30,7 +35,7 @@ def moments(lean: float) -> tuple[float, float]:
     return mean, np.sqrt(1 - mean**2)
 
 
-def lean_of(residuals: np.ndarray) -> float:
+def estimate_lean(residuals: np.ndarray) -> float:
     """The lean that gives the residuals' skewness, or comes nearest: the family ends near 1."""
     centred = residuals - residuals.mean()
     skewness = np.mean((centred / (centred.std() or 1.0)) ** 3)
@@ -38,7 +43,7 @@ def lean_of(residuals: np.ndarray) -> float:
     return float(np.clip(ratio / np.sqrt(1 + ratio**2) / _HALF_NORMAL_MEAN, -0.995, 0.995))
 
 
-def fit(problem: ColumnVisit, rng: np.random.Generator) -> SkewNormal:
-    mean, coefficients, sd = draw_regression(problem, rng)
-    residuals = problem.values - problem.rows.combine(mean)
-    return SkewNormal(coefficients, sd, lean_of(rng.choice(residuals, len(residuals))))
+def fit(visit: ColumnVisit, rng: np.random.Generator) -> SkewNormal:
+    mean, coefficients, sd = draw_regression(visit, rng)
+    residuals = visit.values - visit.rows.combine(mean)
+    return SkewNormal(coefficients, sd, estimate_lean(rng.choice(residuals, len(residuals))))

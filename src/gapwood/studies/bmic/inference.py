@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.stats.counts import wilson
+from gapwood.stats.counts import wilson_share
 from gapwood.stats.means import t_test
 from gapwood.stats.results import Comparison, Estimate
 
@@ -36,7 +36,7 @@ class Sampling(ABC):
         trials = min(
             trials * (_quantile(math.inf) / _quantile(len(values) - 1)) ** 2, self.n_months
         )
-        return Estimate(mean, *map(float, wilson(mean * trials, trials, _LEVEL)))
+        return wilson_share(mean, trials, _LEVEL)
 
     def difference(self, first: np.ndarray, second: np.ndarray) -> Comparison:
         return self._test(np.where(np.abs(first - second) < _ROUNDING, 0, first - second))
