@@ -132,11 +132,11 @@ def test_tables_that_leave_nothing_to_learn_from(run):
     assert "No column is left" in run(survey()[["id", "notes"]], status=1).err
 
 
-def test_fills_with_little_behind_them_are_warned_of(run):
+def test_imputations_with_little_behind_them_are_warned_of(run):
     table = survey().drop(columns="notes")
     table.loc[8:, PAY] = np.nan
     warned = run(table, *QUICK).err
-    assert f"The fills of {PAY!r} rest on fewer than 10" in warned
+    assert f"The imputations of {PAY!r} rest on under 10" in warned
     assert f"Most cells of {PAY!r} were empty" in warned
 
 
@@ -147,3 +147,25 @@ def test_a_file_without_a_header(tmp_path, monkeypatch):
     )
     assert main(["impute", str(file), "--out", str(tmp_path), "--header-row", "0", *QUICK]) == 0
     assert len(copies(tmp_path)[0]) == len(survey())
+
+
+def cells_of(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def test_labels_and_plain_numbers_come_back_as_typed(run, tmp_path):
+    table = pd.DataFrame(
+        {
+            "flag": ["TRUE", "FALSE", "TRUE", ""] * 10,
+            "sign": ["+", "-", "++", "+", ""] * 8,
+            "dose": ["2.50", "10", "", "0.125", "3.0"] * 8,
+            "share": ["12%", "5%"] * 20,
+        }
+    )
+    run(table, *QUICK)
+    copy, observed = cells_of(tmp_path / "completed_1.csv"), table != ""
+    assert copy.pop("share").tolist() == ["0.12", "0.05"] * 20
+    assert copy[observed].equals(table[list(copy)][observed])
+    assert set(copy["flag"]) == {"TRUE", "FALSE"}
+    assert set(copy["sign"]) == {"+", "-", "++"}
+    assert copy["dose"].astype(float).between(0.125, 10).all()

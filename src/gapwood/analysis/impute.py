@@ -1,7 +1,7 @@
 """Completed copies of a user's table, and what a reader needs in order to judge them."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from gapwood.missing.mice import MICE
 from gapwood.table.reading import Table
 from gapwood.table.reading.words import listed
 from gapwood.table.wording import rounded
+from gapwood.table.writing import as_text
 
 MOST_CELLS = 500_000_000
 """Of all copies together, which are in memory at once."""
@@ -36,14 +37,16 @@ class Completed:
         return self.source.frame[self.tables[0].columns]
 
     def copies(self) -> Iterator[pd.DataFrame]:
-        """Each copy with all the file's columns. Those set aside are as they were typed."""
-        assert self.source.typed is not None
-        untouched = self.source.typed[list(self.aside)]
+        """Each copy with all the file's columns. Labels, codes and plain numbers are as typed."""
+        typed = self.source.typed
+        assert typed is not None
+        spellers = {name: _speller(cells, typed[name]) for name, cells in self.incomplete.items()}
         for table in self.tables:
-            yield pd.concat([table, untouched], axis=1)[self.source.frame.columns]
+            spelled = {name: spell(table[name]) for name, spell in spellers.items()}
+            yield pd.DataFrame({name: spelled.get(name, typed[name]) for name in self.source.frame})
 
     def diagnostics(self) -> pd.DataFrame:
-        """A row for each column: its gaps, its method, its fills beside its observed cells."""
+        """A row for each column: its gaps, its method, and imputed against observed cells."""
         frame, rhats = self.source.frame, self._rhats
         rows = []
         for name, cells in frame.items():
@@ -52,20 +55,22 @@ class Completed:
             if name in self.aside:
                 row["note"] = f"Copied as it is. {self.aside[name]}"
             elif gaps.any():
-                fills = pd.concat([table[name][gaps] for table in self.tables])
+                imputed = pd.concat([table[name][gaps] for table in self.tables])
                 row |= {"method": self.imputer.methods_[name], "rhat": round(rhats[name], 3)}
-                row |= _compared(cells[~gaps], fills)
+                row |= _compared(cells[~gaps], imputed)
             rows.append(row)
         names = ["column", "gaps", "share_missing", "method", "summary", "observed", "imputed"]
         return pd.DataFrame(rows, columns=[*names, "observed_sd", "imputed_sd", "rhat", "note"])
 
     def warn_of_doubts(self) -> None:
-        filled = list(self.imputer.traces_)
+        imputed = list(self.imputer.traces_)
         if unsettled := [name for name, rhat in self._rhats.items() if rhat > _DOUBTFUL_RHAT]:
             _warn(f"The imputations of {listed(unsettled)} have not settled. Raise --sweeps.")
-        if thin := [name for name in filled if self.source.frame[name].count() < _FEW_OBSERVED]:
-            _warn(f"The fills of {listed(thin)} rest on fewer than {_FEW_OBSERVED} observed cells.")
-        if mostly := [name for name in filled if self.source.frame[name].isna().mean() > 0.5]:
+        if thin := [name for name in imputed if self.source.frame[name].count() < _FEW_OBSERVED]:
+            _warn(
+                f"The imputations of {listed(thin)} rest on under {_FEW_OBSERVED} observed cells."
+            )
+        if mostly := [name for name in imputed if self.source.frame[name].isna().mean() > 0.5]:
             _warn(f"Most cells of {listed(mostly)} were empty, so they now mostly show the model.")
         if left := [name for name in self.aside if self.source.frame[name].isna().any()]:
             _warn(f"The gaps of {listed(left)} are left empty. diagnostics.csv says why.")
@@ -80,7 +85,7 @@ def complete(
 ) -> Completed:
     """Imputes a table that was read with `as_typed`. `settings` go to `MICE`.
 
-    Identifiers, free text and the columns in `ignore` are neither filled nor used as predictors,
+    Identifiers, free text and the columns in `ignore` are neither imputed nor used as predictors,
     unless they are named in `keep` or in `always_use`.
     """
     frame, kept = source.frame, {*keep, *(settings.get("always_use") or ())}
@@ -106,14 +111,26 @@ def complete(
             f"{imputer.n_imputations:,} copies of this table would have more than {MOST_CELLS:,} "
             f"cells, which is the limit. It allows {MOST_CELLS // used.size:,}."
         )
-    # As categories, codes that were read as text are not taken for amounts.
+    # As categories, codes that were read as text are not taken for numbers.
     labels = [name for name, cells in used.items() if cells.dtype.kind not in "fiuM"]
     tables = imputer.fit_draw(used.astype(dict.fromkeys(labels, "category")))
     return Completed(source, aside, imputer, tables)
 
 
-def _compared(observed: pd.Series, fills: pd.Series) -> dict[str, Any]:
-    sides = {"observed": observed, "imputed": fills}
+def _speller(cells: pd.Series, typed: pd.Series) -> Callable[[pd.Series], pd.Series]:
+    """From a completed column to the cells to write. An imputed label has its usual spelling."""
+    if cells.dtype.kind not in "fiuM":
+        pairs = pd.DataFrame({"label": cells.astype(object), "typed": typed}).value_counts()
+        usual = dict(pairs.index[::-1])
+        return lambda completed: typed.where(cells.notna(), completed.astype(object).map(usual))
+    # 250.10 may be a code, but 1.234,5 and 12% get one plain spelling.
+    plain = typed.where(typed.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", na=False))
+    kept = (plain.astype(float) == cells) & (plain != as_text(cells))
+    return lambda completed: typed.where(kept, as_text(completed)) if kept.any() else completed
+
+
+def _compared(observed: pd.Series, imputed: pd.Series) -> dict[str, Any]:
+    sides = {"observed": observed, "imputed": imputed}
     if observed.dtype.kind == "M":
         return {"summary": "mean"} | {k: str(v.mean().date()) for k, v in sides.items()}
     if observed.dtype.kind in "fiu":

@@ -40,22 +40,22 @@ examples:
     )
     options.add_list(model, "--predictors", "COLUMN", "numbers, dates or categories")
     model.add_argument("--event", metavar="VALUE", help="whose odds to model (default: the second)")
-    filling = parser.add_argument_group("imputation")
-    filling.add_argument(
+    imputing = parser.add_argument_group("imputation")
+    imputing.add_argument(
         "--imputations",
         type=options.whole_number(1, 9999),
         metavar="N",
         help=f"completed copies (default: {_COPIES}, or {_COPIES_TO_POOL} for a regression)",
     )
-    filling.add_argument(
+    imputing.add_argument(
         "--sweeps", type=options.whole_number(1), default=30, metavar="N", help="default: 30"
     )
-    filling.add_argument(
+    imputing.add_argument(
         "--method", default="auto", help="such as pmm, norm or forest (default: auto)"
     )
-    options.add_list(filling, "--ignore", "COLUMN", "copy these as they are, and do not use them")
-    options.add_list(filling, "--keep", "COLUMN", "use these, though they look like identifiers")
-    filling.add_argument(
+    options.add_list(imputing, "--ignore", "COLUMN", "copy these as they are, and do not use them")
+    options.add_list(imputing, "--keep", "COLUMN", "use these, though they look like identifiers")
+    imputing.add_argument(
         "--seed", type=options.whole_number(0), default=0, metavar="N", help="default: 0"
     )
     options.add_reading(parser)

@@ -18,7 +18,7 @@ from pandas.api import types
 FORMULA = r"'*(?:[\t\r]|\s*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}])"
 """How a text starts that a spreadsheet would run. It is written after an apostrophe."""
 
-_NEGATIVE_NUMBER = r"^-\d*[.,]?\d+([eE][-+]?\d+)?$"
+_HARMLESS = r"^(-\d*[.,]?\d+([eE][-+]?\d+)?|[-+/]+)$"  # a negative number, or only signs
 _NEEDS_QUOTES = r"[\",;|\t\r\n']|^\s|\s$|^0\d"
 _BLOCK_CELLS = 1_000_000
 
@@ -119,7 +119,7 @@ def _fields(cells: pd.Series) -> pa.Array:
 def _guarded(texts: pa.Array) -> pa.Array:
     runs = pc.and_not(
         pc.match_substring_regex(texts, f"^{FORMULA}"),
-        pc.match_substring_regex(texts, _NEGATIVE_NUMBER),
+        pc.match_substring_regex(texts, _HARMLESS),
     )
     texts = pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
     inside = pc.replace_substring(texts, '"', '""')
