@@ -19,6 +19,7 @@ from gapwood import (
     StackedClassifier,
     StackedRegressor,
 )
+from gapwood.core.outcomes import Classes
 from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
 from gapwood.ensemble.folds import held_out_rows
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
@@ -54,7 +55,7 @@ def test_a_member_that_memorises_gets_no_weight(ensemble):
         (pd.concat([X] * 3), np.tile(y, 3), None),  # exact copies
         (pd.concat([X, X + 1e-6]), np.tile(y, 2), np.tile(np.arange(len(y)), 2)),
     ]:
-        weights = ensemble(members, random_state=0).fit(table, labels, groups).weights_
+        weights = ensemble(members, random_state=0).fit(table, labels, groups=groups).weights_
         assert weights.loc["memory", "weight"] < 0.05
         assert weights.loc["logistic", "weight"] == pytest.approx(1, abs=0.15)
         assert weights["held_out_loss"].idxmin() == "logistic"
@@ -146,10 +147,10 @@ def test_the_linear_members_equal_scikit_learns_at_their_penalty():
     np.testing.assert_allclose(model.predict_proba(X), softmax(np.mean(logs, 0), 1), atol=1e-3)
 
     wide = np.random.default_rng(0).normal(size=(40, 90))
-    amounts = wide[:, :30].sum(axis=1)
-    model = LinearRegressor(random_state=0).fit(wide, amounts)
+    target = wide[:, :30].sum(axis=1)
+    model = LinearRegressor(random_state=0).fit(wide, target)
     both = [(fit.penalty, fit.encoding.transform(wide)) for fit in model.fits_]
-    theirs = [Ridge(penalty).fit(terms, amounts).predict(terms) for penalty, terms in both]
+    theirs = [Ridge(penalty).fit(terms, target).predict(terms) for penalty, terms in both]
     np.testing.assert_allclose(model.predict(wide), np.mean(theirs, axis=0), atol=1e-7)
 
 
@@ -178,7 +179,9 @@ def test_boosting_stops_early_on_noise():
 def test_a_common_pattern_is_spread_over_the_folds_but_a_copy_is_not():
     x = np.r_[np.full(100, np.nan), np.arange(200) // 2]
     y = np.arange(300) % 2
-    folds = held_out_rows(pd.DataFrame({"x": x}), y, None, "auto", np.random.SeedSequence(0))
+    folds = held_out_rows(
+        pd.DataFrame({"x": x}), Classes.encode(y, 300), "auto", np.random.SeedSequence(0)
+    )
     assert all(np.isnan(x[rows]).sum() >= 10 for rows in folds)
     assert all(np.isin(rows[rows >= 100] ^ 1, rows).all() for rows in folds)
 

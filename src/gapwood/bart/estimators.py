@@ -16,7 +16,8 @@ from gapwood.bart.posteriors import AmountPosterior, ClassPosterior
 from gapwood.bart.sampler import BARTPlan, Run, bart_data, run_chain
 from gapwood.bart.sums import join_sums
 from gapwood.core.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
-from gapwood.core.target import encode_amounts, encode_labels, standardise
+from gapwood.core.outcomes import Classes
+from gapwood.core.target import standardise
 from gapwood.parallel import map_threads, progress_bar, seed_sequence
 from gapwood.settings import check_count
 from gapwood.table.binning import Binning
@@ -166,7 +167,7 @@ class BARTRegressor(PosteriorRegressor, _BART):
     def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:
         """`groups` changes nothing, as BART validates nothing inside the training rows."""
         frame = self._learn_schema(X)
-        _, centre, spread = standardise(encode_amounts(y, len(frame)))
+        _, centre, spread = standardise(self._learn_target(y, len(frame)).y)
         scale, (runs,) = self._sample(frame, self._steps(y, len(frame)), spread, parts)
         sums = join_sums([run.sums for run in runs])
         noise = spread * self._noise(runs)
@@ -174,7 +175,7 @@ class BARTRegressor(PosteriorRegressor, _BART):
         return self
 
     def _steps(self, y: Any, n_rows: int) -> Steps:
-        return [(slice(None), standardise(encode_amounts(y, n_rows))[0])]
+        return [(slice(None), standardise(self._learn_target(y, n_rows).y)[0])]
 
     def _noise(self, runs: Sequence[Run]) -> np.ndarray:
         """Errors shaped like the residuals: normal ones would misjudge skewed or heavy tails."""
@@ -195,14 +196,14 @@ class BARTClassifier(PosteriorClassifier, _BART):
     def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:
         """`groups` changes nothing, as BART validates nothing inside the training rows."""
         frame = self._learn_schema(X)
-        self.classes_, labels = encode_labels(y, len(frame))
+        labels = self._learn_target(y, len(frame)).y
         scale, runs = self._sample(frame, self._steps(labels, len(frame)), 1.0, parts)
         sums = tuple(join_sums([run.sums for run in step]) for step in runs)
         self.posterior_ = ClassPosterior(scale, sums, _class_order(labels))
         return self
 
     def _steps(self, y: Any, n_rows: int) -> Steps:
-        labels = encode_labels(y, n_rows)[1]
+        labels = Classes.encode(y, n_rows).y
         turn = np.argsort(_class_order(labels))[labels]
         return [(turn >= k, turn[turn >= k] == k) for k in range(turn.max())]
 

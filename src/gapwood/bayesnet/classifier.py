@@ -21,7 +21,7 @@ from gapwood.bayesnet.structure import (
 )
 from gapwood.bayesnet.tables import TableSampler
 from gapwood.core.estimators import PosteriorClassifier
-from gapwood.core.target import encode_labels, per_row
+from gapwood.core.target import per_row
 from gapwood.parallel import seed_sequence, thread_count
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 from gapwood.table.binning import MISSING, Binning
@@ -153,7 +153,7 @@ class BMICClassifier(PosteriorClassifier):
         """
         frame = self._learn_schema(X)
         self._check_settings()
-        self.classes_, labels = encode_labels(y, len(frame))
+        labels = self._learn_target(y, len(frame)).y
         if groups is not None:
             per_row("groups", groups, len(frame))
         self.target_ = self._target_name(y)

@@ -14,7 +14,7 @@ from gapwood.bdt.population import Run, run_chains
 from gapwood.bdt.sampler import gather, tree_data
 from gapwood.bdt.tuning import GammaSearch
 from gapwood.core.estimators import PosteriorClassifier
-from gapwood.core.target import encode_groups, encode_labels
+from gapwood.core.target import encode_groups
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.settings import check_choice, check_number, is_auto
 from gapwood.table.binning import Binning
@@ -139,7 +139,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
         check_choice("threshold_prior", self.threshold_prior, THRESHOLD_PRIORS)
         gamma = None if is_auto(self.gamma) else check_number("gamma", self.gamma)
         frame = self._learn_schema(X)
-        self.classes_, labels = encode_labels(y, len(frame))
+        labels = self._learn_target(y, len(frame)).y
         if groups is not None:
             groups = encode_groups(groups, len(frame))
 

@@ -1,18 +1,27 @@
 """What every estimator does with X before its own work starts."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
+from gapwood.core.outcomes import Classes, Continuous, Family, family_of
+from gapwood.core.target import Target, per_row
 from gapwood.table.frames import as_frame
 from gapwood.table.schema import Schema
 
 
 class TableEstimator(BaseEstimator):
     """A scikit-learn estimator that takes tables with gaps, text and categories."""
+
+    if TYPE_CHECKING:  # of those that predict
+
+        @property
+        def family_(self) -> Family: ...
+
+        def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target: ...
 
     def _learn_schema(self, X: Any) -> pd.DataFrame:
         frame = as_frame(X)
@@ -32,7 +41,68 @@ class TableEstimator(BaseEstimator):
         return tags
 
 
+class TableClassifier(ClassifierMixin, TableEstimator):
+    classes_: np.ndarray
+
+    @property
+    def family_(self) -> Family:
+        """The outcome family: two classes, or many."""
+        return Classes.of(self.classes_)
+
+    def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target:
+        target = Classes.encode(y, n_rows).grouped(groups)
+        self.classes_ = np.asarray(target.family.labels)
+        return target
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest label.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels from `classes_`.
+        """
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, also for labels that scikit-learn's metrics refuse, such as intervals.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The true labels.
+        sample_weight : array-like of shape (rows,), default=None
+            Each row's weight in the mean.
+
+        Returns
+        -------
+        float
+            The share of rows whose likeliest label is right.
+        """
+        predicted = pd.Series(self.predict(X))
+        truth = per_row("y", y, len(predicted))
+        right = predicted.to_numpy(object) == truth.to_numpy(object, na_value=None)
+        return float(np.average(right, weights=sample_weight))
+
+
+class TableRegressor(RegressorMixin, TableEstimator):
+    @property
+    def family_(self) -> Family:
+        """The outcome family: a continuous target."""
+        return Continuous()
+
+    def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target:
+        return Continuous.encode(y, n_rows).grouped(groups)
+
+
 def outputs(model: Any, X: pd.DataFrame) -> np.ndarray:
-    """Any model's (rows, outputs): class probabilities, or one column of amounts."""
-    predicted = model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)
-    return np.array(predicted, dtype=np.float64).reshape(len(X), -1)
+    """Any fitted model's (rows, outputs)."""
+    return family_of(model).outputs(model, X)

@@ -4,12 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from gapwood.core.base import TableEstimator
+from gapwood.core.base import TableClassifier, TableEstimator, TableRegressor
 from gapwood.core.posterior import Posterior
-from gapwood.core.target import per_row
 from gapwood.settings import check_level
 from gapwood.table.binning import Binning
 
@@ -31,16 +29,38 @@ class PosteriorModel(TableEstimator):
     n_jobs: int | None
 
     def predict_uncertainty(self, X: Any) -> pd.DataFrame:
-        """Each prediction's uncertainty: total, aleatoric (noise) and epistemic (the model).
+        """Each prediction's uncertainty, and its two parts.
 
-        A classifier gives entropies in nats, and a regressor gives variances.
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        DataFrame
+            The columns total, aleatoric (noise) and epistemic (the model's own): entropies in
+            nats from a classifier, and variances from a regressor.
         """
         posterior, binned = self._posterior_for(X)
         total, aleatoric = posterior.uncertainty(binned, self.n_jobs).T
         return uncertainty_table(total, aleatoric, X)
 
     def predict_summary(self, X: Any, level: float = 0.9) -> Prediction:
-        """The prediction, its interval and its uncertainty, for less work than three calls."""
+        """The prediction, its interval and its uncertainty, for less work than three calls.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        level : float, default=0.9
+            The share of the distribution that each interval holds.
+
+        Returns
+        -------
+        Prediction
+            The named tuple (mean, lower, upper, uncertainty).
+        """
         tails = tail_levels(level)
         return self._summary(*self._posterior_for(X), tails, X)
 
@@ -48,10 +68,16 @@ class PosteriorModel(TableEstimator):
         self, posterior: Posterior, binned: np.ndarray, tails: list[float], X: Any
     ) -> Prediction:
         mean, bounds, uncertainty = posterior.summary(binned, tails, self.n_jobs)
-        if not is_classifier(self):
-            mean, bounds = mean[:, 0], bounds[..., 0]
+        mean, (lower, upper) = self.family_.shaped(mean), self.family_.shaped(bounds)
         total, aleatoric = uncertainty.T
-        return Prediction(mean, bounds[0], bounds[1], uncertainty_table(total, aleatoric, X))
+        return Prediction(mean, lower, upper, uncertainty_table(total, aleatoric, X))
+
+    def _moments(self, X: Any) -> np.ndarray:
+        """Each row's mean, epistemic uncertainty and total uncertainty, side by side."""
+        posterior, binned = self._posterior_for(X)
+        mean, _, uncertainty = posterior.summary(binned, [], self.n_jobs)
+        total, aleatoric = uncertainty.T
+        return np.column_stack([mean, np.maximum(total - aleatoric, 0), total])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_")
@@ -95,44 +121,101 @@ def uncertainty_table(total: np.ndarray, aleatoric: np.ndarray, X: Any) -> pd.Da
     )
 
 
-class PosteriorClassifier(ClassifierMixin, PosteriorModel):
-    classes_: np.ndarray
-
+class PosteriorClassifier(TableClassifier, PosteriorModel):
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, classes): the posterior predictive probabilities."""
+        """The posterior predictive probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`.
+        """
         return self._mean(X)
 
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, also for labels that scikit-learn's metrics refuse, such as intervals."""
-        predicted = pd.Series(self.predict(X))
-        truth = per_row("y", y, len(predicted))
-        right = predicted.to_numpy(object) == truth.to_numpy(object, na_value=None)
-        return float(np.average(right, weights=sample_weight))
-
     def predict_draws(self, X: Any) -> np.ndarray:
-        """(draws, rows, classes): posterior draws of the class probabilities."""
+        """Posterior draws of the class probabilities.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        ndarray of shape (draws, rows, classes)
+            In the order of `classes_`.
+        """
         return self._draws(X)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """The central credible interval of each class probability, as two (rows, classes)."""
+        """The central credible interval of each class probability.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        level : float, default=0.9
+            The share of the distribution that each interval holds.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows, classes)
+            In the order of `classes_`.
+        """
         lower, upper = self._interval(X, level)
         return lower, upper
 
 
-class PosteriorRegressor(RegressorMixin, PosteriorModel):
+class PosteriorRegressor(TableRegressor, PosteriorModel):
     def predict(self, X: Any) -> np.ndarray:
-        """(rows,): the posterior mean."""
+        """The posterior mean of the target.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            On the scale of y.
+        """
         return self._mean(X)[:, 0]
 
     def predict_draws(self, X: Any) -> np.ndarray:
-        """(draws, rows): posterior draws of the expected y, without noise."""
+        """Posterior draws of the expected target.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        ndarray of shape (draws, rows)
+            Without noise.
+        """
         return self._draws(X)[..., 0]
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """The central interval of a new y, noise included."""
+        """The central prediction interval of a new y.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        level : float, default=0.9
+            The share of the distribution that each interval holds.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows,)
+            Noise included.
+        """
         lower, upper = self._interval(X, level)[..., 0]
         return lower, upper

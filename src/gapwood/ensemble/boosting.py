@@ -1,19 +1,18 @@
 """XGBoost on raw tables: one booster for each inner fold, stopped together and averaged."""
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
+from gapwood.core.target import Target
 from gapwood.ensemble.folds import other_rows
 from gapwood.ensemble.tuned import (
     Tuned,
     TunedClassifier,
     TunedRegressor,
-    mean_loss,
-    n_outputs,
-    with_first_class,
 )
 from gapwood.parallel import Progress, map_threads, row_blocks
 from gapwood.table.binning import MISSING, UNKNOWN, Binning
@@ -25,6 +24,13 @@ _LEAST_GAIN = 1e-4
 _TRIED_COLUMNS = 100
 _BLOCK_ROWS = 4096
 _STAND_INS = 8
+_DEEP = {"max_depth": 6, "min_child_weight": 0.5}
+_LIKELIHOODS: dict[str, dict[str, Any]] = {
+    "binary": {"objective": "binary:logistic", "num_class": 0} | _DEEP,
+    "multiclass": {"objective": "multi:softprob"} | _DEEP,
+    "continuous": {"objective": "reg:squarederror", "num_class": 0}
+    | {"max_depth": 4, "min_child_weight": 3},
+}
 
 
 class _Boosted(Tuned):
@@ -40,25 +46,26 @@ class _Boosted(Tuned):
     def _tune(
         self,
         frame: pd.DataFrame,
-        target: np.ndarray,
+        target: Target,
         folds: list[np.ndarray],
         seed: np.random.SeedSequence,
         progress: Progress,
     ) -> np.ndarray:
         cuts = int(np.clip(len(frame) // 8, 15, _MOST_CUTS))
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
-        self.n_outputs_ = n_outputs(target)
+        self.n_outputs_ = target.family.n_outputs
         self.stand_ins_ = _stand_ins(binned)
         cells, settings = _cells(binned), _settings(target, len(binned))
         kinds = ["q" if bins.level_bins is None else "c" for bins in self.binning_.columns]
         parts = folds or [np.empty(0, np.intp)]
         states = seed.generate_state(len(parts)) >> 1
         runs = [
-            _Run(cells, target, kinds, rows, settings | {"seed": int(state)})
+            _Run(cells, target.y, kinds, rows, settings | {"seed": int(state)})
             for rows, state in zip(parts, states, strict=True)
         ]
         if folds:
-            self.n_rounds_, held_out = self._race(runs, target[np.concatenate(folds)], progress)
+            truth = target.take(np.concatenate(folds))
+            self.n_rounds_, held_out = self._boost_to_early_stop(runs, truth, progress)
         else:
             runs[0].advance(_UNTUNED_ROUNDS)
             self.n_rounds_, held_out = _UNTUNED_ROUNDS, np.empty((0, self.n_outputs_))
@@ -70,15 +77,15 @@ class _Boosted(Tuned):
         self.feature_importances_ = gains / (gains.sum() or 1)
         return held_out
 
-    def _race(
-        self, runs: list["_Run"], truth: np.ndarray, progress: Progress
+    def _boost_to_early_stop(
+        self, runs: list["_Run"], truth: Target, progress: Progress
     ) -> tuple[int, np.ndarray]:
         """The number of rounds with the least held-out loss over all folds, and its scores."""
         least, best_rounds, best = np.inf, 0, np.empty(0)
         for rounds in range(_STRIDE, _MOST_ROUNDS + 1, _STRIDE):
             margins = map_threads(lambda run: run.advance(_STRIDE), runs, self.n_jobs)
-            scores = with_first_class(np.concatenate(margins), self.n_outputs_)
-            loss = mean_loss(scores, truth)
+            scores = _with_first_class(np.concatenate(margins), self.n_outputs_)
+            loss = truth.family.score_loss(scores, truth.y)
             if loss < least * (1 - _LEAST_GAIN) - _LEAST_GAIN / 10:
                 least, best_rounds, best = loss, rounds, scores
             elif rounds >= best_rounds + _PATIENCE * _STRIDE:
@@ -88,17 +95,18 @@ class _Boosted(Tuned):
 
     def _scores(self, X: Any) -> np.ndarray:
         binned = self.binning_.transform(X, type(self).__name__)
-        scores = self._margins(np.where(binned == UNKNOWN, MISSING, binned))
-        # XGBoost would send such a cell one fixed way, and be sure of the result.
-        if (odd := (binned == UNKNOWN).any(axis=0)).any():
+        odd, scores = (binned == UNKNOWN).any(axis=0), np.empty((binned.shape[1], self.n_outputs_))
+        if not odd.all():
+            scores[~odd] = self._margins(binned[:, ~odd])
+        if odd.any():  # XGBoost would send such a cell one fixed way, and be sure of the result
             own = binned[:, odd]
             tried = [np.where(own == UNKNOWN, bins[:, None], own) for bins in self.stand_ins_.T]
-            each = [self._margins(cells) for cells in tried]
-            if self.n_outputs_ == 1:
-                scores[odd] = sum(each) / len(each)
-            else:
-                scores[odd] = np.logaddexp.reduce(log_softmax(each, axis=2), axis=0)
+            scores[odd] = self._averaged([self._margins(cells) for cells in tried])
         return scores
+
+    @abstractmethod
+    def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
+        """The scores of the mean of these scores' predictions."""
 
     def _margins(self, binned: np.ndarray) -> np.ndarray:
         cells = _cells(binned)
@@ -107,7 +115,7 @@ class _Boosted(Tuned):
             total: Any = 0.0
             for booster in self.boosters_:
                 own = booster.inplace_predict(cells[rows], predict_type="margin")
-                total += with_first_class(own, self.n_outputs_)
+                total += _with_first_class(own, self.n_outputs_)
             return np.divide(total, len(self.boosters_))
 
         blocks = row_blocks(len(cells), _BLOCK_ROWS)
@@ -115,11 +123,17 @@ class _Boosted(Tuned):
 
 
 class BoostedClassifier(TunedClassifier, _Boosted):
-    __doc__ = f"Gradient-boosted trees that choose their own number of rounds.\n{_Boosted.__doc__}"
+    """Gradient-boosted trees for classes, which choose their rounds by early stopping."""
+
+    def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
+        return np.logaddexp.reduce(log_softmax(scores, axis=2), axis=0)
 
 
 class BoostedRegressor(TunedRegressor, _Boosted):
-    __doc__ = BoostedClassifier.__doc__
+    """Gradient-boosted regression trees, which choose their rounds by early stopping."""
+
+    def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
+        return np.mean(scores, axis=0)
 
 
 class _Run:
@@ -162,15 +176,17 @@ def _cells(binned: np.ndarray) -> np.ndarray:
     return cells
 
 
-def _settings(target: np.ndarray, n_columns: int) -> dict[str, Any]:
-    width = n_outputs(target)
-    objective = {1: "reg:squarederror", 2: "binary:logistic"}.get(width, "multi:softprob")
+def _with_first_class(margins: np.ndarray, width: int) -> np.ndarray:
+    """Scores for each output, though XGBoost gives two classes just their log odds."""
+    margins = margins.reshape(len(margins), -1).astype(np.float64)
+    return np.pad(margins, ((0, 0), (width - margins.shape[1], 0)))
+
+
+def _settings(target: Target, n_columns: int) -> dict[str, Any]:
     return {
-        "objective": objective,
-        "num_class": width if width > 2 else 0,
+        "num_class": target.family.n_outputs,
+        **_LIKELIHOODS[target.family.name],
         "learning_rate": 0.08,
-        "max_depth": 4 if width == 1 else 6,
-        "min_child_weight": 3 if width == 1 else 0.5,
         "subsample": 0.8,
         "colsample_bytree": min(1, (_TRIED_COLUMNS / n_columns) ** 0.75),
         "colsample_bynode": 0.4 if n_columns > 4 else 1,

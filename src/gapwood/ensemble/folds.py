@@ -5,34 +5,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.core.target import encode_groups
+from gapwood.core.target import Target
 from gapwood.settings import check_count, is_auto
-from gapwood.stats.folds import copy_groups, strata_of, stratified_folds
+from gapwood.stats.folds import copy_groups, stratified_folds
 
 _FOLDS, _MOST_FOLDS = 5, 100
 _ENOUGH_HELD_OUT = 10_000
 
 
 def held_out_rows(
-    frame: pd.DataFrame, y: np.ndarray, groups: Any, n_folds: Any, seed: np.random.SeedSequence
+    frame: pd.DataFrame, target: Target, n_folds: Any, seed: np.random.SeedSequence
 ) -> list[np.ndarray]:
-    """The rows that each fold holds out. `y` holds class codes or float amounts.
+    """The rows that each fold holds out.
 
     A row is never held out from its own copy or group, nor from the whole of its class. With
     `n_folds="auto"`, a long table uses only as many folds as it takes to hold out enough rows.
     The list is empty if nothing can be held out.
     """
-    groups = copy_groups(frame, y) if groups is None else encode_groups(groups, len(frame))
+    family, y = target.family, target.y
+    groups = copy_groups(frame, y) if target.groups is None else target.groups
     if is_auto(n_folds):
         count = int(np.clip(2 * len(y) // _ENOUGH_HELD_OUT, _FOLDS, _MOST_FOLDS))
     else:
         count = check_count("n_folds", n_folds, 2, _MOST_FOLDS)
-    folds = stratified_folds(strata_of(y), count, groups, np.random.default_rng(seed))
+    folds = stratified_folds(family.strata(y), count, groups, np.random.default_rng(seed))
     if folds.max() == 0:
         return []
-    if y.dtype.kind != "f":
-        lonely = pd.Series(folds).groupby(y).transform("nunique").to_numpy() == 1
-        folds[np.isin(groups, groups[lonely])] = -1
+    folds[np.isin(groups, groups[family.indispensable(y, folds)])] = -1
     parts = [rows for k in range(count) if len(rows := np.flatnonzero(folds == k))]
     if is_auto(n_folds):
         sizes = np.cumsum([len(rows) for rows in parts])

@@ -1,5 +1,6 @@
 """Ridge and ridge-logistic regression on raw tables, with the penalty chosen on inner folds."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ import pandas as pd
 from scipy.special import log_softmax
 
 from gapwood.compiled import kernel
-from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor, mean_loss, n_outputs
+from gapwood.core.target import Target
+from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor
 from gapwood.parallel import Progress, map_threads, one_blas_thread, row_blocks
 from gapwood.table.dense import DenseEncoding
 from gapwood.table.frames import as_frame
@@ -41,7 +43,7 @@ class _Linear(Tuned):
     def _tune(
         self,
         frame: pd.DataFrame,
-        target: np.ndarray,
+        target: Target,
         folds: list[np.ndarray],
         seed: np.random.SeedSequence,
         progress: Progress,
@@ -50,8 +52,8 @@ class _Linear(Tuned):
         # Far fewer rows than a long table has settle a linear model.
         n_used = _MOST_CELLS // (len(encodings[0].sources) + 1)
         used = np.sort(np.random.default_rng(seed).permutation(len(frame))[:n_used])
-        self.range_ = (float(target.min()), float(target.max()))
-        width, fits, totals = n_outputs(target), [], np.zeros(frame.shape[1])
+        self.range_ = (float(target.y.min()), float(target.y.max()))
+        width, fits, totals = target.family.n_outputs, [], np.zeros(frame.shape[1])
         with one_blas_thread():
             trials = [
                 self._best_penalty(encoding, frame, target, used, folds, progress)
@@ -60,7 +62,7 @@ class _Linear(Tuned):
             trials = [t for t in trials if t.loss <= _CLOSE * min(t.loss for t in trials)]
             for _, encoding, penalty, _ in trials:
                 terms = _terms(encoding, frame.iloc[used])
-                coefficients = next(_path(terms, target[used], width, [penalty]))
+                coefficients = next(self._path(terms, target.take(used), [penalty]))
                 fits.append(LinearFit(encoding, penalty, coefficients))
                 sizes = terms[:, 1:].std(axis=0) * np.linalg.norm(coefficients[1:], axis=1)
                 totals += np.bincount(encoding.sources, sizes, len(totals))
@@ -72,31 +74,60 @@ class _Linear(Tuned):
         self,
         encoding: DenseEncoding,
         frame: pd.DataFrame,
-        target: np.ndarray,
+        target: Target,
         used: np.ndarray,
         folds: list[np.ndarray],
         progress: Progress,
     ) -> "_Trial":
-        terms, y, width = _terms(encoding, frame.iloc[used]), target[used], n_outputs(target)
+        terms = _terms(encoding, frame.iloc[used])
         kept = [~np.isin(used, rows) for rows in folds]
-        paths = [_path(terms[rows], y[rows], width, _PENALTIES) for rows in kept]
+        paths = [self._path(terms[rows], target.take(used[rows]), _PENALTIES) for rows in kept]
         tests = [_terms(encoding, frame.iloc[rows]) for rows in folds]
-        truth, trials = target[np.concatenate(folds)], []
+        truth, trials = target.take(np.concatenate(folds)), []
         for penalty in _PENALTIES:
             fits = map_threads(next, paths, self.n_jobs)
             scores = self._bounded(np.vstack([t @ f for t, f in zip(tests, fits, strict=True)]))
-            trials.append(_Trial(mean_loss(scores, truth), encoding, penalty, scores))
+            trials.append(
+                _Trial(truth.family.score_loss(scores, truth.y), encoding, penalty, scores)
+            )
             best = min(trials, key=lambda trial: trial.loss)
             if trials[-1].loss > _GIVE_UP * best.loss:
                 break
             progress.advance()
         return best
 
+    def _path(
+        self, terms: np.ndarray, target: Target, penalties: list[float]
+    ) -> Iterator[np.ndarray]:
+        """The coefficients at each penalty in turn, found along the principal axes of the terms.
+
+        There a ridge is a division, a logistic fit is well scaled, and a wide table is narrow.
+        """
+        y, width = target.y, target.family.n_outputs
+        centre = terms[:, 1:].mean(axis=0)
+        centred = terms[:, 1:] - centre
+        is_wide = centred.shape[1] > len(y)
+        spread, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+        real = spread > 1e-9 * spread.max(initial=1)
+        spread, axes = spread[real], axes[:, real]
+        if is_wide:
+            axes = centred.T @ axes / np.sqrt(spread)
+        turned = np.column_stack([np.ones(len(y)), centred @ axes])
+        spread, fit = np.append(len(y), spread)[:, None], np.zeros((turned.shape[1], width))
+        for penalty in penalties:
+            prior = np.append(0, np.full(axes.shape[1], penalty))[:, None]
+            fit = self._mode(turned, y, spread, prior, fit)
+            slopes = axes @ fit[1:]
+            yield np.vstack([fit[0] - centre @ slopes, slopes])
+
+    @abstractmethod
+    def _mode(
+        self, terms: np.ndarray, y: np.ndarray, spread: np.ndarray, prior: np.ndarray, start: Any
+    ) -> np.ndarray:
+        """For orthogonal `terms` with sums of squares `spread`, and precisions `prior`."""
+
     def _bounded(self, scores: np.ndarray) -> np.ndarray:
-        """An extreme value in a new row must not carry an amount far past all known ones."""
-        least, greatest = self.range_
-        margin = _REACH * (greatest - least)
-        return scores.clip(least - margin, greatest + margin) if scores.shape[-1] == 1 else scores
+        return scores
 
     def _scores(self, X: Any) -> np.ndarray:
         frame, scores = as_frame(X), []
@@ -109,11 +140,27 @@ class _Linear(Tuned):
 
 
 class LinearClassifier(TunedClassifier, _Linear):
-    __doc__ = f"Multinomial logistic regression with a ridge penalty. {_Linear.__doc__}"
+    """Multinomial logistic regression with a ridge penalty."""
+
+    def _mode(
+        self, terms: np.ndarray, y: np.ndarray, spread: np.ndarray, prior: np.ndarray, start: Any
+    ) -> np.ndarray:
+        return _logistic(terms, y, prior, start, (0.15 * spread + prior) ** -0.5)
 
 
 class LinearRegressor(TunedRegressor, _Linear):
-    __doc__ = f"Ridge regression. {_Linear.__doc__}"
+    """Ridge regression."""
+
+    def _mode(
+        self, terms: np.ndarray, y: np.ndarray, spread: np.ndarray, prior: np.ndarray, start: Any
+    ) -> np.ndarray:
+        return terms.T @ y[:, None] / (spread + prior)
+
+    def _bounded(self, scores: np.ndarray) -> np.ndarray:
+        """An extreme value in a new row must not carry a prediction far past all known targets."""
+        least, greatest = self.range_
+        margin = _REACH * (greatest - least)
+        return scores.clip(least - margin, greatest + margin)
 
 
 class _Trial(NamedTuple):
@@ -137,33 +184,6 @@ def _combine(terms: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
             for row in range(len(line)):
                 line[row] += coefficients[term + 1, output] * terms[term, row]
     return total.T
-
-
-def _path(
-    terms: np.ndarray, y: np.ndarray, width: int, penalties: list[float]
-) -> Iterator[np.ndarray]:
-    """The coefficients at each penalty in turn, found along the principal axes of the terms.
-
-    There a ridge is a division, a logistic fit is well scaled, and a wide table is narrow.
-    """
-    centre = terms[:, 1:].mean(axis=0)
-    centred = terms[:, 1:] - centre
-    is_wide = centred.shape[1] > len(y)
-    spread, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-    real = spread > 1e-9 * spread.max(initial=1)
-    spread, axes = spread[real], axes[:, real]
-    if is_wide:
-        axes = centred.T @ axes / np.sqrt(spread)
-    turned = np.column_stack([np.ones(len(y)), centred @ axes])
-    spread, fit = np.append(len(y), spread)[:, None], np.zeros((turned.shape[1], width))
-    for penalty in penalties:
-        prior = np.append(0, np.full(axes.shape[1], penalty))[:, None]
-        if width == 1:
-            fit = turned.T @ y[:, None] / (spread + prior)
-        else:
-            fit = _logistic(turned, y, prior, fit, (0.15 * spread + prior) ** -0.5)
-        slopes = axes @ fit[1:]
-        yield np.vstack([fit[0] - centre @ slopes, slopes])
 
 
 def _logistic(

@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.core.base import TableEstimator
+from gapwood.core.target import Target
 from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
 from gapwood.ensemble.folds import other_rows
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
@@ -34,7 +38,24 @@ _SHORT_DRAWS, _SHORT_CHAINS, _SHORT_TREES = 50, 6, 80
 
 
 def default_members(for_classes: bool) -> dict[str, Any]:
-    """The unfitted members of `StackedClassifier` or of `StackedRegressor`."""
+    """The default members of a stack, unfitted, to start from.
+
+    Parameters
+    ----------
+    for_classes : bool
+        True for those of `StackedClassifier`, and False for those of `StackedRegressor`.
+
+    Returns
+    -------
+    dict
+        Each member by its name.
+
+    Examples
+    --------
+    >>> from gapwood.ensemble.members import default_members
+    >>> list(default_members(for_classes=False))
+    ['bart', 'forest', 'boosting', 'linear']
+    """
     if for_classes:
         return {
             "bart": BARTClassifier(),
@@ -51,8 +72,8 @@ def default_members(for_classes: bool) -> dict[str, Any]:
     }
 
 
-def checked_members(estimators: Any, for_classes: bool) -> dict[str, Any]:
-    """Unfitted copies by name, from a dict or from a list of (name, estimator)."""
+def named_members(estimators: Any) -> dict[str, Any]:
+    """From a dict or from a list of (name, estimator)."""
     pairs = list(estimators.items()) if isinstance(estimators, Mapping) else estimators
     if not (
         isinstance(pairs, list | tuple)
@@ -62,19 +83,29 @@ def checked_members(estimators: Any, for_classes: bool) -> dict[str, Any]:
         raise ValueError("estimators must be a dict from names to models, with at least one.")
     if len(dict(pairs)) < len(pairs):
         raise ValueError("Each of the estimators needs a name of its own.")
-    needed = "predict_proba" if for_classes else "predict"
-    for name, model in pairs:
-        if not hasattr(model, needed) or is_classifier(model) != for_classes:
-            kind = "classifier" if for_classes else "regressor"
-            raise ValueError(f"The member {name!r} must be a {kind} with {needed}.")
-    return {name: clone(model) for name, model in pairs}
+    return dict(pairs)
+
+
+def checked_member(name: str, model: Any, ensemble: Any) -> Any:
+    """An unfitted copy."""
+    needed, kind = ensemble.family_.method, get_tags(ensemble).estimator_type
+    if not hasattr(model, needed) or is_classifier(model) != is_classifier(ensemble):
+        raise ValueError(f"The member {name!r} must be a {kind} with {needed}.")
+    return clone(model)
 
 
 def seeded(model: Any, seed: int) -> Any:
     """The model, with `seed` in each random_state that was left open, also inside a pipeline."""
     settings = model.get_params()
-    names = [name for name in settings if name.rpartition("__")[2] == "random_state"]
-    return model.set_params(**{name: seed for name in names if settings[name] is None})
+    # Our own models seed their parts themselves.
+    owners = [f"{name}__" for name, part in settings.items() if isinstance(part, TableEstimator)]
+    for name, value in settings.items():
+        path, _, key = name.rpartition("__")
+        is_inner = bool(path) and isinstance(model, TableEstimator)
+        is_inner |= any(path.startswith(owner) for owner in owners)
+        if key == "random_state" and value is None and not is_inner:
+            model.set_params(**{name: seed})
+    return model
 
 
 def on_threads(model: Any, n_jobs: int | None) -> Any:
@@ -88,37 +119,53 @@ def on_threads(model: Any, n_jobs: int | None) -> Any:
     return model
 
 
-class Task(NamedTuple):
-    """What every member is fitted to. `y` holds class codes or amounts."""
+class Training(NamedTuple):
+    """What every member is fitted to, and the rows that each inner fold holds out."""
 
     frame: pd.DataFrame
-    y: np.ndarray
-    classes: np.ndarray | None
-    groups: np.ndarray | None
+    target: Target
     folds: list[np.ndarray]
 
     @property
-    def truth(self) -> np.ndarray:
-        """The `y` of the held-out rows, fold after fold."""
-        return self.y[np.concatenate(self.folds)] if self.folds else self.y[:0]
+    def truth(self) -> Target:
+        """Of the held-out rows, fold after fold."""
+        return self.target.take(np.concatenate(self.folds) if self.folds else slice(0))
 
-    def target_for(self, model: Any) -> Any:
-        """Our models get the labels, for their rules to name. XGBoost takes only codes."""
-        if self.classes is None or not isinstance(model, TableEstimator):
-            return self.y
-        return pd.Categorical.from_codes(self.y, pd.Index(self.classes, tupleize_cols=False))
+    def y_for(self, model: Any) -> Any:
+        """The user's own labels, by which a member's settings and rules name the classes."""
+        family, y = self.target.family, self.target.y
+        if isinstance(model, TableEstimator):
+            return family.decode(y)
+        kinds = [
+            kind for part in (model, *model.get_params().values()) for kind in type(part).__mro__
+        ]
+        takes_only_codes = any(kind.__module__.startswith("xgboost.") for kind in kinds)
+        return y if takes_only_codes else family.for_scikit_learn(y)
 
-    def fit(self, model: Any, rows: np.ndarray | None = None, **extra: Any) -> Any:
-        if self.groups is not None and has_fit_parameter(model, "groups"):
-            extra["groups"] = self.groups if rows is None else self.groups[rows]
-        if rows is None:
-            return model.fit(self.frame, self.target_for(model), **extra)
-        return model.fit(self.frame.iloc[rows], self.y[rows], **extra)
+    def without(self, held_out: np.ndarray) -> "Training":
+        rows = other_rows(held_out, len(self.target))
+        return Training(self.frame.iloc[rows], self.target.take(rows), [])
+
+    def fit(self, model: Any, **extra: Any) -> Any:
+        if self.target.groups is None or not (names := _arguments_for(model, "groups")):
+            return model.fit(self.frame, self.y_for(model), **extra)
+        with config_context(enable_metadata_routing=False):  # which would refuse step__groups
+            groups = dict.fromkeys(names, self.target.groups)
+            return model.fit(self.frame, self.y_for(model), **groups, **extra)
+
+
+def _arguments_for(model: Any, name: str) -> list[str]:
+    """How `model.fit` passes this argument to itself, or to each step that takes it."""
+    if isinstance(model, Pipeline):
+        return [
+            f"{step}__{own}" for step, part in model.steps for own in _arguments_for(part, name)
+        ]
+    return [name] if has_fit_parameter(model, name) else []
 
 
 def fit_member(
     model: Any,
-    task: Task,
+    training: Training,
     read: Callable[[Any, pd.DataFrame], np.ndarray],
     n_jobs: int | None,
     progress: Progress,
@@ -126,24 +173,26 @@ def fit_member(
 ) -> tuple[Any, np.ndarray | None]:
     """The member fitted to all rows, and `read` of the held-out rows by fits without them."""
     model = on_threads(model, n_jobs)
-    if isinstance(model, Tuned) and task.folds:
-        held_out = model.fit_on_folds(task.frame, task.target_for(model), task.folds, progress)
+    if isinstance(model, Tuned) and training.folds:
+        held_out = model.fit_on_folds(
+            training.frame, training.y_for(model), training.folds, progress
+        )
         progress.advance(2)
         return model, held_out
     unfitted = clone(model)
-    task.fit(model, **extra)
+    training.fit(model, **extra)
     progress.advance(1)
     unfitted.set_params(**_short_settings(model))
 
     def held_out_in(fold: int) -> np.ndarray:
-        rows, inner = task.folds[fold], on_threads(clone(unfitted), 1)
-        task.fit(inner, other_rows(rows, len(task.y)))
-        progress.advance(1 / len(task.folds))
-        return read(inner, task.frame.iloc[rows])
+        rows, inner = training.folds[fold], on_threads(clone(unfitted), 1)
+        training.without(rows).fit(inner)
+        progress.advance(1 / len(training.folds))
+        return read(inner, training.frame.iloc[rows])
 
     # Another library's model may run its own threads, or not be safe beside a copy of itself.
     threads = n_jobs if isinstance(model, TableEstimator) else 1
-    parts = map_threads(held_out_in, range(len(task.folds)), threads, progress)
+    parts = map_threads(held_out_in, range(len(training.folds)), threads, progress)
     return model, np.concatenate(parts) if parts else None
 
 

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gapwood.core.outcomes import Family
 from gapwood.core.posterior import Drawn, Posterior, Summary, draws_last
-from gapwood.ensemble.weights import weighted_sum
-from gapwood.stats.tilting import tilted
+from gapwood.ensemble.weights import Stack, Vote, weighted_sum
 
 _DRAWS_WITHOUT_ANCHOR = 200
-_FLOOR = 1e-3
 _GOLDEN = (5**0.5 - 1) / 2
 _KEPT_QUANTILES = 399
 _POWERS = [step / 4 for step in range(11)]
@@ -24,45 +23,45 @@ _LEAST_NOISE = 0.05  # of the held-out squared error, so that none is divided by
 class Spread(Drawn):
     """The draws for one table. What other posteriors call `binned` is here the row numbers."""
 
-    pooled: np.ndarray  # (rows, outputs)
+    family: Family
+    pool: Stack | Vote
     members: np.ndarray  # (members, rows, outputs)
-    weights: np.ndarray
     anchor: Posterior | None
     anchor_rows: np.ndarray
+    # The anchor's place in `members`, if its draws are to fill it: that saves a walk of its trees.
+    unfilled: int | None
 
     @property
     def draw_shape(self) -> tuple[int, int]:
         n_draws = _DRAWS_WITHOUT_ANCHOR if self.anchor is None else self.anchor.draw_shape[0]
-        return n_draws, self.pooled.shape[1]
+        return n_draws, self.family.n_outputs
 
     def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
-        return self.pooled[binned], *super().summary(binned, levels, n_jobs)[1:]
+        _, quantiles, uncertainty = super().summary(binned, levels, n_jobs)
+        return self.pool.combine(self.family, self.members[:, binned]), quantiles, uncertainty
 
     def block_draws(self, binned: np.ndarray) -> np.ndarray:
-        (n_draws, width), pooled = self.draw_shape, self.pooled[binned]
-        # Golden-ratio steps give each member its share of any stretch of draws.
-        levels = (0.5 + np.arange(n_draws) * _GOLDEN) % 1
-        draws = self.members[:, binned][np.searchsorted(shares_of(self.weights).cumsum(), levels)]
         own = None
         if self.anchor is not None:
             own = self.anchor.block_draws(np.ascontiguousarray(self.anchor_rows[..., binned]))
-        if width == 1:
-            draws = draws if own is None else draws + own
-            return draws - draws_last(draws).mean(axis=-1) + pooled
-        draws += _FLOOR * pooled
-        if own is not None:
-            draws *= own / (draws_last(own).mean(axis=-1) + np.finfo(float).tiny) + _FLOOR
-        return tilted(draws / draws.sum(axis=2, keepdims=True), pooled)
+            if self.unfilled is not None:
+                self.members[self.unfilled, binned] = draws_last(own).mean(axis=-1)
+        members = self.members[:, binned]
+        pooled = self.pool.combine(self.family, members)
+        # Golden-ratio steps give each member its share of any stretch of draws.
+        levels = (0.5 + np.arange(self.draw_shape[0]) * _GOLDEN) % 1
+        draws = members[np.searchsorted(shares_of(self.pool.weights).cumsum(), levels)]
+        return self.family.recentred(self.family.perturbed(draws, own, pooled), pooled)
 
 
 def shares_of(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
 
 
-def disagreement(amounts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def disagreement(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted variance of (members, rows)."""
     shares = shares_of(weights)
-    return weighted_sum(shares, np.square(amounts - weighted_sum(shares, amounts)))
+    return weighted_sum(shares, np.square(predictions - weighted_sum(shares, predictions)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor, Part
-from gapwood.core.base import outputs
 from gapwood.core.estimators import (
     PosteriorClassifier,
     PosteriorRegressor,
@@ -16,81 +15,188 @@ from gapwood.core.estimators import (
     uncertainty_table,
 )
 from gapwood.core.target import standardise
-from gapwood.ensemble.base import PARAMETERS, BaseEnsemble, has_posterior
-from gapwood.ensemble.members import Task, on_threads
+from gapwood.ensemble.base import BaseEnsemble, has_posterior
+from gapwood.ensemble.members import Training, on_threads
 from gapwood.ensemble.spread import Noise, disagreement
-from gapwood.ensemble.weights import log_losses, stack
+from gapwood.ensemble.weights import Stack, stack
 
 _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
 
 
 class _Stacked(BaseEnsemble):
     def sample_part(self, X: Any, y: Any, part: int, n_parts: int) -> dict[str, Part]:
-        """A share of the BART members' chains, as `BARTClassifier.sample_part` describes."""
-        members, task, _ = self._prepare(X, y, None, judged=False)
+        """Runs a share of the BART members' chains, say on another machine.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows.
+        y : array-like of shape (rows,)
+            The target.
+        part : int
+            Which share, counted from 0.
+        n_parts : int
+            The number of shares.
+
+        Returns
+        -------
+        dict
+            One of the `parts` of `fit`. With the same X, y and integer `random_state`, that
+            gives exactly the model of a plain fit.
+        """
+        members, training, _ = self._prepare(X, y, None, judged=False)
         return {
             name: on_threads(model, self.n_jobs).sample_part(
-                task.frame, task.target_for(model), part, n_parts
+                training.frame, training.y_for(model), part, n_parts
             )
             for name, model in members.items()
             if _is_bart(model)
         }
 
-    def _fit_stacked(
-        self, X: Any, y: Any, groups: Any, parts: Sequence[dict[str, Part]]
-    ) -> tuple[Task, list[np.ndarray], dict[str, Any]]:
-        members, task, rng = self._prepare(X, y, groups)
+    def fit(
+        self, X: Any, y: Any, *, groups: Any = None, parts: Sequence[dict[str, Part]] = ()
+    ) -> Self:
+        """Fits the members, and weighs them.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The target.
+        groups : array-like of shape (rows,), default=None
+            Rows with the same value stay together in any inner folds, the members' own too.
+        parts : sequence, default=()
+            Results of `sample_part`, whose chains are then not run again.
+
+        Returns
+        -------
+        self
+            The fitted ensemble.
+        """
+        members, training, rng = self._prepare(X, y, groups)
         extras = {name: {"parts": [p[name] for p in parts]} for name in (parts[0] if parts else ())}
-        held_out = self._fit_members(members, task, extras)
+        read, family = self._fit_members(members, training, extras), self.family_
+        held_out = np.array([columns[:, : family.n_outputs] for columns in read])
         prior = np.array([_BART_PRIOR if _is_bart(m) else 1.0 for m in members.values()])
-        return task, held_out, {"prior": prior, "random_state": rng}
+        baseline = family.baseline(training.target.y)
+        pool = stack(held_out, training.truth, prior=prior, baseline=baseline, random_state=rng)
+        self._learn_noise(training, read, pool)
+        self._keep(pool, held_out, training.truth)
+        return self
+
+    def _learn_noise(self, training: Training, read: list[np.ndarray], pool: Stack) -> None:
+        """For a target whose noise does not follow from its mean."""
 
 
 class StackedClassifier(PosteriorClassifier, _Stacked):
-    __doc__ = f"""Our most accurate classifier: a calibrated, weighted pool of unlike models.
-    {PARAMETERS}"""
+    """Our most accurate classifier: a calibrated, weighted pool of unlike models.
 
-    def fit(
-        self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[dict[str, Part]] = ()
-    ) -> Self:
-        """Rows with the same value in `groups` stay together in the inner folds."""
-        task, read, settings = self._fit_stacked(X, y, groups, parts)
-        held_out, shares = np.array(read), np.bincount(task.y) / len(task.y)
-        pool = stack(held_out, task.truth, average=shares, **settings)
-        self._keep(pool, log_losses(held_out, task.truth))
-        return self
+    Parameters
+    ----------
+    estimators : dict or list of (str, estimator), default=None
+        Any scikit-learn models, by name. None means BART, the Bayesian tree (for classes), a
+        forest, XGBoost and a linear model. A member gets the table and the labels as they are, so
+        one that cannot take gaps or text needs a pipeline.
+    n_folds : int or "auto", default="auto"
+        The inner folds on which members are judged. "auto" is 5; a long table uses only a few.
+    random_state : int or numpy.random.Generator, default=None
+        It also seeds every member whose own is None.
+    n_jobs : int, default=None
+        Threads; None uses every core. It never changes a result.
+    progress : bool, default=None
+        Whether a long fit shows a bar. None shows it in a terminal only.
+
+    Attributes
+    ----------
+    members_ : dict
+        The members by name, fitted to all rows.
+    weights_ : DataFrame
+        Each member's weight, its 90% interval, and the member's held-out log loss or RMSE.
+    feature_importances_ : ndarray of shape (columns,)
+        The members' own, averaged by weight.
+
+    References
+    ----------
+    .. [1] Wolpert, D. H. (1992). Stacked generalization. Neural Networks, 5(2), 241-259.
+    .. [2] Breiman, L. (1996). Stacked regressions. Machine Learning, 24, 49-64.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from gapwood import StackedClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> members = {"logistic": LogisticRegression(max_iter=500), "bayes": GaussianNB()}
+    >>> model = StackedClassifier(members, random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 149]])
+    array([0, 2])
+    >>> model.set_params(logistic__C=0.1).estimators['logistic'].C
+    0.1
+    """
 
 
 class StackedRegressor(PosteriorRegressor, _Stacked):
-    __doc__ = f"""Our most accurate regressor, with intervals calibrated on held-out rows.
-    {PARAMETERS}"""
+    """Our most accurate regressor, with intervals calibrated on held-out rows.
 
-    def fit(
-        self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[dict[str, Part]] = ()
-    ) -> Self:
-        """Rows with the same value in `groups` stay together in the inner folds."""
-        task, read, settings = self._fit_stacked(X, y, groups, parts)
-        _, centre, spread = standardise(task.y)
-        self.unit_, truth = spread or 1.0, task.truth
-        held_out = np.array([columns[:, :1] for columns in read])
-        pool = stack(held_out, truth, average=np.array([centre]), **settings)
-        losses = np.full(len(read), np.nan)
+    Parameters
+    ----------
+    estimators : dict or list of (str, estimator), default=None
+        Any scikit-learn models, by name. None means BART, the Bayesian tree (for classes), a
+        forest, XGBoost and a linear model. A member gets the table and the labels as they are, so
+        one that cannot take gaps or text needs a pipeline.
+    n_folds : int or "auto", default="auto"
+        The inner folds on which members are judged. "auto" is 5; a long table uses only a few.
+    random_state : int or numpy.random.Generator, default=None
+        It also seeds every member whose own is None.
+    n_jobs : int, default=None
+        Threads; None uses every core. It never changes a result.
+    progress : bool, default=None
+        Whether a long fit shows a bar. None shows it in a terminal only.
+
+    Attributes
+    ----------
+    members_ : dict
+        The members by name, fitted to all rows.
+    weights_ : DataFrame
+        Each member's weight, its 90% interval, and the member's held-out log loss or RMSE.
+    feature_importances_ : ndarray of shape (columns,)
+        The members' own, averaged by weight.
+
+    References
+    ----------
+    .. [1] Wolpert, D. H. (1992). Stacked generalization. Neural Networks, 5(2), 241-259.
+    .. [2] Breiman, L. (1996). Stacked regressions. Machine Learning, 24, 49-64.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from sklearn.neighbors import KNeighborsRegressor
+    >>> from gapwood import StackedRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> members = {"line": LinearRegression(), "near": KNeighborsRegressor()}
+    >>> model = StackedRegressor(members, random_state=0).fit(X, y)
+    >>> lower, upper = model.predict_interval(X, level=0.9)
+    >>> print(((lower <= y) & (y <= upper)).mean().round(1))
+    0.9
+    """
+
+    def _learn_noise(self, training: Training, read: list[np.ndarray], pool: Stack) -> None:
+        y, truth = training.target.y, training.truth.y
+        _, centre, spread = standardise(y)
+        self.unit_ = spread or 1.0
         if len(truth):
-            errors = (truth - pool.combine(held_out)[:, 0]) / self.unit_
-            self.noise_ = Noise.learn(errors, *self._variances(read, pool.weights))
-            losses = np.sqrt(np.square((held_out[..., 0] - truth) / self.unit_).mean(axis=1))
+            errors = truth - pool.combine(self.family_, np.array([c[:, :1] for c in read]))[:, 0]
+            self.noise_ = Noise.learn(errors / self.unit_, *self._variances(read, pool.weights))
         else:  # nothing could be held out, so a new row may lie anywhere that a known one does
-            flat = np.zeros(len(task.y))
-            self.noise_ = Noise.learn((task.y - centre) / self.unit_, flat, flat)
-        self._keep(pool, losses * self.unit_)
-        return self
+            self.noise_ = Noise.learn((y - centre) / self.unit_, *np.zeros((2, len(y))))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """The central interval of a new y, noise included."""
         return self.predict_summary(X, level)[1:3]
 
     def predict_uncertainty(self, X: Any) -> pd.DataFrame:
-        """Each prediction's variance: total, aleatoric (noise) and epistemic (the model)."""
         return self.predict_summary(X).uncertainty
 
     def predict_summary(self, X: Any, level: float = 0.9) -> Prediction:
@@ -102,7 +208,7 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
         tails, frame = tail_levels(level), self._aligned(X)
         read = [self._read(on_threads(m, self.n_jobs), frame) for m in self.members_.values()]
         predictions = np.array([columns[:, :1] for columns in read])
-        mean = self.pool_.combine(predictions)[:, 0]
+        mean = self.pool_.combine(self.family_, predictions)[:, 0]
         epistemic, local = self._variances(read, self.pool_.weights)
         noise = self.noise_.variance(local)
         spread = self.unit_ * np.sqrt(epistemic + noise)
@@ -112,15 +218,11 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
 
     def _read(self, member: Any, frame: pd.DataFrame) -> np.ndarray:
         """The mean and, from a member with a posterior, its epistemic and total variance."""
-        if not has_posterior(member):
-            return outputs(member, frame)
-        if isinstance(member, StackedRegressor):  # its noise is not part of its posterior
-            mean, _, _, parts = member.predict_summary(frame)
-            return np.column_stack([mean, parts[["epistemic", "total"]]])
-        posterior, binned = member._posterior_for(frame)
-        mean, _, uncertainty = posterior.summary(binned, [], member.n_jobs)
-        total, aleatoric = uncertainty.T
-        return np.column_stack([mean, np.maximum(total - aleatoric, 0), total])
+        return member._moments(frame) if has_posterior(member) else super()._read(member, frame)
+
+    def _moments(self, X: Any) -> np.ndarray:
+        mean, _, _, parts = self.predict_summary(X)
+        return np.column_stack([mean, parts[["epistemic", "total"]]])
 
     def _variances(
         self, read: list[np.ndarray], weights: np.ndarray

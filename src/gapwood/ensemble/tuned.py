@@ -1,32 +1,32 @@
 """What the members share that tune themselves on inner folds: boosting and the linear model."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from gapwood.core.base import TableEstimator
-from gapwood.core.target import encode_amounts, encode_labels, standardise
+from gapwood.core.base import TableClassifier, TableEstimator, TableRegressor
+from gapwood.core.target import Target, standardise
 from gapwood.ensemble.folds import held_out_rows
 from gapwood.parallel import Progress, seed_sequence
 
 
 class Tuned(TableEstimator, ABC):
-    """A model of scores, shaped (rows, outputs): log probabilities, or standardised amounts."""
+    """A model of scores, shaped (rows, outputs): log probabilities, or standardised values."""
 
     def __init__(self, *, random_state: Any = None, n_jobs: int | None = None) -> None:
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
-        frame, target = self._start(X, y)
+        frame, target = self._start(X, y, groups)
         fold_seed, seed = seed_sequence(self.random_state).spawn(2)
-        folds = held_out_rows(frame, target, groups, "auto", fold_seed)
+        folds = held_out_rows(frame, target, "auto", fold_seed)
         self._tune(frame, target, folds, seed, Progress())
         return self
 
@@ -41,17 +41,14 @@ class Tuned(TableEstimator, ABC):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "feature_importances_")
 
-    def _start(self, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
+    def _start(self, X: Any, y: Any, groups: Any = None) -> tuple[pd.DataFrame, Target]:
         self.__dict__.pop("feature_importances_", None)
         frame = self._learn_schema(X)
-        return frame, self._learn_target(y, len(frame))
+        return frame, self._learn_target(y, len(frame), groups)
 
     def _predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self._outputs(self._scores(X))
-
-    @abstractmethod
-    def _learn_target(self, y: Any, n_rows: int) -> np.ndarray: ...
 
     @abstractmethod
     def _outputs(self, scores: np.ndarray) -> np.ndarray: ...
@@ -63,7 +60,7 @@ class Tuned(TableEstimator, ABC):
     def _tune(
         self,
         frame: pd.DataFrame,
-        target: np.ndarray,
+        target: Target,
         folds: list[np.ndarray],
         seed: np.random.SeedSequence,
         progress: Progress,
@@ -71,46 +68,22 @@ class Tuned(TableEstimator, ABC):
         """Fit, set `feature_importances_` last, and return the held-out scores."""
 
 
-class TunedClassifier(ClassifierMixin, Tuned):
+class TunedClassifier(TableClassifier, Tuned):
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._predict(X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-    def _learn_target(self, y: Any, n_rows: int) -> np.ndarray:
-        self.classes_, labels = encode_labels(y, n_rows)
-        return labels
 
     def _outputs(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores, axis=1)
 
 
-class TunedRegressor(RegressorMixin, Tuned):
+class TunedRegressor(TableRegressor, Tuned):
     def predict(self, X: Any) -> np.ndarray:
         return self._predict(X)[:, 0]
 
-    def _learn_target(self, y: Any, n_rows: int) -> np.ndarray:
-        target, self.centre_, self.spread_ = standardise(encode_amounts(y, n_rows))
-        return target
+    def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target:
+        target = super()._learn_target(y, n_rows, groups)
+        standardised, self.centre_, self.spread_ = standardise(target.y)
+        return replace(target, y=standardised)
 
     def _outputs(self, scores: np.ndarray) -> np.ndarray:
         return self.centre_ + self.spread_ * scores
-
-
-def n_outputs(target: np.ndarray) -> int:
-    return 1 if target.dtype.kind == "f" else int(target.max()) + 1
-
-
-def mean_loss(scores: np.ndarray, target: np.ndarray) -> float:
-    """The log loss of class codes, or the squared error of amounts."""
-    if scores.shape[1] == 1:
-        return float(np.square(scores[:, 0] - target).mean())
-    return float(-log_softmax(scores, axis=1)[np.arange(len(target)), target].mean())
-
-
-def with_first_class(margins: np.ndarray, width: int) -> np.ndarray:
-    """Scores for each class, also from a library that gives two classes just their log odds."""
-    margins = margins.reshape(len(margins), -1).astype(np.float64)
-    return np.pad(margins, ((0, 0), (width - margins.shape[1], 0)))

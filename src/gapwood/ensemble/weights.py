@@ -4,20 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
+from gapwood.core.outcomes import Family
+from gapwood.core.outcomes.base import Expansion
+from gapwood.core.target import Target
 from gapwood.parallel import one_blas_thread
-from gapwood.stats.entropy import entropy
-from gapwood.stats.scores import row_loss
 
 N_DRAWS = 200
-_FLOOR = 0.005  # of a class's share: a member that calls it impossible must not veto it
 _PULL = 20.0  # the prior precision of each weight, and of their sum
 _SHIFT_PULL = 10.0
-_NEARLY_SOLVED = 0.5  # of the loss of the average
 _MOST_STEPS = 50
-
-Expansion = tuple[float, np.ndarray, np.ndarray]  # a loss, its gradient and its Hessian
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +24,25 @@ class Vote:
     weights: np.ndarray
     drawn: np.ndarray  # (draws, members): other weights that the held-out rows would support
 
-    def combine(self, predictions: np.ndarray) -> np.ndarray:
+    def combine(self, family: Family, predictions: np.ndarray) -> np.ndarray:
         return weighted_sum(self.weights, predictions)
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """A weighted sum of log probabilities, or of amounts, each less that of the average row.
+    """A weighted sum of the members' scores, which their outcome family defines.
 
     The weights need not sum to 1: a larger sum sharpens members that are too timid.
     """
 
     weights: np.ndarray
     drawn: np.ndarray
-    average: np.ndarray  # each class's share, or the mean amount
+    average: np.ndarray  # the family's baseline
     shift: np.ndarray
 
-    def combine(self, predictions: np.ndarray) -> np.ndarray:
-        pooled = weighted_sum(self.weights, _scores(predictions, self.average)) + self.shift
-        if len(self.average) == 1:
-            return self.average + pooled
-        return softmax(np.log(self.average) + pooled, axis=-1)
+    def combine(self, family: Family, predictions: np.ndarray) -> np.ndarray:
+        scores = family.to_scores(predictions, self.average)
+        return family.from_scores(weighted_sum(self.weights, scores) + self.shift, self.average)
 
 
 def equal_vote(n_members: int) -> Vote:
@@ -55,54 +50,41 @@ def equal_vote(n_members: int) -> Vote:
     return Vote(weights, weights[None])
 
 
-def averaging_weights(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def averaging_weights(held_out: np.ndarray, truth: Target) -> np.ndarray:
     """Each member's posterior probability, with its held-out likelihood as its evidence."""
-    return softmax(_log_likelihoods(held_out, labels).sum(axis=1))
+    return softmax(_log_likelihoods(held_out, truth).sum(axis=1))
 
 
-def log_losses(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    if not len(labels):
-        return np.full(len(held_out), np.nan)
-    return -_log_likelihoods(held_out, labels).mean(axis=1)
-
-
-def model_average(held_out: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Vote:
+def model_average(held_out: np.ndarray, truth: Target, rng: np.random.Generator) -> Vote:
     """`averaging_weights`, and their Bayesian bootstrap over the held-out rows."""
-    logs = _log_likelihoods(held_out, labels)
-    drawn = [(logs * rng.standard_exponential(len(labels))).sum(axis=1) for _ in range(N_DRAWS)]
-    return Vote(averaging_weights(held_out, labels), softmax(drawn, axis=1))
+    logs = _log_likelihoods(held_out, truth)
+    drawn = [(logs * rng.standard_exponential(len(truth))).sum(axis=1) for _ in range(N_DRAWS)]
+    return Vote(averaging_weights(held_out, truth), softmax(drawn, axis=1))
+
+
+def _log_likelihoods(held_out: np.ndarray, truth: Target) -> np.ndarray:
+    return -np.array([truth.family.row_loss(own, truth.y) for own in held_out])
 
 
 def stack(
     held_out: np.ndarray,
-    y: np.ndarray,
+    truth: Target,
     *,
     prior: np.ndarray | None = None,
-    average: np.ndarray | None = None,
+    baseline: np.ndarray | None = None,
     n_draws: int = N_DRAWS,
     random_state: np.random.Generator | int = 0,
 ) -> Stack:
-    """The non-negative weights that best predict `y`, pulled toward `prior` (default: equal).
+    """The non-negative weights that best predict `truth`, pulled toward `prior` (default: equal).
 
-    `y` holds class codes, or amounts if there is one output. The pull is worth a few dozen rows.
+    The pull is worth a few dozen rows.
     """
     n_members, _, width = held_out.shape
-    if average is None:
-        counts = np.bincount(y, minlength=width) + 0.5 if width > 1 else y
-        average = counts / counts.sum() if width > 1 else counts.mean(keepdims=True)
+    baseline = truth.family.baseline(truth.y) if baseline is None else baseline
     prior = np.ones(n_members) if prior is None else prior
     start = np.append(prior / prior.sum(), np.zeros(width))
-    scores, unit, pull = _scores(held_out, average), 1.0, _PULL
-    if width == 1:
-        errors = weighted_sum(start[:n_members], scores)[:, 0] + average - y
-        unit = _typical_size(errors)
-        fit = _squares(scores[..., 0] / unit, (y - average) / unit)
-    else:
-        fit = _log_loss(scores, y, np.log(average))
-        if len(y):
-            # Rows that are predicted surely say little, and the same pull would outweigh them all.
-            left = (log_losses(held_out, y).min() + 1 / len(y)) / entropy(average)
-            pull *= min(left / _NEARLY_SOLVED, 1)
+    fit, unit, strength = truth.family.stacking(held_out, truth.y, baseline, start[:n_members])
+    pull = _PULL * strength
     precision = np.diag(np.repeat([pull, _SHIFT_PULL], [n_members, width]))
     precision[:n_members, :n_members] += pull
 
@@ -115,57 +97,12 @@ def stack(
         step = _bounded_step(posterior(best), best, n_members)
         noise = np.random.default_rng(random_state).standard_normal((n_draws, len(best)))
         drawn = np.array([step(errors)[:n_members] for errors in noise])
-    return Stack(best[:n_members], drawn, average, best[n_members:] * unit)
+    return Stack(best[:n_members], drawn, baseline, best[n_members:] * unit)
 
 
 def weighted_sum(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     # Term by term, so that a row's result cannot depend on the rows beside it.
     return sum((w * v for w, v in zip(weights, values, strict=True)), np.zeros(values.shape[1:]))
-
-
-def _scores(predictions: np.ndarray, average: np.ndarray) -> np.ndarray:
-    if len(average) == 1:
-        return predictions - average
-    return np.log(predictions / average + _FLOOR)
-
-
-def _log_likelihoods(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return -np.array([row_loss(own, labels) for own in held_out])
-
-
-def _typical_size(errors: np.ndarray) -> float:
-    largest = np.abs(errors).max(initial=0)
-    return float(largest * np.sqrt(np.square(errors / largest).mean())) if largest else 1.0
-
-
-def _squares(scores: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], Expansion]:
-    terms = np.vstack([scores, np.ones(len(y))])
-
-    def expand(point: np.ndarray) -> Expansion:
-        errors = point @ terms - y
-        return errors @ errors / 2, terms @ errors, terms @ terms.T
-
-    return expand
-
-
-def _log_loss(
-    scores: np.ndarray, y: np.ndarray, offset: np.ndarray
-) -> Callable[[np.ndarray], Expansion]:
-    n_members, truth = len(scores), (np.arange(len(y)), y)
-
-    def expand(point: np.ndarray) -> Expansion:
-        logs = log_softmax(offset + weighted_sum(point[:n_members], scores) + point[n_members:], 1)
-        shares = np.exp(logs)
-        centred = scores - (scores * shares).sum(axis=2, keepdims=True)
-        gradient = -centred[:, *truth].sum(axis=1)
-        flat, weighed = centred.reshape(n_members, -1), centred * shares
-        among, across = weighed.reshape(n_members, -1) @ flat.T, weighed.sum(axis=1)
-        shifts = np.diag(shares.sum(axis=0)) - shares.T @ shares
-        excess = shares.sum(axis=0) - np.bincount(y, minlength=len(offset))
-        hessian = np.block([[among, across], [across.T, shifts]])
-        return -logs[truth].sum(), np.append(gradient, excess), hessian
-
-    return expand
 
 
 def _minimise(

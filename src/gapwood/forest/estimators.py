@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
-from gapwood.core.target import encode_amounts, encode_groups, encode_labels, standardise
+from gapwood.core.target import encode_groups, standardise
 from gapwood.forest import summaries
 from gapwood.forest.completion import Completing, target_scores
 from gapwood.forest.fitting import Forest, fit_forest
@@ -196,7 +196,7 @@ class BayesianForestRegressor(PosteriorRegressor, _Forest):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
         frame = self._learn_schema(X)
-        target, centre, spread = standardise(encode_amounts(y, len(frame)))
+        target, centre, spread = standardise(self._learn_target(y, len(frame)).y)
         posterior = self._grow(frame, target, 0, groups)
         self.mix_["error"] *= spread * spread
         assert isinstance(posterior.leaves, NormalLeaves)
@@ -216,6 +216,6 @@ class BayesianForestClassifier(PosteriorClassifier, _Forest):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
         frame = self._learn_schema(X)
-        self.classes_, labels = encode_labels(y, len(frame))
+        labels = self._learn_target(y, len(frame)).y
         self.posterior_ = self._grow(frame, labels, len(self.classes_), groups)
         return self

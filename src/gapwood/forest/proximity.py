@@ -9,7 +9,6 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.base import TableEstimator
-from gapwood.core.target import encode_amounts, encode_labels
 from gapwood.forest.planning import MAX_CUTS, columns_to_try
 from gapwood.parallel import progress_bar, row_blocks, seed_sequence
 from gapwood.settings import check_count
@@ -163,7 +162,7 @@ class ProximityForestRegressor(RegressorMixin, _ProximityForest):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` changes nothing, as nothing is validated inside the training rows."""
         frame = self._learn_schema(X)
-        amounts = encode_amounts(y, len(frame))
+        amounts = self._learn_target(y, len(frame)).y
         self.centre_ = float(amounts.mean())
         self._grow(frame, amounts - self.centre_, 0)
         return self
@@ -178,7 +177,7 @@ class ProximityForestClassifier(ClassifierMixin, _ProximityForest):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` changes nothing, as nothing is validated inside the training rows."""
         frame = self._learn_schema(X)
-        self.classes_, labels = encode_labels(y, len(frame))
+        labels = self._learn_target(y, len(frame)).y
         self._grow(frame, labels, len(self.classes_))
         return self
 

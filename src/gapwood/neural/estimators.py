@@ -10,7 +10,6 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.estimators import PosteriorClassifier
-from gapwood.core.target import encode_labels
 from gapwood.neural.inputs import NetInputs
 from gapwood.neural.posterior import NetPosterior
 from gapwood.neural.weights import Prior, Sizes, Weights, weights_of
@@ -124,7 +123,7 @@ class BNNClassifier(PosteriorClassifier):
             The fitted model.
         """
         frame = self._learn_schema(X)
-        self.classes_, labels = encode_labels(y, len(frame))
+        labels = self._learn_target(y, len(frame)).y
         n_nets = check_count("n_nets", self.n_nets, 1)
         n_draws = check_count("n_draws", self.n_draws, 1)
         rate = check_number("learning_rate", self.learning_rate, above=0)

@@ -5,7 +5,7 @@ import pytest
 from gapwood.analysis import preparing
 from gapwood.analysis.policy import choose_event, make_policy
 from gapwood.analysis.prepared import EARLIEST, UNDATED, UNLABELLED, Prepared
-from gapwood.core.target import encode_labels
+from gapwood.core.outcomes import Classes
 
 ROWS = np.arange(400)
 
@@ -218,7 +218,7 @@ def test_classes_without_a_stated_prevalence_share_the_rest(prepared, loans):
 def test_fractional_classes_are_in_the_order_of_the_model(prepared, loans):
     data, _ = prepared(loans().assign(y=np.where(ROWS % 4, 2.5, 10.5)))
     labels = np.array(data.design.classes, object)[data.y]
-    assert data.design.classes == list(encode_labels(labels, 400)[0])
+    assert data.design.classes == list(Classes.encode(labels, 400).family.labels)
     assert labels[0] == "10.5"
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gapwood.core.outcomes import Classes
+from gapwood.core.target import Target
 from gapwood.ensemble.weights import Stack, Vote, averaging_weights, equal_vote, stack
 from gapwood.pipeline.crossfit import Records
 from gapwood.stats.scores import row_scores
@@ -71,9 +73,10 @@ def _weighted_teams(held_out: Said) -> Iterator[tuple[Method, Team]]:
         rules: dict[str, Vote | Stack] = dict.fromkeys(names.RULES, equal_vote(len(members)))
         if len(held_out.y):
             shares = held_out.stacked(members)
-            weights = averaging_weights(shares, held_out.y)
+            truth = Target(Classes.of(range(shares.shape[2])), held_out.y)
+            weights = averaging_weights(shares, truth)
             rules[names.AVERAGING] = Vote(weights, weights[None])
-            rules[names.STACKING] = stack(shares, held_out.y, n_draws=0)
+            rules[names.STACKING] = stack(shares, truth, n_draws=0)
         for rule, combination in rules.items():
             yield pair(network, name, rule), (members, combination)
 
@@ -85,7 +88,8 @@ def _network_share(rule: Vote | Stack) -> float:
 def _month_scores(said: Said, teams: dict[Method, Team]) -> pd.DataFrame:
     methods = {Method(model): shares for model, shares in said.shares.items()}
     for method, (members, rule) in teams.items():
-        methods[method] = rule.combine(said.stacked(members))
+        own = said.stacked(members)
+        methods[method] = rule.combine(Classes.of(range(own.shape[2])), own)
     shares, y = np.concatenate(list(methods.values())).clip(0, 1), np.tile(said.y, len(methods))
     scores = pd.DataFrame(np.repeat(list(methods), len(said.y), axis=0), columns=Method._fields)
     scores["month"] = np.tile(said.months, len(methods))

@@ -1,0 +1,24 @@
+"""The outcome families. All that depends on the kind of target is asked of one of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gapwood.core.outcomes.base import Family
+from gapwood.core.outcomes.classes import Binary, Classes, Multiclass, WatchedClass
+from gapwood.core.outcomes.continuous import Continuous
+
+__all__ = ["Binary", "Classes", "Continuous", "Family", "Multiclass", "WatchedClass"]
+
+
+def family_of(model: Any) -> Family:
+    """The family of a fitted model, whether it is ours or another library's."""
+    if (own := getattr(model, "family_", None)) is not None and isinstance(own, Family):
+        return own
+    return family_for(model.classes_ if hasattr(model, "predict_proba") else None)
+
+
+def family_for(classes: Sequence[Any] | np.ndarray | None) -> Family:
+    """The family with these class labels, or without any."""
+    return Continuous() if classes is None else Classes.of(classes)
