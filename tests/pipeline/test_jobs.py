@@ -1,4 +1,5 @@
 import hashlib
+import ntpath
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from gapwood.pipeline import reruns
 from gapwood.pipeline.jobs import logged, script_sources
 from gapwood.pipeline.seeds import derive_seed
 
@@ -54,3 +56,20 @@ assert pyarrow.cpu_count() == {threads} and thread_count(None) <= {threads}
 """
     free = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     subprocess.run([sys.executable, "-c", program], env=free, check=True)
+
+
+@pytest.mark.parametrize(
+    ("python", "command", "path"),
+    [
+        (r"C:\Program Files\env\python.exe", "python.exe", r"C:\Program Files\env;C:\bin"),
+        (r"C:\R&D\python.exe", "python.exe", r"C:\R&D;C:\bin"),
+        (r"C:\env\python.exe", r"C:\env\python.exe", r"C:\bin"),
+    ],
+)
+def test_on_windows_a_python_that_needs_quotes_is_found_by_name(monkeypatch, python, command, path):
+    windows = SimpleNamespace(**vars(os) | {"path": ntpath, "sep": "\\", "pathsep": ";"})
+    windows.environ = {"PATH": r"C:\bin"}
+    monkeypatch.setattr(reruns, "os", windows)
+    monkeypatch.setattr(sys, "executable", python)
+    reruns.prepare_process()
+    assert (sys.executable, windows.environ["PATH"]) == (command, path)

@@ -31,6 +31,13 @@ onstart:
         workflow.scheduler.job_rate_limiter = None
 
 
+# On Ctrl-C the Slurm executor overlooks the jobs that it is just then submitting or asking after.
+# All jobs of a run have the run's id as their name.
+onerror:
+    if run_id := getattr(workflow.scheduler._executor, "run_uuid", None):
+        shell("scancel --name={run_id:q} 2> /dev/null || true")
+
+
 def code(script):
     """The gapwood files behind workflow/scripts/SCRIPT.py: Snakemake sees only its inputs."""
     return script_sources(ROOT / "workflow" / "scripts" / f"{script}.py")

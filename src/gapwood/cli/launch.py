@@ -3,17 +3,21 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 from tqdm import tqdm
 
+from gapwood.cli.console import tell
 from gapwood.cli.relay import MARK
 from gapwood.sources import project_root
 
@@ -21,6 +25,7 @@ _BAR = "{n_fmt} of {total_fmt} steps |{bar:20}| {elapsed} {desc}"
 _PERCENT = re.compile(r"\r([^\r\n:]+): +(\d+%)\|[^\r\n]*$")
 _CAUSE = re.compile(r"^(\w+): (.*)\nMore in (.*)$", re.MULTILINE)  # as `logged` writes it
 _KILLED = re.compile(r"SIGKILL|exit status 137")
+_SECONDS_TO_STOP = 300  # the Slurm executor may first sleep for 180 and give scancel 60
 
 
 class RunError(ValueError):
@@ -55,7 +60,7 @@ def launch(
         command += ["--configfile", str(overlay.relative_to(out))]
         command += [*_placement(cores, profile), "--workflow-profile", "none"]
         command += ["--rerun-incomplete", "--scheduler", "greedy", "--quiet", "all"]
-        run = _Run(out, labels or {}, quiet)
+        run = _Run(out, labels or {}, quiet, is_local=profile is None)
         if run.follow([*command, *options, "--", *targets]) != 0:
             raise RunError(run.cause())
     return run.done
@@ -70,8 +75,8 @@ def _placement(cores: int | None, profile: str | None) -> list[str]:
 
 
 class _Run:
-    def __init__(self, out: Path, labels: Mapping[str, str], quiet: bool) -> None:
-        self.out, self.labels, self.quiet = out, labels, quiet
+    def __init__(self, out: Path, labels: Mapping[str, str], quiet: bool, is_local: bool) -> None:
+        self.out, self.labels, self.quiet, self.is_local = out, labels, quiet, is_local
         self.done = self.total = 0
         self.running: dict[int, dict[str, Any]] = {}
         self.failed: list[dict[str, Any]] = []
@@ -94,9 +99,31 @@ class _Run:
             try:
                 self._show_while(reader)
             except BaseException:
-                process.kill()  # its jobs end with it, and the next run redoes them
+                self._stop(process)
+                reader.join(1)
+                for error in self.errors:
+                    if "cancel" in error["text"]:
+                        tell(_plain(error["text"]))
                 raise
         return process.returncode
+
+    def _stop(self, process: subprocess.Popen) -> None:
+        """Lets Snakemake cancel its jobs and unlock the folder. A second Ctrl-C does not wait."""
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        try:
+            # On SIGTERM it would let the jobs finish. Windows sends Ctrl-C to the whole console.
+            if os.name == "posix":
+                process.send_signal(signal.SIGINT)
+            if not self.is_local:
+                tell("cancelling the jobs, which can take three minutes")
+            while process.poll() is None and time.monotonic() < deadline:
+                if self.is_local:  # Snakemake only waits for these
+                    with suppress(psutil.NoSuchProcess):
+                        for job in psutil.Process(process.pid).children(recursive=True):
+                            job.kill()
+                time.sleep(0.05)
+        finally:
+            process.kill()
 
     def cause(self) -> str:
         printed = "".join(self.printed)
@@ -108,8 +135,13 @@ class _Run:
                 return re.sub(r"^\[Errno \d+\] ", "", message)
             return f"{kind}: {message} (more in {self.out / log})"
         if any(error["exception"] == "LockException" for error in self.errors):
-            return f"Another run is at work in {self.out}. Wait for it, or choose another folder."
+            return (
+                f"Another run is at work in {self.out}. Wait for it, or choose another folder. "
+                f"If it was killed, delete {self.out / '.snakemake' / 'locks'}."
+            )
         step = f'The step "{self._label(self.failed[0])}"' if self.failed else "The workflow"
+        if self.failed and (said := self.failed[0]["message"]):  # by a cluster's executor
+            return f"{step} failed: {said.splitlines()[0].partition('For further error')[0]}"
         texts = [error["text"] for error in self.errors]
         if _KILLED.search("".join(texts)) or not (texts or printed.strip()):
             return f"{step} was killed, perhaps for lack of memory. The same command resumes."
@@ -135,7 +167,9 @@ class _Run:
             self.running.pop(event["job"], None)
             self.done += 1
         elif event["kind"] == "job_error":
-            self.failed.append(self.running.pop(event["job"], event))
+            self.failed.append(
+                self.running.pop(event["job"], event) | {"message": event["message"]}
+            )
         else:
             self.errors.append(event)
 

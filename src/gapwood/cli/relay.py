@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 import sys
 
 from gapwood.pipeline.jobs import end_with
@@ -16,6 +17,7 @@ def _relay(record: logging.LogRecord) -> bool:
     if kind in ("job_info", "job_error"):
         event = {"job": fields["jobid"], "rule": fields["rule_name"]}
         event |= {"wildcards": dict(fields.get("wildcards", {})), "log": list(fields["log"])}
+        event |= {"message": fields.get("rule_msg")}
     elif kind == "job_finished":
         event = {"job": fields["job_id"]}
     elif kind == "run_info":
@@ -30,8 +32,15 @@ def _relay(record: logging.LogRecord) -> bool:
     return True
 
 
+def _interrupt_once(*_: object) -> None:
+    """Ctrl-C comes from the terminal and from the launcher. The second would break off scancel."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main(owner: str, *arguments: str) -> None:
     end_with(int(owner))
+    signal.signal(signal.SIGINT, _interrupt_once)
     from snakemake import cli
     from snakemake.logging import logger
 

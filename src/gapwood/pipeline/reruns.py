@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import os
-import shlex
+import re
 import shutil
 import sys
 from collections.abc import Callable
@@ -53,8 +53,8 @@ def prepare_process() -> None:
     os.environ[OWNER] = str(os.getpid())
     os.environ["GAPWOOD_PATH"] = str(Path(__file__).parents[2])  # see envs/main.post-deploy.sh
     os.environ.setdefault("CONDA_CHANNELS", "conda-forge")  # a pin file cannot add its channel
-    if os.name == "posix" and shlex.quote(sys.executable) != sys.executable:
-        # Snakemake hands this path to a shell without quotes.
+    if re.search(r"[^\w:./-]", sys.executable.replace(os.sep, "/")):
+        # Snakemake hands this path to bash or cmd.exe without quotes.
         folder, sys.executable = os.path.split(sys.executable)
         os.environ["PATH"] = folder + os.pathsep + os.environ.get("PATH", os.defpath)
 
@@ -63,7 +63,7 @@ def clear_stale_locks(state: Path) -> None:
     """Removes the locks in Snakemake's folder `state` if no live run is using that folder.
 
     Each run holds a file lock, which the system drops however the run ends. Where there are no
-    such locks, Snakemake's stay, and it asks for --unlock.
+    such locks, those of a killed Snakemake stay.
     """
     with suppress(ImportError, OSError):
         import fcntl
