@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from gapwood.analysis.predictions import Policy, Predicted, prediction_columns, with_identifiers
+from gapwood.core.outcomes import family_for
 from gapwood.decide.costs import Costs
 
 
@@ -14,31 +15,39 @@ def two_classes(mean, lower, upper):
 
 def test_triage_follows_the_costs_of_the_chosen_event():
     predicted = two_classes([0.05, 0.2, 0.6], [0.01, 0.1, 0.45], [0.1, 0.3, 0.7])
-    second = prediction_columns(predicted, [0.0, 1.0], Policy(costs=Costs(miss=4)))
+    second = prediction_columns(predicted, family_for([0.0, 1.0]), Policy(costs=Costs(miss=4)))
     assert list(second["prediction"]) == ["0", "0", "1"]
     assert list(second["triage"]) == ["low", "moderate", "high"]
     assert list(second["expected_loss"])[::2] == [0.2, 0.4]
-    first = prediction_columns(predicted, [0, 1], Policy(event="0", costs=Costs(miss=4)))
+    first = prediction_columns(
+        predicted, family_for([0, 1]), Policy(event="0", costs=Costs(miss=4))
+    )
     assert list(first["lower_0"]) == [0.9, 0.7, 0.3]
     assert set(first["triage"]) == {"high"}
-    assert list(prediction_columns(predicted, [0, 1])["triage"]) == ["accept", "accept", "review"]
-    with pytest.raises(ValueError, match="none of the classes"):
-        prediction_columns(predicted, [0, 1], Policy(event=2))
+    assert list(prediction_columns(predicted, family_for([0, 1]))["triage"]) == [
+        "accept",
+        "accept",
+        "review",
+    ]
+    with pytest.raises(ValueError, match="no class 2"):
+        prediction_columns(predicted, family_for([0, 1]), Policy(event=2))
 
 
 def test_a_prevalence_moves_the_odds_and_the_prediction():
     policy = Policy(training_shares=(0.5, 0.5), prevalence=(0.9, 0.1))
-    row = prediction_columns(two_classes([0.75], [0.5], [0.9]), ["no", "yes"], policy).iloc[0]
+    row = prediction_columns(
+        two_classes([0.75], [0.5], [0.9]), family_for(["no", "yes"]), policy
+    ).iloc[0]
     assert list(row)[:4] == ["no", 0.25, 0.1, 0.5]
 
 
 def test_several_classes_with_and_without_an_event():
     mean = np.array([[0.1, 0.2, 0.7], [0.45, 0.15, 0.4]])
     predicted = Predicted(mean, mean - 0.05, mean + 0.05, np.array([[3.0, 2, 1]] * 2) / 7)
-    every = prediction_columns(predicted, list("abc"))
+    every = prediction_columns(predicted, family_for(list("abc")))
     assert list(every["triage"]) == ["accept", "review"]
     assert list(every.iloc[0, -6:-1]) == [0.7, 0.65, 0.75, 0.428571, 0.142857]
-    one = prediction_columns(predicted, list("abc"), Policy(event="b"))
+    one = prediction_columns(predicted, family_for(list("abc")), Policy(event="b"))
     assert list(one)[1:6] == [
         "probability_b",
         "lower_b",
@@ -48,11 +57,11 @@ def test_several_classes_with_and_without_an_event():
     ]
 
 
-def test_amounts_against_a_limit_or_the_usual_width():
+def test_intervals_against_a_limit_or_the_usual_width():
     predicted = Predicted(np.array([1, 5, 9.0]), np.array([0, 2, 8.0]), np.array([2, 8, 10.0]))
-    by_limit = prediction_columns(predicted, None, Policy(limit=6))
+    by_limit = prediction_columns(predicted, family_for(None), Policy(limit=6))
     assert list(by_limit["triage"]) == ["low", "moderate", "high"]
-    by_width = prediction_columns(predicted, None, Policy(usual_width=2))
+    by_width = prediction_columns(predicted, family_for(None), Policy(usual_width=2))
     assert list(by_width["triage"]) == ["accept", "review", "accept"]
 
 

@@ -10,7 +10,7 @@ from gapwood.cli import main
 TARGET, EVENT = '=bad {x} "$y$" <script>', "=1+1 <b>да</b>"
 NUMBER, LABEL = "<script>alert('$HOME')</script> 收入 {0}", "@job {wildcards.table} ήλιος"
 FILES = "report.html", "predictions.csv", "work_list.csv", "model.gapwood"
-LIGHT = "--model", "light", "--folds", "2", "--cores", "1"
+LIGHT = "--model", "light", "--folds", "2"
 
 
 class Page(HTMLParser):

@@ -76,7 +76,7 @@ def test_it_gives_what_the_study_would_and_text_stays_text(study, predict, tmp_p
     (tmp_path / "scores.csv").write_text(printed.out, encoding="utf-8")
     scores, model = read_table(tmp_path / "scores.csv"), gapwood.load(study).estimator_
     predicted = predict_rows(model, rows.replace(-999, np.nan), POLICY.level)
-    expected = prediction_columns(predicted, model.classes_, POLICY)
+    expected = prediction_columns(predicted, model.family_, POLICY)
     assert list(scores.pop("file_row")) == list(range(2, 42))
     assert list(scores.pop("loan id")) == list(rows["loan id"])
     assert scores.to_dict("list") == expected.to_dict("list")

@@ -20,13 +20,7 @@ def table_file(wildcards):
 
 
 def study_seed(step):
-    """Not by the entry's name, so that the command and config.yaml give the same results."""
-
-    def of(wildcards):
-        own = entry(wildcards).seed
-        return derive_seed(SETTINGS.seed if own is None else own, "analyse", step)
-
-    return of
+    return lambda wildcards: entry(wildcards).seed_of(step, SETTINGS.seed)
 
 
 def study_fits(wildcards):

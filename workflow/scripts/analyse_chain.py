@@ -1,5 +1,5 @@
 from gapwood.analysis.fitting import sample_chains
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.settings import CHAIN_JOBS
 from gapwood.pipeline.jobs import logged
 

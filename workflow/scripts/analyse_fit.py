@@ -1,5 +1,5 @@
 from gapwood.analysis.fitting import fit_parts
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.preparation import Prepared
 from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:

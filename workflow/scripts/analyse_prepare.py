@@ -1,4 +1,4 @@
-from gapwood.analysis.preparing import prepare
+from gapwood.analysis.preparation import prepare
 from gapwood.analysis.settings import Analysis
 from gapwood.pipeline.jobs import logged
 

@@ -1,5 +1,6 @@
-from gapwood.analysis.explained import Explained, WorkList
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.explanation import Explained
+from gapwood.analysis.information import WorkList
+from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.results import write_results
 from gapwood.analysis.settings import Analysis

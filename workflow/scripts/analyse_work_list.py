@@ -1,5 +1,5 @@
 from gapwood.analysis.information import rank_gaps
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.settings import Analysis
 from gapwood.pipeline.jobs import logged
 

@@ -1,33 +1,37 @@
-"""Fits each part's stack, and an imputer if there are gaps."""
+"""Each part's stack, and an imputer if there are gaps: fitted, saved and read back."""
 
 import pickle
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gapwood.analysis.prepared import IMPUTER, MODEL, Prepared, part_name, some_of
-from gapwood.ensemble.members import default_members
+from gapwood.analysis.predictions import Predicted
+from gapwood.analysis.preparation import Prepared, some_of
+from gapwood.analysis.splitting import UNLABELLED
 from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
 from gapwood.missing.mice import MICE
-from gapwood.parallel import progress_bar
 from gapwood.pipeline.seeds import derive_seed
-from gapwood.storage.files import save
+from gapwood.storage.files import load, save
 
+MODEL, IMPUTER = "model.gapwood", "imputer.gapwood"
+_STACKS = {
+    "binary": StackedClassifier,
+    "multiclass": StackedClassifier,
+    "continuous": StackedRegressor,
+}
 _IMPUTER_ROWS, _IMPUTER_COLUMNS = 20_000, 200
 _LIGHT_BART = {"n_trees": 20, "n_chains": 2, "n_burn": 150, "n_draws": 50, "thin": 2}
 
+Fits = Sequence[str | Path]
+"""The folders that `fit_parts` filled."""
 
-def make_stack(for_classes: bool, size: str, seed: int) -> Any:
-    """`size` is the setting `model`."""
-    stack = StackedClassifier if for_classes else StackedRegressor
-    if size == "default":
-        return stack(random_state=seed, progress=False)
-    members = default_members(for_classes)
-    members["bart"].set_params(**_LIGHT_BART)
-    light = {name: members[name] for name in ("bart", "boosting", "linear")}
-    return stack(light, n_folds=2, random_state=seed, progress=False)
+
+def part_name(part: int) -> str:
+    return "final" if part == UNLABELLED else f"fold{part + 1}"
 
 
 def fit_parts(
@@ -39,24 +43,26 @@ def fit_parts(
     chains: Sequence[str | Path] = (),
 ) -> None:
     """Fits "all" parts or the one named, each into a subfolder. `chains` are that one's files."""
-    parts = _parts(data, which)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    with progress_bar(len(parts), "fits done", True) as progress:
-        for part in parts:
-            (own := Path(folder, part_name(part))).mkdir(exist_ok=True)
-            rows, own_seed = data.trained_on(part), derive_seed(seed, part_name(part))
-            stack, X, y = _posed(data, rows, size, own_seed)
-            sampled = [pickle.loads(Path(path).read_bytes()) for path in chains]
-            save(stack.fit(X, y, groups=data.units[rows], parts=sampled), own / MODEL)
-            used = np.sort(
-                np.argsort(-stack.feature_importances_, kind="stable")[:_IMPUTER_COLUMNS]
-            )
-            del stack, X
-            if data.X.isna().any(axis=None):
-                some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(own_seed))
-                imputer = MICE(n_sweeps=5, random_state=own_seed, progress=False)
-                save(imputer.fit(data.finite.iloc[some, used]), own / IMPUTER)
-            progress.advance(1)
+    for part in _parts(data, which):
+        fit_part(data, part, Path(folder, part_name(part)), size, seed, chains)
+
+
+def fit_part(
+    data: Prepared, part: int, folder: Path, size: str, seed: int, chains: Sequence[str | Path] = ()
+) -> None:
+    """`size` is the setting `model`."""
+    folder.mkdir(exist_ok=True)
+    rows, seed = data.trained_on(part), derive_seed(seed, part_name(part))
+    stack, X, y = _unfitted(data, rows, size, seed)
+    sampled = [pickle.loads(Path(path).read_bytes()) for path in chains]
+    save(stack.fit(X, y, groups=data.units[rows], parts=sampled), folder / MODEL)
+    used = np.sort(np.argsort(-stack.feature_importances_, kind="stable")[:_IMPUTER_COLUMNS])
+    del stack, X
+    if data.X.isna().any(axis=None):
+        some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(seed))
+        imputer = MICE(n_sweeps=5, random_state=seed, progress=False)
+        save(imputer.fit(data.finite.iloc[some, used]), folder / IMPUTER)
 
 
 def sample_chains(
@@ -65,7 +71,9 @@ def sample_chains(
     """One share of a part's BART chains. The file lasts only until `fit_parts` has read it."""
     sampled = None
     for part in _parts(data, which):
-        stack, X, y = _posed(data, data.trained_on(part), size, derive_seed(seed, part_name(part)))
+        stack, X, y = _unfitted(
+            data, data.trained_on(part), size, derive_seed(seed, part_name(part))
+        )
         sampled = stack.sample_part(X, y, share, n_shares)
     Path(path).write_bytes(pickle.dumps(sampled))
 
@@ -75,7 +83,55 @@ def _parts(data: Prepared, which: str) -> list[int]:
     return [part for part in data.parts if which in ("all", part_name(part))]
 
 
-def _posed(data: Prepared, rows: np.ndarray, size: str, seed: int) -> tuple[Any, Any, np.ndarray]:
-    classes = data.design.classes
-    y = data.y[rows] if classes is None else np.array(classes, dtype=object)[data.y[rows]]
-    return make_stack(classes is not None, size, seed), data.X.iloc[rows], y
+def _unfitted(
+    data: Prepared, rows: np.ndarray, size: str, seed: int
+) -> tuple[Any, pd.DataFrame, Any]:
+    stack = _STACKS[data.family.name](random_state=seed, progress=False)
+    if size == "light":
+        members = stack.get_params()
+        members["bart"].set_params(**_LIGHT_BART)
+        light = {name: members[name] for name in ("bart", "boosting", "linear")}
+        stack.set_params(estimators=light, n_folds=2)
+    return stack, data.X.iloc[rows], data.family.decode(data.y[rows])
+
+
+class Fitted:
+    """A fit read back, speaking of all the study's outputs even if its rows lacked a rare class."""
+
+    def __init__(self, data: Prepared, fits: Fits, part: int) -> None:
+        self._folder = next(filter(Path.is_dir, (Path(own, part_name(part)) for own in fits)))
+        self.model, self.baseline = load(self._folder / MODEL), data.baseline(part)
+        self._known = [list(data.family.labels).index(own) for own in self.model.family_.labels]
+
+    @cached_property
+    def imputer(self) -> Any:
+        return load(self._folder / IMPUTER)
+
+    @property
+    def imputable(self) -> list[str]:
+        """The columns that the imputer knows: of a wide table, those that the model uses most."""
+        return [column.name for column in self.imputer.schema_.columns if not column.empty]
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        """(rows, outputs)."""
+        return self._widened(self.model.family_.outputs(self.model, X))
+
+    def screen(self, X: pd.DataFrame) -> np.ndarray:
+        """A quick likeness of `predict`."""
+        return self._widened(self.model.family_.outputs(self.model.members_["boosting"], X))
+
+    def in_full(self, X: pd.DataFrame, level: float) -> tuple[Predicted, dict[str, np.ndarray]]:
+        """The stack's figures and each member's own, shaped (rows, outputs)."""
+        summary, members = self.model.predict_with_members(X, level)
+        mean, lower, upper = map(self._widened, summary[:3])
+        predicted = Predicted(mean, lower, upper, summary.uncertainty.to_numpy())
+        return predicted, {name: self._widened(own) for name, own in members.items()}
+
+    def _widened(self, values: np.ndarray) -> np.ndarray:
+        # A class that training never showed keeps its share of the baseline.
+        wide, unknown = (
+            np.tile(self.baseline, (len(values), 1)),
+            np.delete(self.baseline, self._known),
+        )
+        wide[:, self._known] = values.reshape(len(values), -1) * (1 - unknown.sum())
+        return wide

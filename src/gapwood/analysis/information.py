@@ -1,65 +1,77 @@
 """Which missing cells are most worth collecting, judged by the fit that did not see their row."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import WorkList
-from gapwood.analysis.fitted import Fits, Fitted
-from gapwood.analysis.policy import choose_event, make_policy
-from gapwood.analysis.prepared import UNLABELLED, Prepared
+from gapwood.analysis.fitting import Fits, Fitted
+from gapwood.analysis.policy import make_policy, watched_family
+from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.settings import Analysis
+from gapwood.analysis.splitting import UNLABELLED
+from gapwood.core.outcomes import Family
 from gapwood.decide.costs import Costs
 from gapwood.decide.information import gap_information
 from gapwood.decide.prevalence import at_prevalence
 from gapwood.parallel import progress_bar
-from gapwood.stats.entropy import entropy
 
 MOST_CELLS = 200_000
 _TRIALS, _DRAWS = 50_000, (8, 32)
 
 
+class WorkList(NamedTuple):
+    """`row` counts the table's rows from 0."""
+
+    cells: pd.DataFrame  # row, column, value; the most valuable first
+    rows: pd.DataFrame  # row, share (of its uncertainty that gaps cause)
+
+    def write(self, folder: str | Path) -> None:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, table in self._asdict().items():
+            table.to_parquet(Path(folder, f"{name}.parquet"), index=False)
+
+    @classmethod
+    def read(cls, folder: str | Path) -> Self:
+        return cls(*(pd.read_parquet(Path(folder, f"{name}.parquet")) for name in cls._fields))
+
+
 class _AsDecided:
-    """A fit as decisions see it: at the stated prevalence, and with the event against the rest."""
+    """A fit as decisions see it: at the stated prevalence, and with the event against the rest.
 
-    def __init__(self, fitted: Fitted, prevalence: Any, event: int | None) -> None:
-        self.fitted, self.prevalence, self.event = fitted, prevalence, event
-        self.classes_ = np.arange(len(fitted.average) if event is None else 2)
+    It names no columns, as the imputer may know only some of them.
+    """
 
-    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        shares = self.fitted.predict(X)
-        if self.prevalence is not None:
-            shares = at_prevalence(shares, self.fitted.average, self.prevalence)
-        if self.event is None:
-            return shares
-        return np.column_stack([1 - shares[:, self.event], shares[:, self.event]])
+    def __init__(self, fitted: Fitted, family: Family, prevalence: Any) -> None:
+        self._fitted, self._family, self._prevalence = fitted, family, prevalence
+        self.family_, self.predict_uncertainty = family.decided, fitted.model.predict_uncertainty
+        self.classes_ = self.family_.labels
 
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        predictions = self._fitted.predict(X)
+        if self._prevalence is not None:
+            predictions = at_prevalence(predictions, self._fitted.baseline, self._prevalence)
+        return self._family.as_decided(predictions)
 
-class _AsAmounts:
-    """A regressor that names no columns, as the imputer may know only some of them."""
-
-    def __init__(self, fitted: Fitted) -> None:
-        self.predict, self.predict_uncertainty = fitted.predict, fitted.model.predict_uncertainty
+    predict_proba = predict
 
 
 def rank_gaps(data: Prepared, fits: Fits, settings: Analysis) -> WorkList:
     """Values are in the user's costs if there are any, and else in log loss or squared error."""
-    policy, (event, _) = make_policy(data, settings), choose_event(data, settings.event)
+    policy, (family, _) = make_policy(data, settings), watched_family(data, settings.event)
     costs, gaps = policy.costs if settings.costs else None, data.X.isna()
     row_gaps = gaps.to_numpy().sum(axis=1) * (data.folds >= UNLABELLED)
     cells, shares = [], []
     n_draws = int(np.clip(_TRIALS // max(row_gaps.sum(), 1), *_DRAWS))
-    with progress_bar(len(data.parts), "models asked", True) as progress:
+    with progress_bar(len(data.parts), "Valuing the gaps") as progress:
         for part in data.parts:
             progress.advance(1)
             if not row_gaps[rows := data.scored_by(part)].any():
                 continue
             fit, portion = Fitted(data, fits, part), row_gaps[rows].sum() / row_gaps.sum()
-            model: Any = _AsAmounts(fit)
-            if data.design.classes:
-                model = _AsDecided(fit, policy.prevalence, event)
-            n_gaps = gaps[fit.fillable].iloc[rows].sum(axis=1)
+            model = _AsDecided(fit, family, policy.prevalence)
+            n_gaps = gaps[fit.imputable].iloc[rows].sum(axis=1)
             if (n_gaps := n_gaps[n_gaps > 0]).empty:
                 continue
             if n_gaps.sum() > (allowed := MOST_CELLS * portion):
@@ -71,7 +83,7 @@ def rank_gaps(data: Prepared, fits: Fits, settings: Analysis) -> WorkList:
                 fit.imputer,
                 data.finite.iloc[n_gaps.index],
                 costs,
-                columns=fit.fillable,
+                columns=fit.imputable,
                 n_draws=n_draws,
                 progress=False,
             )
@@ -84,11 +96,8 @@ def rank_gaps(data: Prepared, fits: Fits, settings: Analysis) -> WorkList:
     return WorkList(ranked[["row", "column", "value"]], pd.concat(shares))
 
 
-def _doubt(model: Any, X: pd.DataFrame, costs: Costs | None) -> np.ndarray:
+def _doubt(model: _AsDecided, X: pd.DataFrame, costs: Costs | None) -> np.ndarray:
     """A row's expected loss, which is the most that its gaps could be worth."""
-    if not isinstance(model, _AsDecided):
-        return model.predict_uncertainty(X)["total"].to_numpy()
-    shares = model.predict_proba(X)
-    if costs is None:
-        return entropy(shares)
-    return costs.least_loss(shares[:, 1])
+    return (
+        model.family_.doubt(model, X) if costs is None else costs.least_loss(model.predict(X)[:, 1])
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from gapwood.analysis.predictions import Policy, numbered, predict_rows, prediction_columns
+from gapwood.core.outcomes import family_of
 from gapwood.settings import check_level
 from gapwood.storage.files import ModelFile
 from gapwood.table.columns import Column
@@ -50,7 +51,7 @@ class Scorer:
             predicted = predict_rows(self.model, X, self.policy.level)
             self.drift.add(X)
             self.decisions = [note for note in chunk.reading.decisions if not note.routine]
-            own = prediction_columns(predicted, getattr(self.model, "classes_", None), self.policy)
+            own = prediction_columns(predicted, family_of(self.model), self.policy)
             yield numbered(chunk.rows, chunk.typed[copied], own)
 
     def _reading(self, file: Path, ids: Sequence[str], options: dict[str, Any]) -> Reading:

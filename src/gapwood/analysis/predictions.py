@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gapwood.core.outcomes import Family, family_of
 from gapwood.decide.costs import Costs
 from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
 from gapwood.decide.triage import RISKS, triage
-from gapwood.table.columns import level_name
 from gapwood.table.wording import rounded
-
-_WIDE = 2.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Policy:
 
 
 class Predicted(NamedTuple):
-    """Shaped (rows, classes), or (rows,) for amounts. None where a model has no such method."""
+    """As an estimator gives them, or (rows, outputs). None where a model has no such method."""
 
     mean: np.ndarray
     lower: Any = None
@@ -55,19 +53,31 @@ DEFAULT_POLICY = Policy()
 def predict_rows(model: Any, X: Any, level: float = 0.9) -> Predicted:
     """The model's own figures, before any costs or prevalence."""
     if not hasattr(model, "predict_summary"):
-        return Predicted(model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X))
+        return Predicted(getattr(model, family_of(model).method)(X))
     mean, lower, upper, parts = model.predict_summary(X, level)
     return Predicted(mean, lower, upper, parts[["total", "aleatoric", "epistemic"]].to_numpy())
 
 
 def prediction_columns(
-    predicted: Predicted, classes: Any = None, policy: Policy = DEFAULT_POLICY
+    predicted: Predicted, family: Family, policy: Policy = DEFAULT_POLICY
 ) -> pd.DataFrame:
     """Prediction, probabilities, interval, uncertainty and triage. docs/commands.md has each."""
-    if classes is None:
-        figures, decisions = _for_amounts(predicted, policy)
-    else:
-        figures, decisions = _for_classes(predicted, np.asarray(classes), policy)
+    if policy.event is not None:
+        family = family.watching(family.output_named(policy.event))
+    mean: Any
+    mean, lower, upper = (
+        part if part is None else np.reshape(part, (-1, family.n_outputs)) for part in predicted[:3]
+    )
+    if policy.prevalence is not None:
+        shares = policy.training_shares, policy.prevalence
+        if lower is not None:
+            lower, upper = interval_at_prevalence(lower, upper, mean, *shares)
+        mean = at_prevalence(mean, *shares)
+    decisions = {}
+    if lower is not None:
+        lower, upper = family.interval(mean, lower, upper)
+        decisions = _decisions(family, mean, lower, upper, policy)
+    figures = family.columns(mean, lower, upper)
     if predicted.uncertainty is not None:
         total, _, epistemic = rounded(np.asarray(predicted.uncertainty)).T
         figures |= {"uncertainty": total, "uncertainty_from_model": epistemic}
@@ -93,66 +103,19 @@ def numbered(file_rows: Any, identifiers: pd.DataFrame, columns: pd.DataFrame) -
     return joined[["file_row", *joined.columns.drop("file_row")]]
 
 
-def _for_classes(
-    predicted: Predicted, classes: np.ndarray, policy: Policy
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    mean, lower, upper, _ = predicted
-    if policy.prevalence is not None:
-        shares = policy.training_shares, policy.prevalence
-        if lower is not None:
-            lower, upper = interval_at_prevalence(lower, upper, mean, *shares)
-        mean = at_prevalence(mean, *shares)
-    if lower is not None:  # a few extreme draws can carry a mean outside their central interval
-        lower, upper = np.minimum(lower, mean), np.maximum(upper, mean)
-    names, event = _class_names(classes), _event(classes, policy.event)
-    figures = {"prediction": np.array(names, dtype=object)[mean.argmax(axis=1)]}
-    others = [k for k in range(len(names)) if k != event]
-    for k in others if event is None else [event, *others * (len(others) > 1)]:
-        figures[f"probability_{names[k]}"] = rounded(mean[:, k])
-        if lower is not None and event in (None, k):
-            figures[f"lower_{names[k]}"] = rounded(lower[:, k])
-            figures[f"upper_{names[k]}"] = rounded(upper[:, k])
-    if lower is None:
-        return figures, {}
-    if event is not None and policy.costs is not None:
+def _decisions(
+    family: Family, mean: np.ndarray, lower: np.ndarray, upper: np.ndarray, policy: Policy
+) -> dict[str, Any]:
+    if (event := family.event) is not None and policy.costs is not None:
         cases = triage(mean[:, event], lower[:, event], upper[:, event], policy.costs)
-        return figures, {
+        return {
             "triage": cases["risk"].to_numpy(dtype=object),
             "action": cases["action"].to_numpy(dtype=object),
             "expected_loss": rounded(cases["expected_loss"].to_numpy()),
         }
-    first, second = np.argsort(-mean, axis=1, kind="stable")[:, :2].T
-    rows = np.arange(len(mean))
-    return figures, _for_review(lower[rows, first] <= upper[rows, second])
-
-
-def _for_amounts(predicted: Predicted, policy: Policy) -> tuple[dict[str, Any], dict[str, Any]]:
-    mean, lower, upper, _ = predicted
-    if lower is None:
-        return {"prediction": mean}, {}
-    figures = {"prediction": mean, "lower": lower, "upper": upper}
     if policy.limit is not None:
-        risk = 1 + (lower > policy.limit).astype(np.intp) - (upper < policy.limit)
-        return figures, {"triage": np.array(RISKS, dtype=object)[risk]}
-    if policy.usual_width is not None:
-        return figures, _for_review(upper - lower > _WIDE * policy.usual_width)
-    return figures, {}
-
-
-def _for_review(doubtful: np.ndarray) -> dict[str, Any]:
+        risk = 1 + (lower[:, 0] > policy.limit).astype(np.intp) - (upper[:, 0] < policy.limit)
+        return {"triage": np.array(RISKS, dtype=object)[risk]}
+    if (doubtful := family.needs_review(mean, lower, upper, policy.usual_width)) is None:
+        return {}
     return {"triage": np.array(["accept", "review"], dtype=object)[doubtful.astype(np.intp)]}
-
-
-def _class_names(classes: np.ndarray) -> list[str]:
-    names = [level_name(label) for label in pd.Index(classes, tupleize_cols=False)]
-    return names if len(set(names)) == len(names) else [repr(label) for label in classes]
-
-
-def _event(classes: np.ndarray, event: Any) -> int | None:
-    if event is None:
-        return 1 if len(classes) == 2 else None
-    names = _class_names(classes)
-    for k, label in enumerate(classes):
-        if label == event or names[k] == level_name(event):
-            return k
-    raise ValueError(f"The event {event!r} is none of the classes {names}.")

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.analysis.prepared import UNDATED, Prepared, some_of
+from gapwood.analysis.preparation import Prepared, some_of
+from gapwood.analysis.splitting import UNDATED
+from gapwood.core.outcomes import Family
 from gapwood.decide.explain_rules import learn_rules
 from gapwood.stats import clustered
 
 _MOST_CELLS = 2_000_000
 
 
-def held_out_rules(data: Prepared, event: int | None, rng: np.random.Generator) -> dict[str, Any]:
-    """Each rule's support and rate: of the event, of the rule's own class, or the mean amount."""
+def held_out_rules(data: Prepared, family: Family, rng: np.random.Generator) -> dict[str, Any]:
+    """Each rule's support, and the observed mean of the output that it speaks of."""
     n_folds = data.folds.max() + 1
     counting = np.flatnonzero(data.folds >= (n_folds + (data.design.time is None)) // 2)
     finding = np.setdiff1d(data.labelled, counting)
@@ -23,19 +25,18 @@ def held_out_rules(data: Prepared, event: int | None, rng: np.random.Generator) 
     summary = {"found_on": len(finding), "counted_on": len(counting), "rules": []}
     if not len(finding):
         return summary
-    y = data.y if event is None else (data.y == event).astype(int)
+    y = family.decided_y(data.y)
     rules = learn_rules(data.X.iloc[finding], y[finding])
     found, followed = (rules.assign(data.X.iloc[rows]) for rows in (finding, counting))
     table: list[dict[str, Any]] = []
     for k, conditions in enumerate(rules.conditions):
-        rows, label = counting[followed == k], event
-        if data.design.classes and event is None:
-            label = int(np.bincount(y[finding[found == k]]).argmax())
-        outcome = data.y[rows] if label is None else data.y[rows] == label
+        rows = counting[followed == k]
+        label = int(family.focus(family.baseline(data.y[finding[found == k]])[None])[0])
+        outcome = family.observed(data.y[rows], label)
         rate = clustered.level_of(outcome, data.clusters[rows]) if len(rows) else [np.nan] * 3
         table.append(
             {"conditions": conditions, "class": label, "rows": len(rows)}
             | dict(zip(("value", "lower", "upper"), rate, strict=True))
         )
-    table.sort(key=lambda rule: (rule["class"] or 0, not rule["rows"], -rule["value"]))
+    table.sort(key=lambda rule: (rule["class"], not rule["rows"], -rule["value"]))
     return summary | {"rules": table if len(table) > 1 else []}

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.fitted import Fitted
-from gapwood.analysis.prepared import Prepared, some_of
+from gapwood.analysis.fitting import Fitted
+from gapwood.analysis.preparation import Prepared, some_of
+from gapwood.core.outcomes import Family
 from gapwood.missing.mice import MICE
 from gapwood.missing.sensitivity import sensitivity_sweep, tipping_points
 from gapwood.table.wording import quoted, value_text
@@ -21,7 +22,7 @@ _LINK_ROWS, _LINK_COLUMNS, _LEAST_LINK_ROWS = 3000, 6, 50
 
 
 def sensitivity(
-    data: Prepared, fit: Fitted, ranked: list[int], event: int | None, rng: np.random.Generator
+    data: Prepared, fit: Fitted, ranked: list[int], family: Family, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
     """For the most important columns that have gaps. `ranked` holds positions of predictors."""
     names = [data.design.predictors[j] for j in ranked]
@@ -33,26 +34,26 @@ def sensitivity(
         if min(n_gaps[name], len(known) - n_gaps[name]) >= _LEAST_ROWS
         and known[name].dtype.kind != "M"
         and known[name].nunique() > 1
-        and name in fit.fillable
+        and name in fit.imputable
     ]
     found = []
     for name in gappy[:_COLUMNS]:
         rows = some_of(data.labelled[known[name].isna()], _ROWS, rng)
         X, is_number = data.finite.iloc[rows], known[name].dtype.kind == "f"
         step = _spread(known[name].dropna()) if is_number else None
-        fills = _fills(X, fit, known[name], step)
-        changed = pd.concat([X] * (len(fills) + 1), ignore_index=True)
-        changed[name] = pd.concat([X[name], *fills.values()], ignore_index=True)
-        predicted = fit.predict(changed).reshape(len(fills) + 1, len(X), -1)
+        assumed = _assumed_values(X, fit, known[name], step)
+        changed = pd.concat([X] * (len(assumed) + 1), ignore_index=True)
+        changed[name] = pd.concat([X[name], *assumed.values()], ignore_index=True)
+        predicted = fit.predict(changed).reshape(len(assumed) + 1, len(X), -1)
         likeliest = predicted.argmax(axis=2)
         found.append(
             {
                 "column": name,
                 "gaps": int(n_gaps[name]),
-                "assumptions": ["left missing", *fills],
+                "assumptions": ["left missing", *assumed],
                 "means": predicted.mean(axis=1).tolist(),
                 "changed": (likeliest != likeliest[0]).mean(axis=1).tolist(),
-                "link": step and _link(data, name, names, step, event, rng),
+                "link": step and _link(data, name, names, step, family, rng),
             }
         )
     return found
@@ -65,7 +66,7 @@ def _spread(values: pd.Series) -> float:
     return float(np.ceil(spread)) if (values % 1 == 0).all() else spread
 
 
-def _fills(
+def _assumed_values(
     X: pd.DataFrame, fit: Fitted, cells: pd.Series, step: float | None
 ) -> dict[str, pd.Series]:
     if step is None:
@@ -89,11 +90,11 @@ def _link(
     name: str,
     ranked: list[str],
     step: float,
-    event: int | None,
+    family: Family,
     rng: np.random.Generator,
 ) -> dict[str, Any] | None:
     """The tipping points of the target's slope on a column, given the other leading numbers."""
-    if data.design.classes and event is None:
+    if len(family.watched) > 1:  # no one direction
         return None
     rows = some_of(data.one_of_each_unit(data.labelled), _LINK_ROWS, rng)
     numbers = [other for other in ranked if data.X[other].dtype.kind in "iuf" and other != name]
@@ -104,7 +105,7 @@ def _link(
     if name not in table or not table[name].isna().any():
         return None
     table = table.set_axis(range(table.shape[1]), axis=1)
-    table[table.shape[1]] = data.y[rows] if event is None else (data.y[rows] == event) * 1.0
+    table[table.shape[1]] = family.observed(data.y[rows], family.watched[0]) * 1.0
     sweep = sensitivity_sweep(
         table,
         _slope,

@@ -7,8 +7,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from gapwood.analysis.prepared import EARLIEST, UNDATED
-from gapwood.stats.folds import strata_of, stratified_folds
+from gapwood.stats.folds import stratified_folds
+
+UNLABELLED, EARLIEST, UNDATED = -1, -2, -3
+"""The folds of rows that no fold tests. The last two arise only with folds by time."""
 
 _STRETCHES = 40
 
@@ -28,10 +30,10 @@ def joined(*partitions: np.ndarray) -> np.ndarray:
 
 
 def random_folds(
-    y: np.ndarray, units: np.ndarray, n_folds: int, rng: np.random.Generator
+    strata: np.ndarray, units: np.ndarray, n_folds: int, rng: np.random.Generator
 ) -> np.ndarray:
     groups = units if np.bincount(units).max() > 1 else None
-    return stratified_folds(strata_of(y), n_folds, groups, rng)
+    return stratified_folds(strata, n_folds, groups, rng)
 
 
 def moments(cells: pd.Series) -> np.ndarray:

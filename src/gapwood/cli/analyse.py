@@ -1,4 +1,4 @@
-"""`gapwood analyse`: the workflow's study of one table, run in a folder of its own."""
+"""`gapwood analyse`: the study of one table, in a folder from which a stopped run resumes."""
 
 import argparse
 import os
@@ -7,21 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from gapwood.cli.console import tell
 from gapwood.cli.options import add_list, add_reading, add_running, whole_number
-from gapwood.cli.out_folder import out_folder
+from gapwood.pipeline.out_folder import out_folder
 
 if TYPE_CHECKING:
     from gapwood.analysis.settings import Analysis
 
-_NAME = "table"
-_FILES = "report.html", "predictions.csv", "work_list.csv", "model.gapwood"
-_LABELS = {
-    "analyse_prepare": "Forming the folds",
-    "analyse_chain": "Sampling trees ({part}, chain {chain})",
-    "analyse_fit": "Fitting the models",
-    "analyse_explain": "Testing and explaining them",
-    "analyse_work_list": "Ranking the gaps to fill",
-    "analyse_report": "Writing the report",
-}
 _COSTS = {
     "miss": "of not acting on a row with the event (default 5)",
     "false_alarm": "of acting on a row without it (default 1)",
@@ -69,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     study.add_argument("--model", choices=["default", "light"], help="light is for a first look")
     study.add_argument("--seed", type=whole_number(0), metavar="N", help="default 1")
     study.add_argument(
-        "--split-jobs", choices=["folds", "chains"], help="make each of these a job of its own"
+        "--split-jobs", choices=["folds", "chains"], help="for the workflow: no effect here"
     )
 
     deciding = parser.add_argument_group("decisions (changing these refits nothing)")
@@ -96,35 +86,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from gapwood.cli.launch import launch
-
     settings = _settings(arguments)
-    summary = _check(settings)
-    made = f"reports/analyse/{_NAME}"
+    if arguments.cores:
+        from gapwood.pipeline.jobs import keep_to
+
+        keep_to(arguments.cores)
+    from gapwood.analysis.study import FILES, checked_table, run_stages
+
+    say = (lambda line: None) if arguments.quiet else tell
+    data = checked_table(settings)
     with out_folder(
-        arguments.out, files=_FILES, folders=["results", "reports"], inputs=[arguments.file]
+        arguments.out, files=FILES, folders=["results"], inputs=[arguments.file]
     ) as out:
-        if not arguments.quiet:
-            for line in summary:
-                tell(line)
-        launch(
-            out.path,
-            [f"{made}/{name}" for name in _FILES],
-            {"analyse": {_NAME: settings.model_dump(exclude_defaults=True)}},
-            cores=arguments.cores,
-            labels=_LABELS,
-            quiet=arguments.quiet,
-        )
-        for name in _FILES:
-            out.copy(f"{made}/{name}", name)
-    findings = (out.path / "results" / "analyse" / _NAME / "findings.txt").read_text("utf-8")
-    for line in findings.splitlines():
-        if line.startswith("! "):
-            tell(f"warning: {line[2:]}")
-        elif not arguments.quiet:
-            tell(line)
-    if not arguments.quiet:
-        tell(f"Open {out.path / _FILES[0]}. Beside it are {', '.join(_FILES[1:])}.")
+        work = out.path / "results" / "analyse" / "table"
+        results = run_stages(data, settings, work, out.file, say)
+    for finding in results.findings:
+        (tell if finding.is_warning else say)("warning: " * finding.is_warning + finding.headline)
+    say(f"Open {out.path / FILES[0]}. Beside it are {', '.join(FILES[1:])}.")
 
 
 def _share(text: str) -> float:
@@ -146,8 +124,6 @@ def _prevalence(given: list[str]) -> float | dict[str, float]:
 
 
 def _settings(arguments: argparse.Namespace) -> "Analysis":
-    from pydantic import ValidationError
-
     from gapwood.analysis.settings import Analysis
 
     given: dict[str, Any] = {
@@ -162,36 +138,4 @@ def _settings(arguments: argparse.Namespace) -> "Analysis":
         given["costs"] = costs
     if arguments.prevalence:
         given["prevalence"] = _prevalence(arguments.prevalence)
-    try:
-        return Analysis(**given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name, reason = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
-        if name == "prevalence":
-            reason = "a share must lie between 0 and 1, such as 0.03 or 3%"
-        elif name == "costs":
-            name = " ".join(["the cost", *map(str, fault["loc"][1:])])
-        raise ValueError(f"{name}: {reason}.") from None
-
-
-def _check(settings: "Analysis") -> list[str]:
-    """Refuses bad input before any work starts, and otherwise says what will be studied."""
-    from gapwood.analysis.policy import make_policy
-    from gapwood.analysis.preparing import prepare
-    from gapwood.pipeline.seeds import derive_seed
-    from gapwood.table.reading import Reading
-    from gapwood.table.wording import counted, listed
-
-    seed = 1 if settings.seed is None else settings.seed
-    data = prepare(settings, derive_seed(seed, "analyse", "prepare"))
-    design, policy = data.design, make_policy(data, settings)
-    if settings.subgroup is not None:
-        Reading.from_dict(design.reading).find(settings.subgroup)
-    kind = f"{len(design.classes)} classes" if design.classes else "an amount"
-    if policy.event is not None:
-        kind += f"; the event is {policy.event}"
-    size = f"{counted(len(design.predictors), 'column')} and {counted(len(data.frame), 'row')}"
-    lines = [f"Predicting {design.target} ({kind}) from {size}."]
-    if aside := [f"{name} ({why['kind']})" for name, why in design.set_aside.items()]:
-        lines.append(f"Set aside: {listed(aside, 8)}.")
-    return lines
+    return Analysis.checked(given)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gapwood.cli import options
 from gapwood.cli.console import printable
-from gapwood.cli.out_folder import OutFolder, out_folder
+from gapwood.pipeline.out_folder import OutFolder, out_folder
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from gapwood.cli import options
 from gapwood.cli.console import tell
-from gapwood.cli.out_folder import check_out_file
+from gapwood.pipeline.out_folder import check_out_file
 
 if TYPE_CHECKING:
     import pandas as pd

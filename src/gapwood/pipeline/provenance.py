@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from gapwood.pipeline.receipts import checksum, environment
 from gapwood.sources import project_root
 
 Receipt = dict[str, Any]
@@ -22,13 +23,25 @@ def provenance(job: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     """
     logs = next(folder for folder in Path(job.log[0]).parents if folder.name == "logs")
     receipts = behind(job.input, read_receipts(logs))
+    return _summed_up(receipts, settings) | {"rules": usage(receipts)}
+
+
+def provenance_here(
+    seeds: Mapping[str, int], files: Iterable[str], settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    """As `provenance`, for stages with these seeds that this process has run on these files."""
+    inputs = {file: checksum(file) for file in files}
+    shared = environment() | {"wildcards": {}, "inputs": inputs, "outputs": []}
+    return _summed_up([shared | {"rule": k, "seed": seed} for k, seed in seeds.items()], settings)
+
+
+def _summed_up(receipts: list[Receipt], settings: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "commits": sorted({receipt["commit"] for receipt in receipts}),
         "settings": yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True),
         "versions": _versions(receipts),
         "inputs": _inputs(receipts),
         "seeds": _seeds(receipts),
-        "rules": usage(receipts),
     }
 
 

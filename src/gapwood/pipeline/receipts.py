@@ -35,6 +35,9 @@ PACKAGES = {
     "xgboost": ["xgboost-cpu", "xgboost"],
 }
 
+# Every fit rests on these, and the plain install has them all.
+NUMERICS = ("numba", "numpy", "pandas", "scipy", "sklearn", "statsmodels", "xgboost")
+
 
 def write_receipt(job: Any) -> None:
     params = dict(job.params)
@@ -44,9 +47,7 @@ def write_receipt(job: Any) -> None:
         "rule": job.rule,
         "wildcards": dict(job.wildcards.items()),
         "seed": params.get("seed"),
-        "commit": commit(),
-        "versions": {"Python": platform.python_version()}
-        | versions(*(name for name in PACKAGES if name in modules)),
+        **environment(),
         "inputs": {path: checksum(path) if Path(path).is_file() else "" for path in job.input}
         | {file["path"]: file["sha256"] for file in files if "path" in file},
         "outputs": list(job.output),
@@ -57,6 +58,12 @@ def write_receipt(job: Any) -> None:
         **_usage(),
     }
     Path(job.log[0]).with_suffix(".json").write_text(json.dumps(receipt, indent=1), "utf-8")
+
+
+def environment() -> dict[str, Any]:
+    """The commit, and the versions of Python and of the `PACKAGES` that have been imported."""
+    loaded = versions(*(name for name in PACKAGES if name in sys.modules))
+    return {"commit": commit(), "versions": {"Python": platform.python_version()} | loaded}
 
 
 def checksum(path: str | Path) -> str:

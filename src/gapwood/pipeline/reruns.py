@@ -13,10 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from gapwood.pipeline.jobs import OWNER
-from gapwood.pipeline.receipts import checksum, versions
+from gapwood.pipeline.receipts import NUMERICS, checksum, versions
 
-# Every fit rests on these, and the plain install has them all.
-_NUMERICS = ("numba", "numpy", "pandas", "scipy", "sklearn", "statsmodels", "xgboost")
 _checksum = cache(checksum)
 _versions = cache(versions)
 
@@ -43,7 +41,7 @@ def stamp(rule: Any, root: Path) -> Callable[[Any], str]:
     def of(wildcards: Any) -> str:
         settings = [(name, _value(param, wildcards)) for name, param in params]
         sources = [_checksum(path) for path in files if Path(path).is_file()]
-        return hashlib.sha256(repr((settings, sources, _versions(*_NUMERICS))).encode()).hexdigest()
+        return hashlib.sha256(repr((settings, sources, _versions(*NUMERICS))).encode()).hexdigest()
 
     return of
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from gapwood.analysis.preparing import prepare
+from gapwood.analysis.preparation import prepare
 from gapwood.analysis.settings import Analysis
 
 

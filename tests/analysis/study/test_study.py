@@ -11,10 +11,9 @@ from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from gapwood.analysis import fitting, information
-from gapwood.analysis.explaining import explain_study
-from gapwood.analysis.fitting import fit_parts, sample_chains
-from gapwood.analysis.policy import choose_event
-from gapwood.analysis.prepared import MODEL
+from gapwood.analysis.explanation import explain_study
+from gapwood.analysis.fitting import MODEL, fit_parts, sample_chains
+from gapwood.analysis.policy import watched_family
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.findings import findings
 from gapwood.analysis.report.results import write_results
@@ -36,7 +35,7 @@ def study(prepared, tmp_path_factory):
         else:
             data, fits = source.e.data, source.fits
             settings = Analysis(**source.e.settings.model_dump() | given)
-        explained = explain_study(data, fits, choose_event(data, settings.event)[0], 0.9, 0)
+        explained = explain_study(data, fits, watched_family(data, settings.event)[0], 0.9, 0)
         e = Evidence.of(data, explained, information.rank_gaps(data, fits, settings), settings)
         paths = {name: folder / name for name in OUTPUTS}
         write_results(e, explained, fits, paths, MADE | {"commits": [], "settings": ""})
@@ -98,7 +97,7 @@ def test_the_study_finds_what_was_planted(binary, table):
     assert sum(rule["rows"] for rule in rules["rules"]) == rules["counted_on"]
     assert rules["found_on"] + rules["counted_on"] == 590
     (income,) = e.summaries["sensitivity"]
-    assert income["means"][0][e.event] > income["means"][3][e.event] + 0.1
+    assert income["means"][0][e.family.event] > income["means"][3][e.family.event] + 0.1
 
 
 def test_the_work_list_ranks_every_gap(binary, table):
@@ -122,7 +121,7 @@ def test_a_prevalence_moves_the_odds_and_the_weights(study, binary):
     rare = study(binary, prevalence=0.05, costs={"miss": 10})
     data = rare.e.data
     for part in data.parts:
-        rows, shift = data.scored_by(part), logit(0.05) - logit(data.average(part)[0])
+        rows, shift = data.scored_by(part), logit(0.05) - logit(data.baseline(part)[0])
         expected = expit(logit(binary.rows["probability_bad"][rows]) + shift)
         assert rare.rows["probability_bad"][rows].tolist() == pytest.approx(expected, rel=1e-3)
     losses = rare.e.decisions.savings.set_index("strategy")["loss"]
@@ -172,7 +171,7 @@ def test_a_class_of_one_row_is_survived(study, loans):
     assert len(watched.e.subgroups) == 5
 
 
-def test_amounts_by_time(study, loans):
+def test_a_continuous_target_by_time(study, loans):
     frame = loans(450).assign(day=pd.date_range("2020", periods=450))
     noise = np.random.default_rng(1).normal(size=450)
     done = study(frame.assign(y=100 + 5 * frame["debt"] + 3 * noise), time="day", limit=100)

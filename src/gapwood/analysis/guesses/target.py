@@ -1,5 +1,6 @@
-"""What kind of target a column is, and its cells as class codes or amounts."""
+"""Which outcome family a column has, and which of two classes is the event."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +10,17 @@ from gapwood.table.wording import counted, listed, value_text
 
 LEAST_ROWS, LEAST_CLASS_ROWS, MOST_CLASSES = 20, 5, 50
 _MOST_NUMBERED_CLASSES = 10
+_EVENT_WORDS = {"1", "true", "yes", "y", "bad", "positive", "pos", "default", "dead", "died"}
+_QUIET_WORDS = {"0", "false", "no", "n", "good", "negative", "neg", "none", "alive"}
 
 
-class Target(NamedTuple):
-    task: str
+class TargetColumn(NamedTuple):
     reason: str
     classes: list[Any] | None
     y: np.ndarray  # -1 or NaN without a label
 
 
-def read_target(cells: pd.Series, task: str = "auto") -> Target:
+def read_target(cells: pd.Series, task: str = "auto") -> TargetColumn:
     name, present = repr(cells.name), cells.dropna()
     if len(present) < LEAST_ROWS:
         raise ValueError(
@@ -49,14 +51,24 @@ def read_target(cells: pd.Series, task: str = "auto") -> Target:
         reason = f"it holds {'only ' * has_classes}{n_values:,} different "
         reason += "whole numbers" if is_whole else "numbers"
     if not has_classes:
-        return Target("regression", reason, None, cells.to_numpy(np.float64, na_value=np.nan))
+        return TargetColumn(reason, None, cells.to_numpy(np.float64, na_value=np.nan))
 
     # A classifier takes fractions as labels only if they are text, and then sorts them as text.
     labels = cells if is_whole else cells.astype(object).map(str, na_action="ignore")
     codes, values = pd.factorize(labels, sort=True)
     classes = [int(value) if is_whole else str(value) for value in values]
     _check_classes(name, classes, np.bincount(codes[codes >= 0]), task)
-    return Target("binary" if n_values == 2 else "multiclass", reason, classes, codes)
+    return TargetColumn(reason, classes, codes)
+
+
+def usual_event(labels: Sequence[Any], y: np.ndarray) -> tuple[int, str]:
+    """Of two classes, and why it is that one."""
+    words = [str(label).casefold() for label in labels]
+    for k in (1, 0):
+        if words[k] in _EVENT_WORDS or words[1 - k] in _QUIET_WORDS:
+            return k, "that is the usual meaning of these labels"
+    counts = np.bincount(y)
+    return int(counts[1] <= counts[0]), "it is the rarer class"
 
 
 def _check_classes(name: str, classes: list[Any], counts: np.ndarray, task: str) -> None:

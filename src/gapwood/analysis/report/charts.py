@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.analysis.explained import AVERAGE, LINEAR, STACK
+from gapwood.analysis.explanation import AVERAGE, LINEAR, STACK
 from gapwood.analysis.report.comparison import ALPHA
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.findings import RARE_CLASS_ROWS, model_name
@@ -31,6 +31,7 @@ def charts(e: Evidence) -> dict[str, Any]:
         "importance": _importance(e),
         "dependence": _dependence(e),
         "is_flat": _is_flat(e),
+        "omits_classes": len(e.family.watched) > _CLASSES,
         "rules": _rules(e),
         "losses": _losses(e),
         "curve": _curve(e),
@@ -39,19 +40,8 @@ def charts(e: Evidence) -> dict[str, Any]:
     }
 
 
-def _tick(share: float) -> str:
-    return f"{round(100 * share, 6) + 0.0:g}%"
-
-
 def _scale(e: Evidence, values: Any) -> Scale:
-    if e.is_amount:
-        return Scale.over(values, lambda value: value_text(value, 10))
-    return Scale.over([0, *values], _tick)
-
-
-def _origin(e: Evidence) -> float:
-    """Zero may be far from every amount, so their bars grow from the average."""
-    return e.data.y[e.data.labelled].mean() if e.is_amount else 0.0
+    return Scale.over([*e.family.anchors, *values], e.family.tick)
 
 
 def _models(e: Evidence) -> Chart:
@@ -80,16 +70,14 @@ def _gaps(e: Evidence) -> Chart:
 def _calibration(e: Evidence) -> Chart:
     bins = e.calibration.bins
     values = bins.drop(columns="rows").to_numpy().ravel()
-    scale = _scale(e, values) if e.is_amount else Scale.over(values, _tick)
+    scale = Scale.over(values, e.family.tick)
     ends = scale.low, scale.high
     bounds = {"lower": bins["actual_lower"], "upper": bins["actual_upper"]}
     series = [
         Series("Perfect", ends, ends, "grey", dashed=True),
         Series("The model", bins["predicted"], bins["actual"], dots=True, **bounds),
     ]
-    if e.is_amount or e.event is not None:
-        return line_chart(series, scale, scale, "Predicted", "Actual")
-    return line_chart(series, scale, scale, "Probability of the likeliest class", "Was right")
+    return line_chart(series, scale, scale, *e.family.words.axes)
 
 
 def _importance(e: Evidence) -> Chart:
@@ -109,10 +97,9 @@ def _importance(e: Evidence) -> Chart:
 
 
 def _shown_outputs(e: Evidence) -> list[int]:
-    if e.is_amount or e.event is not None:
-        return [e.event or 0]
-    counts = [-count for _, count in e.class_counts]
-    return sorted(np.argsort(counts, kind="stable")[:_CLASSES].tolist())
+    watched = np.array(e.family.watched)
+    commonest = np.argsort(-e.family.baseline(e.y)[watched], kind="stable")[:_CLASSES]
+    return sorted(watched[commonest].tolist())
 
 
 def _dependence(e: Evidence) -> list[tuple[str, Chart]]:
@@ -137,7 +124,7 @@ def _dependence(e: Evidence) -> list[tuple[str, Chart]]:
         else:
             pairs = zip(labels, means[:, 0], strict=True)
             bars = [Bar(label, mean, e.text(mean)) for label, mean in pairs]
-            chart = bar_chart(bars, around=_origin(e), reach=scale[:2])
+            chart = bar_chart(bars, around=e.family.origin(e.y), reach=scale[:2])
         panels.append((curve["column"], chart))
     return panels
 
@@ -145,7 +132,7 @@ def _dependence(e: Evidence) -> list[tuple[str, Chart]]:
 def _is_flat(e: Evidence) -> bool:
     """Whether a good model moves little with any one column."""
     reach = max(np.ptp(curve["means"], axis=0).max() for curve in e.summaries["dependence"])
-    return not e.is_amount and e.scores["skill"].iloc[0] > 0.4 and reach < 0.03
+    return e.scores["skill"].iloc[0] > 0.4 and e.family.is_flat(reach)
 
 
 def _steps(
@@ -174,11 +161,11 @@ def _rules(e: Evidence) -> Chart:
         value, lower, upper = (rule[key] for key in ("value", "lower", "upper"))
         note = f"{counted(rule['rows'], 'row')}, {percent(rule['rows'] / summary['counted_on'])}"
         lines = [("and" if k else "If", text) for k, text in enumerate(rule["conditions"])]
-        if not e.is_amount and e.event is None:
-            lines.append(("then", e.clause(rule["class"])))
+        if len(e.family.watched) > 1:
+            lines.append(("then", e.family.clause(e.data.design.target, rule["class"])))
         tone = "main" if rule["rows"] >= RARE_CLASS_ROWS else "grey"
         bars.append(Bar(lines, value, e.text(value), lower, upper, tone, note))
-    return bar_chart(bars, around=_origin(e))
+    return bar_chart(bars, around=e.family.origin(e.y))
 
 
 def _losses(e: Evidence) -> Chart | None:
@@ -206,7 +193,7 @@ def _curve(e: Evidence) -> Chart | None:
         Series("Acting on the model", x, model),
         Series(f"Threshold in use, {percent(own)}", (own, own), y[:2], "grey", dashed=True),
     ]
-    across = Scale.over([0, x.max(), own], _tick, 5)
+    across = Scale.over([0, x.max(), own], e.family.tick, 5)
     return line_chart(series, across, y, "Threshold for acting", "Net benefit in 100 rows")
 
 
@@ -222,13 +209,11 @@ def _collect(e: Evidence) -> Chart:
 
 
 def _sensitivity(e: Evidence, found: dict[str, Any]) -> Chart:
-    by_class = not e.is_amount and e.event is None
-    values = found["changed"] if by_class else np.array(found["means"])[:, e.event or 0]
+    by_class = len(e.family.watched) > 1
+    values = found["changed"] if by_class else np.array(found["means"])[:, e.family.watched[0]]
     bars = [
         Bar(words[0].upper() + words[1:], value, e.text(value), tone="soft" if k else "warm")
         for k, (words, value) in enumerate(zip(found["assumptions"], values, strict=True))
     ]
-    if e.is_amount:
-        means = np.ravel([mean for each in e.summaries["sensitivity"] for mean in each["means"]])
-        return bar_chart(bars, around=_origin(e), reach=means)
-    return bar_chart(bars[by_class:], reach=[1])
+    means = np.ravel([mean for each in e.summaries["sensitivity"] for mean in each["means"]])
+    return bar_chart(bars[by_class:], around=e.family.origin(e.y), reach=e.family.reach(means))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import Explained
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.explanation import Explained
+from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report.comparison import scores
+from gapwood.core.outcomes import Family
 from gapwood.decide.explain import is_ordered
 from gapwood.pipeline.tables import bounded
 from gapwood.stats import clustered
-from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.means import holm
 from gapwood.stats.results import Estimate
 from gapwood.table.wording import value_text
@@ -24,27 +24,12 @@ _LEAST_TESTED_ROWS = 10
 class Calibration(NamedTuple):
     bins: pd.DataFrame
     typical_gap: float
-    p_value: float  # Hosmer and Lemeshow's, simulated; NaN for amounts
-    coverage: Estimate | None  # of the intervals of amounts
+    p_value: float  # Hosmer and Lemeshow's, simulated, where the family has it
+    coverage: Estimate | None  # of intervals that are about something observed
 
 
-def claims(
-    data: Prepared, explained: Explained, event: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """What happened and what was predicted: the amount, the event, or being the likeliest class."""
-    if data.design.classes is None:
-        return data.y, explained.mean[:, 0]
-    if event is not None:
-        return data.y == event, explained.mean[:, event]
-    return data.y == explained.mean.argmax(axis=1), explained.mean.max(axis=1)
-
-
-def covered(data: Prepared, explained: Explained) -> np.ndarray:
-    return (explained.lower[:, 0] <= data.y) & (data.y <= explained.upper[:, 0])
-
-
-def calibrate(data: Prepared, explained: Explained, event: int | None) -> Calibration:
-    (actual, predicted), rows = claims(data, explained, event), data.tested
+def calibrate(data: Prepared, explained: Explained, family: Family) -> Calibration:
+    (actual, predicted), rows = family.claims(explained.mean, data.y), data.tested
     n_bins = int(np.clip(len(rows) // _BIN_ROWS, 3, _BINS))
     # The top tenth of a rare event's predictions spans most of their range.
     finer = [share for share in (0.95, 0.975) if len(rows) * (1 - share) >= 3 * _BIN_ROWS]
@@ -56,29 +41,28 @@ def calibrate(data: Prepared, explained: Explained, event: int | None) -> Calibr
         for some in (rows[places == place] for place in np.unique(places))
     )
     gap = float(np.average(abs(bins["actual"] - bins["predicted"]), weights=bins["rows"]))
-    if data.design.classes is None:
-        coverage = clustered.share(covered(data, explained)[rows], data.clusters[rows])
-        return Calibration(bins, gap, np.nan, coverage)
+    covered = family.covered(data.y, explained.lower, explained.upper)
+    coverage = None if covered is None else clustered.share(covered[rows], data.clusters[rows])
     singles = data.one_of_each_unit(rows)
-    test = hosmer_lemeshow(actual[singles], predicted[singles], n_bins, n_simulations=1999)
-    return Calibration(bins, gap, test.simulated_p_value, None)
+    p_value = family.calibration_p_value(actual[singles], predicted[singles], n_bins)
+    return Calibration(bins, gap, p_value, coverage)
 
 
 def by_slice(
-    data: Prepared, explained: Explained, event: int | None, slices: pd.Categorical
+    data: Prepared, explained: Explained, family: Family, slices: pd.Categorical
 ) -> pd.DataFrame:
     """Scores within each kind of row, and a test of whether its predictions run high or low."""
-    (actual, predicted), table = claims(data, explained, event), []
+    (actual, predicted), table = family.claims(explained.mean, data.y), []
+    covered = family.covered(data.y, explained.lower, explained.upper)
     for code, name in enumerate(slices.categories):
         if not len(rows := data.tested[slices.codes[data.tested] == code]):
             continue
         clusters = data.clusters[rows]
         figures = {"kind": name, "rows": len(rows), "predicted": predicted[rows].mean()}
         figures |= bounded("actual", clustered.level_of(actual[rows], clusters))
-        figures |= scores(explained.mean[rows], data.y[rows], clusters, event)
-        if data.design.classes is None:
-            inside = covered(data, explained)[rows]
-            figures |= bounded("coverage", clustered.share(inside, clusters))
+        figures |= scores(family, explained.mean[rows], data.y[rows], clusters)
+        if covered is not None:
+            figures |= bounded("coverage", clustered.share(covered[rows], clusters))
         test = clustered.bias(actual[rows], predicted[rows], clusters)
         table.append(figures | {"p": test.p_value if len(rows) >= _LEAST_TESTED_ROWS else np.nan})
     slices_table = pd.DataFrame(table)
@@ -87,15 +71,15 @@ def by_slice(
 
 def by_class(data: Prepared, explained: Explained) -> pd.DataFrame:
     """How many of each class's tested rows get it as their likeliest, and what the rest get."""
-    classes, table = data.design.classes or [], []
+    classes, table = [name for name, _ in data.family.counts(data.y[data.labelled])], []
     for code, label in enumerate(classes):
         if len(rows := data.tested[data.y[data.tested] == code]):
             guesses = explained.mean[rows].argmax(axis=1)
             wrong = np.bincount(guesses[guesses != code], minlength=1)
             table.append(
-                {"label": str(label), "rows": len(rows)}
+                {"label": label, "rows": len(rows)}
                 | bounded("found", clustered.share(guesses == code, data.clusters[rows]))
-                | {"mistaken_for": str(classes[wrong.argmax()]) if wrong.any() else ""}
+                | {"mistaken_for": classes[wrong.argmax()] if wrong.any() else ""}
             )
     return pd.DataFrame(table)
 

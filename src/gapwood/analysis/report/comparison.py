@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import AVERAGE, LINEAR, STACK, Explained
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.explanation import AVERAGE, LINEAR, STACK, Explained
+from gapwood.analysis.preparation import Prepared
+from gapwood.core.outcomes import Family
 from gapwood.pipeline.tables import bounded
 from gapwood.stats import clustered
 from gapwood.stats.means import holm
-from gapwood.stats.scores import row_loss, row_scores
 
 ALPHA = 0.05
 
@@ -23,16 +23,16 @@ class Recommendation(NamedTuple):
     beaten_by: list[str]
 
 
-def score_models(data: Prepared, explained: Explained, event: int | None) -> pd.DataFrame:
-    """`skill` is the share of the average's log loss or squared error that a model removes."""
+def score_models(data: Prepared, explained: Explained, family: Family) -> pd.DataFrame:
+    """`skill` is the share of the average's loss that a model removes."""
     rows, table = data.tested, []
     y, clusters = data.y[rows], data.clusters[rows]
-    baseline = row_loss(explained.models[AVERAGE][rows], y)
+    baseline = family.row_loss(explained.models[AVERAGE][rows], y)
     for name, predicted in explained.models.items():
         own = predicted[rows]
-        skill = clustered.ratio(baseline - row_loss(own, y), baseline, clusters)
-        figures = bounded("skill", np.minimum(skill[:3], 1)) | scores(own, y, clusters, event)
-        if name == AVERAGE and event is not None:
+        skill = clustered.ratio(baseline - family.row_loss(own, y), baseline, clusters)
+        figures = bounded("skill", np.minimum(skill[:3], 1)) | scores(family, own, y, clusters)
+        if name == AVERAGE and "auc" in figures:
             # It ranks nothing. Any other area comes from the folds' averages differing.
             figures |= bounded("auc", [0.5, np.nan, np.nan])
         table.append({"model": name} | figures)
@@ -40,26 +40,19 @@ def score_models(data: Prepared, explained: Explained, event: int | None) -> pd.
 
 
 def scores(
-    predicted: np.ndarray, y: np.ndarray, clusters: np.ndarray, event: int | None
+    family: Family, predicted: np.ndarray, y: np.ndarray, clusters: np.ndarray
 ) -> dict[str, float]:
-    def average(values: np.ndarray) -> np.ndarray:
-        return np.maximum(clustered.mean(values, clusters)[:3], 0)
-
-    loss = average(row_loss(predicted, y))
-    if y.dtype.kind == "f":
-        return bounded("rmse", np.sqrt(loss)) | bounded("mae", average(abs(predicted[:, 0] - y)))
-    brier = row_scores(y, predicted, "brier", classes=range(predicted.shape[1]))
-    figures = bounded("log_loss", loss) | bounded("brier", average(brier))
-    figures |= bounded("accuracy", clustered.share(predicted.argmax(axis=1) == y, clusters))
-    if event is not None:
-        figures |= bounded("auc", clustered.auc(y == event, predicted[:, event], clusters))
-    return figures
+    metrics = family.metrics(predicted, y, clusters).items()
+    return {key: value for metric in metrics for key, value in bounded(*metric).items()}
 
 
 def compare_models(data: Prepared, explained: Explained) -> pd.DataFrame:
     """Paired tests of the loss. The stack's are one family for Holm, and its members' another."""
     rows = data.tested
-    losses = {name: row_loss(own[rows], data.y[rows]) for name, own in explained.models.items()}
+    losses = {
+        name: data.family.row_loss(own[rows], data.y[rows])
+        for name, own in explained.models.items()
+    }
     members = [name for name in losses if name not in (STACK, AVERAGE, LINEAR)]
     pairs = [(STACK, other) for other in (AVERAGE, LINEAR, *members)]
     pairs += [(name, other) for name in members for other in (AVERAGE, LINEAR)]

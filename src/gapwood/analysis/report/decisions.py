@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import Explained
+from gapwood.analysis.explanation import Explained
 from gapwood.analysis.predictions import Policy
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report.rows import corrected
+from gapwood.core.outcomes import Family
 from gapwood.decide.curves import decision_curve
 from gapwood.decide.triage import RISKS, realised_loss
 from gapwood.pipeline.tables import bounded
@@ -26,17 +27,14 @@ class Decisions(NamedTuple):
 
 
 def judge_triage(
-    data: Prepared, explained: Explained, policy: Policy, event: int | None, triage: pd.Series
+    data: Prepared, explained: Explained, policy: Policy, family: Family, triage: pd.Series
 ) -> Decisions:
     rows = data.tested
     y, clusters, sorted_into = data.y[rows], data.clusters[rows], triage.to_numpy()[rows]
     mean, weights = corrected(explained, policy)[rows], np.ones(len(rows))
     if policy.prevalence is not None:
         weights = np.array(policy.prevalence)[y] / np.bincount(y)[y]
-    if data.design.classes is None:
-        outcome = abs(y - mean[:, 0]) if policy.limit is None else y > policy.limit
-    else:
-        outcome = y == (mean.argmax(axis=1) if event is None else event)
+    outcome = family.review_outcome(mean, y) if policy.limit is None else y > policy.limit
     measure, table = clustered.share if outcome.dtype == bool else clustered.mean, []
     for name in (*RISKS[::-1], "accept", "review"):
         if (some := sorted_into == name).any():
@@ -46,7 +44,7 @@ def judge_triage(
                 | bounded("outcome", measure(outcome[some], clusters[some], weights[some]))
                 | {"of_all": (weights * outcome)[some].sum() / ((weights * outcome).sum() or 1)}
             )
-    if policy.costs is None or event is None:
+    if policy.costs is None or (event := family.event) is None:
         return Decisions(pd.DataFrame(table))
 
     cases = pd.DataFrame({"probability": mean[:, event], "risk": sorted_into})

@@ -1,22 +1,24 @@
 """Every figure of the report, worked out once from the rows' held-out predictions."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import Explained, WorkList
-from gapwood.analysis.policy import choose_event, make_policy
+from gapwood.analysis.explanation import Explained
+from gapwood.analysis.information import WorkList
+from gapwood.analysis.policy import make_policy, watched_family
 from gapwood.analysis.predictions import Policy
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report import checks, comparison
 from gapwood.analysis.report.decisions import Decisions, judge_triage
 from gapwood.analysis.report.gaps import Gaps, describe_gaps
 from gapwood.analysis.report.rows import decided
 from gapwood.analysis.settings import Analysis
+from gapwood.core.outcomes import Family
 from gapwood.table.reading import Reading
-from gapwood.table.wording import percent, quoted, value_text
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Evidence:
     data: Prepared
     settings: Analysis
     reading: Reading
-    event: int | None
+    family: Family
     event_reason: str
     policy: Policy
     summaries: dict[str, Any]
@@ -43,14 +45,13 @@ class Evidence:
 
     @classmethod
     def of(cls, data: Prepared, explained: Explained, work: WorkList, settings: Analysis) -> Self:
-        (event, reason), policy = choose_event(data, settings.event), make_policy(data, settings)
-        if data.design.classes is None:
-            widths = (explained.upper - explained.lower)[data.tested]
-            policy = replace(policy, usual_width=float(np.median(widths)))
+        (family, reason), policy = watched_family(data, settings.event), make_policy(data, settings)
+        width = family.usual_width(explained.lower[data.tested], explained.upper[data.tested])
+        policy = replace(policy, usual_width=width)
         reading, subgroups = Reading.from_dict(data.design.reading), None
         if subgroup := settings.subgroup and reading.find(settings.subgroup):
             subgroups = checks.by_slice(
-                data, explained, event, checks.subgroups(data.frame[subgroup])
+                data, explained, family, checks.subgroups(data.frame[subgroup])
             )
         columns, tests = (
             decided(data, explained, policy),
@@ -60,58 +61,58 @@ class Evidence:
             data=data,
             settings=settings,
             reading=reading,
-            event=event,
+            family=family,
             event_reason=reason,
             policy=policy,
             summaries=explained.summaries,
             work=work,
             columns=columns,
-            scores=comparison.score_models(data, explained, event),
+            scores=comparison.score_models(data, explained, family),
             tests=tests,
             recommendation=comparison.recommend(tests),
-            calibration=checks.calibrate(data, explained, event),
+            calibration=checks.calibrate(data, explained, family),
             classes=checks.by_class(data, explained),
-            completeness=checks.by_slice(data, explained, event, checks.completeness(data)),
+            completeness=checks.by_slice(data, explained, family, checks.completeness(data)),
             subgroup=subgroup,
             subgroups=subgroups,
-            gaps=describe_gaps(data, event),
-            decisions=judge_triage(data, explained, policy, event, columns["triage"]),
+            gaps=describe_gaps(data, family),
+            decisions=judge_triage(data, explained, policy, family, columns["triage"]),
         )
 
-    @property
-    def is_amount(self) -> bool:
-        return self.data.design.classes is None
+    @cached_property
+    def y(self) -> np.ndarray:
+        """Of the labelled rows."""
+        return self.data.y[self.data.labelled]
+
+    @cached_property
+    def plain(self) -> pd.Series:
+        """The scores of guessing the average."""
+        return self.scores.iloc[-1]
 
     @property
     def happens(self) -> str:
         """The event as a clause, such as "Status is bad"."""
-        return "" if self.event is None else self.clause(self.event)
+        event = self.family.event
+        return "" if event is None else self.family.clause(self.data.design.target, event)
 
     @property
     def class_counts(self) -> list[tuple[str, int]]:
-        classes = self.data.design.classes or []
-        counts = np.bincount(self.data.y[self.data.labelled]).tolist() if classes else []
-        return list(zip(map(str, classes), counts, strict=True))
+        return self.family.counts(self.y)
 
-    def clause(self, code: int) -> str:
-        return f"{self.data.design.target} is {quoted((self.data.design.classes or [])[code])}"
+    def phrase(self, name: str, **values: Any) -> str:
+        """One of the family's `words`, filled in."""
+        known = {"target": self.data.design.target, "n_outputs": self.family.n_outputs}
+        return getattr(self.family.words, name).format(happens=self.happens, **known, **values)
 
     def text(self, value: float) -> str:
-        """An amount of the target, to a hundredth of its spread, or a share."""
-        if not self.is_amount:
-            return percent(value)
-        if np.isnan(value):
-            return ""
-        finer = np.log10(max(abs(value) / self.scores["rmse"].iloc[-1], 1))
-        return value_text(float(value), 3 + int(finer))
+        return self.family.text(value, self.plain)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The figures behind the report, to be written as CSV."""
         rules = pd.DataFrame(self.summaries["rules"]["rules"])
         if len(rules):
-            classes = self.data.design.classes
             rules["conditions"] = rules["conditions"].map("; ".join)
-            rules["class"] = [classes[k] for k in rules["class"]] if classes else ""
+            rules["class"] = [self.family.labels[k] for k in rules["class"]]
         tables = {
             "scores": self.scores,
             "tests": self.tests,

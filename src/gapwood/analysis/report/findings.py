@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from gapwood.analysis.explained import AVERAGE, LINEAR, STACK
+from gapwood.analysis.explanation import AVERAGE, LINEAR, STACK
 from gapwood.analysis.report.comparison import ALPHA
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.table.wording import counted, listed, percent, quoted, value_text
@@ -64,19 +64,12 @@ def _quality(e: Evidence) -> Iterator[Finding]:
             True,
         )
         return
-    if e.is_amount:
-        how = f"On rows that it had not seen, the model is off by {e.text(own['mae'])} on average. "
-        how += f"Guessing the average is off by {e.text(plain['mae'])}."
-    elif e.data.design.task == "binary":
-        how = f"Take two unseen rows: one where {e.happens}, and one where it is not. The model "
-        how += f"tells which is which {percent(own['auc'])} of the time. A coin would get 50%."
-    else:
-        how = f"The model picks the right class in {percent(own['accuracy'])} of rows that it had "
-        how += f"not seen. Always picking the commonest gets {percent(plain['accuracy'])}."
+    how = e.family.quality(e.data.design.target, own, plain)
     grade = next(w for least, w in _GRADES if own["skill"] >= least)
     yield Finding("models", f"{target} can be predicted {grade}.", how)
-    error = "squared error" if e.is_amount else "error"
-    skills = f"It removes {percent(own['skill'])} of the {error} of guessing the average"
+    skills = (
+        f"It removes {percent(own['skill'])} of the {e.family.words.error} of guessing the average"
+    )
     linear = percent(max(scores.loc[LINEAR, "skill"], 0))
     if advice.beaten_by:
         best = scores.loc[advice.beaten_by, "skill"].idxmax()
@@ -167,8 +160,7 @@ def _gaps(e: Evidence) -> Iterator[Finding]:
         return
     top = telling.iloc[0]
     missing, present = e.text(top["when_missing"]), e.text(top["when_present"])
-    label = quoted(top["label"])
-    effect = f"averages {missing}" if e.is_amount else f"is {label} in {missing} of rows"
+    effect = e.phrase("gap_effect", value=missing, label=top["label"])
     others = f" The gaps of {counted(len(telling) - 1, 'other column')} carry a signal too."
     yield Finding(
         "gaps",
@@ -189,7 +181,7 @@ def _trust(e: Evidence) -> Iterator[Finding]:
         detail = f"The {percent(level)} ranges held the true value in {percent(coverage.value)} "
         yield Finding("trust", f"The predicted ranges {verdict}.", detail + "of rows.", short)
         return
-    detail = f"Predicted and actual rates differ by {100 * gap:.1f} points in a hundred on average"
+    detail = f"Predicted and actual rates differ by {e.family.gap_text(gap, e.plain)} on average"
     if not p_value < ALPHA:
         headline = "The probabilities can be taken at face value."
         if len(e.data.tested) < 3 * FEW_ROWS:
@@ -217,19 +209,20 @@ def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iter
     if len(off := table[table["p_holm"] < ALPHA].sort_values("p", kind="stable")):
         row = off.iloc[0]
         way = "high" if row["predicted"] > row["actual"] else "low"
-        what = "Predictions run" if e.is_amount or e.event is not None else "Confidence runs"
         detail = f"The model expected {e.text(row['predicted'])} on average, and the actual figure "
         detail += f"was {e.text(row['actual'])}."
-        unit = e.scores["rmse"].iloc[-1] * 3 if e.is_amount else min(8 * row["actual"], 1)
+        unit = e.family.bias_unit(row["actual"], e.plain)
         is_large = abs(row["predicted"] - row["actual"]) > _SMALL_GAP * unit
-        headline = f"{what} {'too' if is_large else 'a little'} {way} for {name(row)}."
+        headline = (
+            f"{e.family.words.runs} {'too' if is_large else 'a little'} {way} for {name(row)}."
+        )
         yield Finding("trust", headline, detail, is_large)
-    score, words = quality_score(e)
+    score, words = e.family.words.quality, e.family.words.quality_name
     known = table[(table["rows"] >= RARE_CLASS_ROWS) & table[f"{score}_upper"].notna()]
     if len(known) > 1:
-        ordered = known.sort_values(score, ascending=e.is_amount, kind="stable")
+        ordered = known.sort_values(score, ascending=e.family.quality_sign < 0, kind="stable")
         best, worst = ordered.iloc[0], ordered.iloc[-1]
-        low, high = (best, worst) if e.is_amount else (worst, best)
+        low, high = sorted([worst, best], key=lambda row: row[score])
         headline = f"No clear difference in quality between {among}."
         # The two extremes were picked from every pair, so their margins are widened for that.
         widening = ndtri(ALPHA / len(known) / (len(known) - 1)) / ndtri(ALPHA / 2)
@@ -238,13 +231,6 @@ def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iter
             headline = f"The model does better for {name(best)} than for {name(worst)}."
         detail = f"The model's {words} is {e.text(best[score])} for {name(best)} and "
         yield Finding("trust", headline, f"{detail}{e.text(worst[score])} for {name(worst)}.")
-
-
-def quality_score(e: Evidence) -> tuple[str, str]:
-    """The score by which kinds of rows are compared, and its name."""
-    if e.is_amount:
-        return "mae", "average miss"
-    return ("accuracy", "accuracy") if e.event is None else ("auc", "ranking score")
 
 
 def _triage(e: Evidence) -> Iterator[Finding]:
@@ -277,7 +263,7 @@ def _triage(e: Evidence) -> Iterator[Finding]:
         )
     elif len(classes) == 2:
         doubtful, others = map(e.text, classes.loc[["review", "accept"], "outcome"])
-        detail = f"is off by {doubtful} on average" if e.is_amount else f"gets {doubtful} right"
+        detail = e.phrase("review_effect", value=doubtful)
         yield Finding(
             "decisions",
             f"{percent(classes.loc['review', 'share'])} of rows are marked for review.",

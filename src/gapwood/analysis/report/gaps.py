@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.prepared import Prepared
+from gapwood.analysis.preparation import Prepared
+from gapwood.core.outcomes import Family
 from gapwood.missing.diagnosis import missing_patterns
 from gapwood.missing.little import little_test
 from gapwood.stats import clustered
@@ -26,13 +27,13 @@ class Gaps(NamedTuple):
     little_p: float
 
 
-def describe_gaps(data: Prepared, event: int | None) -> Gaps:
+def describe_gaps(data: Prepared, family: Family) -> Gaps:
     gaps = data.X.isna()
     gappy = gaps.columns[gaps.any()]
     table = pd.DataFrame(
         [
             {"column": name, "gaps": int(gaps[name].sum()), "share": gaps[name].mean()}
-            | _signal(data, gaps[name].to_numpy()[data.labelled], event)
+            | _signal(data, gaps[name].to_numpy()[data.labelled], family)
             for name in gappy
         ],
         columns=_FIGURES,
@@ -50,18 +51,17 @@ def describe_gaps(data: Prepared, event: int | None) -> Gaps:
     )
 
 
-def _signal(data: Prepared, missing: np.ndarray, event: int | None) -> dict[str, object]:
+def _signal(data: Prepared, missing: np.ndarray, family: Family) -> dict[str, object]:
     """Among several classes, the one that differs most, with its p-value raised for the choice."""
     if not 0 < missing.sum() < len(missing):
         return {}
-    y, classes, clusters = data.y[data.labelled], data.design.classes, data.clusters[data.labelled]
-    codes = [None] if classes is None else range(len(classes)) if event is None else [event]
-    outcomes = [y if code is None else (y == code).astype(float) for code in codes]
+    y, clusters = data.y[data.labelled], data.clusters[data.labelled]
+    outcomes = [family.observed(y, output).astype(float) for output in family.watched]
     tests = [clustered.contrast(outcome, missing, clusters) for outcome in outcomes]
     best = int(np.argmax([np.nan_to_num(abs(test.statistic)) for test in tests]))
-    enough, code = min(missing.sum(), (~missing).sum()) >= _LEAST_ROWS, codes[best]
+    enough = min(missing.sum(), (~missing).sum()) >= _LEAST_ROWS
     return {
-        "label": "" if classes is None or code is None else str(classes[code]),
+        "label": str(family.labels[family.watched[best]]),
         "when_missing": outcomes[best][missing].mean(),
         "when_present": outcomes[best][~missing].mean(),
         "p": min(tests[best].p_value * len(tests), 1.0) if enough else np.nan,

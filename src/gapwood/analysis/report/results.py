@@ -2,34 +2,40 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import Explained
-from gapwood.analysis.fitted import Fits, Fitted
-from gapwood.analysis.prepared import EARLIEST, UNDATED, UNLABELLED
+from gapwood.analysis.explanation import Explained
+from gapwood.analysis.fitting import Fits, Fitted
 from gapwood.analysis.report import findings as words
 from gapwood.analysis.report.charts import charts
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.rows import identified, prediction_table
 from gapwood.analysis.saved_study import save_study
+from gapwood.analysis.splitting import EARLIEST, UNDATED, UNLABELLED
 from gapwood.pipeline.pages import render
 from gapwood.table import wording
 from gapwood.table.writing import write_csv
+
+
+class Results(NamedTuple):
+    findings: list[words.Finding]
+    predictions: pd.DataFrame
+    work_list: pd.DataFrame
 
 
 def write_results(
     e: Evidence,
     explained: Explained,
     fits: Fits,
-    paths: Mapping[str, str],
+    paths: Mapping[str, Any],
     made: Mapping[str, Any],
-) -> None:
+) -> Results:
     """`paths` has report, predictions, work_list, model, findings and tables, which is a folder."""
     data, design, found = e.data, e.data.design, words.findings(e)
-    predictions = prediction_table(data, explained, e.policy, e.columns, _gap_columns(e))
+    predictions = prediction_table(data, explained, e.policy, e.family, e.columns, _gap_columns(e))
     work_list = _work_list(e)
     write_csv(predictions, paths["predictions"])
     write_csv(work_list, paths["work_list"])
@@ -67,6 +73,7 @@ def write_results(
         say=wording,
     )
     Path(paths["report"]).write_text(page, encoding="utf-8")
+    return Results(found, predictions, work_list)
 
 
 def _gap_columns(e: Evidence) -> pd.DataFrame:
@@ -83,7 +90,7 @@ def _work_list(e: Evidence) -> pd.DataFrame:
     cells = e.work.cells
     rows = cells["row"].to_numpy(np.intp)
     shown = [name for name in e.columns if name.startswith("probability_")][:1]
-    shown = ["prediction"] if e.event is None else shown
+    shown = ["prediction"] if e.family.event is None else shown
     table = pd.DataFrame(
         {
             "collect": cells["column"].to_numpy(),

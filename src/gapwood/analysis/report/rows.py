@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import AVERAGE, Explained
+from gapwood.analysis.explanation import AVERAGE, Explained
 from gapwood.analysis.predictions import Policy, Predicted, numbered, prediction_columns
-from gapwood.analysis.prepared import EARLIEST, UNDATED, UNLABELLED, Prepared
+from gapwood.analysis.preparation import Prepared
+from gapwood.analysis.splitting import EARLIEST, UNDATED, UNLABELLED
+from gapwood.core.outcomes import Family
 from gapwood.decide.prevalence import at_prevalence
-from gapwood.table.wording import percent, quoted, value_text
+from gapwood.table.wording import value_text
 
 _SCORED_BY = {
     UNLABELLED: "saved model (the row has no label)",
@@ -29,27 +31,27 @@ def corrected(explained: Explained, policy: Policy) -> np.ndarray:
 
 def decided(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFrame:
     """The columns that `gapwood predict` gives too, for every row of the file."""
-    classes, parts = data.design.classes, []
+    parts, figures = [], (explained.mean, explained.lower, explained.upper, explained.uncertainty)
     for part in data.parts:
-        if not len(rows := data.scored_by(part)):
-            continue
-        figures = [values[rows] for values in (explained.mean, explained.lower, explained.upper)]
-        if classes is None:
-            figures, own = [values[:, 0] for values in figures], policy
-        else:
-            own = replace(policy, training_shares=tuple(data.average(part)))
-        predicted = Predicted(figures[0], figures[1], figures[2], explained.uncertainty[rows])
-        parts.append(prediction_columns(predicted, classes, own).set_axis(rows))
+        if len(rows := data.scored_by(part)):
+            own = replace(policy, training_shares=tuple(data.baseline(part)))
+            predicted = Predicted(*(values[rows] for values in figures))
+            parts.append(prediction_columns(predicted, data.family, own).set_axis(rows))
     return pd.concat(parts).reindex(range(len(data.frame)))
 
 
 def prediction_table(
-    data: Prepared, explained: Explained, policy: Policy, columns: pd.DataFrame, gaps: pd.DataFrame
+    data: Prepared,
+    explained: Explained,
+    policy: Policy,
+    family: Family,
+    columns: pd.DataFrame,
+    gaps: pd.DataFrame,
 ) -> pd.DataFrame:
     """`columns` comes from `decided`, and `gaps` from the work list."""
     folds = pd.Series(data.folds)
     scored_by = folds.map({fold: _SCORED_BY.get(fold, f"fold {fold + 1}") for fold in set(folds)})
-    ours = pd.concat([columns, _reasons(data, explained, policy), gaps], axis=1)
+    ours = pd.concat([columns, _reasons(data, explained, policy, family), gaps], axis=1)
     rows = np.arange(len(folds))
     return identified(data, rows, ours.assign(scored_by=scored_by), [data.design.target])
 
@@ -62,10 +64,10 @@ def identified(
     return numbered(data.rows["file_row"].to_numpy()[rows], data.frame[names].iloc[rows], table)
 
 
-def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFrame:
+def _reasons(data: Prepared, explained: Explained, policy: Policy, family: Family) -> pd.DataFrame:
     places = np.arange(len(data.frame)), explained.outputs
     raw, own = explained.mean[places][:, None], corrected(explained, policy)[places]
-    otherwise, classes = explained.otherwise, data.design.classes
+    otherwise = explained.otherwise
     if policy.prevalence is not None:  # the correction multiplies the odds
         raw, moved = (values.clip(1e-12, 1 - 1e-12) for values in (raw, own[:, None]))
         odds = otherwise * moved * (1 - raw) / (raw * (1 - moved))
@@ -80,21 +82,12 @@ def _reasons(data: Prepared, explained: Explained, policy: Policy) -> pd.DataFra
         spelled[shown[shown >= 0]] = [*map(value_text, values.take(shown[shown >= 0]))]
         words = spelled[codes]
         for row, rank in np.argwhere(named).tolist():
-            label = classes[explained.outputs[row]] if classes else None
-            effect = _effect(float(otherwise[row, rank]), float(own[row]), label)
-            usual = "other classes" if classes and policy.event is None else "typical"
-            usual += f": {words[explained.typical[row, rank]]}"
+            before, after = float(otherwise[row, rank]), float(own[row])
+            effect = family.effect(before, after, explained.outputs[row])
+            effect = f"{'raises' if after > before else 'lowers'} {effect}"
+            usual = f"{family.words.reference}: {words[explained.typical[row, rank]]}"
             texts[row, rank] = f"{cells.name} is {words[row]} ({usual}), which {effect}"
     texts[(explained.reasons[:, 0] < 0) & ~np.isnan(own), 0] = "No value stands out"
     return pd.DataFrame(
         texts, columns=[f"reason_{k + 1}" for k in range(explained.reasons.shape[1])]
     )
-
-
-def _effect(before: float, after: float, label: object) -> str:
-    verb = "raises" if after > before else "lowers"
-    if label is None:
-        return f"{verb} the prediction by {value_text(abs(after - before), 3)}"
-    what = f"the probability of {quoted(label)}"
-    start, end = percent(before), percent(after)
-    return f"{verb} {what} slightly" if start == end else f"{verb} {what} from {start} to {end}"

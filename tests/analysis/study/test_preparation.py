@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gapwood.analysis import preparing
-from gapwood.analysis.policy import choose_event, make_policy
-from gapwood.analysis.prepared import EARLIEST, UNDATED, UNLABELLED, Prepared
+from gapwood.analysis import preparation
+from gapwood.analysis.policy import make_policy, watched_family
+from gapwood.analysis.preparation import Prepared
+from gapwood.analysis.splitting import EARLIEST, UNDATED, UNLABELLED
 from gapwood.core.outcomes import Classes
 
 ROWS = np.arange(400)
@@ -31,7 +32,9 @@ def shares_a_fold(data, keys):
     ],
 )
 def test_the_task_is_inferred_unless_given(prepared, loans, y, task, expected):
-    assert prepared(loans().assign(y=y), task=task)[0].design.task == expected
+    assert prepared(loans().assign(y=y), task=task)[0].family.name == expected.replace(
+        "regression", "continuous"
+    )
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_the_task_is_inferred_unless_given(prepared, loans, y, task, expected):
 )
 def test_the_event(prepared, loans, common, rare, wanted, event):
     data, settings = prepared(loans().assign(y=np.where(ROWS % 4, common, rare)), event=wanted)
-    assert data.design.classes[choose_event(data, settings.event)[0]] == event
+    assert data.design.classes[watched_family(data, settings.event)[0].event] == event
 
 
 def test_columns_that_name_rows_are_set_aside(prepared, loans):
@@ -190,7 +193,7 @@ def test_bad_input_is_refused_by_its_cause(prepared, loans, change, given, messa
 
 
 def test_a_table_past_a_limit_is_refused(prepared, loans, monkeypatch):
-    monkeypatch.setattr(preparing, "MOST_CELLS", 1999)
+    monkeypatch.setattr(preparation, "MOST_CELLS", 1999)
     with pytest.raises(ValueError, match="2,000 cells, and the limit of a study is 1,999"):
         prepared(loans())
 

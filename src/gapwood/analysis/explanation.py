@@ -3,20 +3,22 @@
 Dependence, convergence and sensitivity are the saved model's.
 """
 
-from typing import Any
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.explained import AVERAGE, STACK, Explained
-from gapwood.analysis.fitted import Fits, Fitted
-from gapwood.analysis.prepared import UNLABELLED, Prepared, some_of
+from gapwood.analysis.fitting import Fits, Fitted
+from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.rules import held_out_rules
 from gapwood.analysis.sensitivity import sensitivity
+from gapwood.core.outcomes import Family
 from gapwood.decide import explain
 from gapwood.parallel import progress_bar
 from gapwood.stats import clustered
-from gapwood.stats.scores import row_loss
 from gapwood.table.wording import value_text
 
 N_REASONS = 3
@@ -27,12 +29,46 @@ _IMPORTANCE_TRIALS, _MOST_REPEATS, _REPEATED_COLUMNS = (24_000, 100_000), 10, 30
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
 _CHUNK_ROWS, _SOURCE_ROWS = 20_000, 20_000
 
+STACK, AVERAGE, LINEAR = "stack", "average", "linear"
 
-def explain_study(
-    data: Prepared, fits: Fits, event: int | None, level: float, seed: int
-) -> Explained:
+
+@dataclass(frozen=True)
+class Explained:
+    """Arrays have one entry for each row of the file, and NaN where no model scored it."""
+
+    models: dict[str, np.ndarray]  # (rows, outputs), the stack first and the average last
+    lower: np.ndarray
+    upper: np.ndarray
+    uncertainty: np.ndarray  # (rows, 3): total, aleatoric, epistemic
+    outputs: np.ndarray  # the output that a row's reasons speak of
+    reasons: np.ndarray  # (rows, reasons): positions among the predictors, or -1
+    typical: np.ndarray  # the same shape: a row that holds the column's typical value
+    otherwise: np.ndarray  # the same shape: the output with that value
+    summaries: dict[str, Any]
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.models[STACK]
+
+    def write(self, folder: str | Path) -> None:
+        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
+        arrays = dict(vars(self), models=np.array(list(self.models.values())))
+        notes = {"models": list(self.models), "summaries": arrays.pop("summaries")}
+        for name, values in arrays.items():
+            np.save(folder / f"{name}.npy", values)
+        (folder / "notes.json").write_text(json.dumps(notes), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: str | Path) -> Self:
+        notes = json.loads(Path(folder, "notes.json").read_text(encoding="utf-8"))
+        arrays = {path.stem: np.load(path) for path in Path(folder).glob("*.npy")}
+        models = dict(zip(notes["models"], arrays.pop("models"), strict=True))
+        return cls(models, **arrays, summaries=notes["summaries"])
+
+
+def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed: int) -> Explained:
     rng, n_rows = np.random.default_rng(seed), len(data.frame)
-    shape, reasons = (n_rows, len(data.average(UNLABELLED))), (n_rows, N_REASONS)
+    shape, reasons = (n_rows, family.n_outputs), (n_rows, N_REASONS)
     out = Explained(
         models={},
         lower=np.full(shape, np.nan),
@@ -46,7 +82,7 @@ def explain_study(
     )
     sampled, weights, n_repeats = _importance_sample(data, rng)
     increases = []
-    with progress_bar(len(data.parts) + 1, "models asked", True) as progress:
+    with progress_bar(len(data.parts) + 1, "Explaining") as progress:
         for part in data.parts:
             fit, rows = Fitted(data, fits, part), data.scored_by(part)
             source = some_of(data.trained_on(part), _SOURCE_ROWS, rng)
@@ -54,7 +90,7 @@ def explain_study(
             for start in range(0, len(rows), _CHUNK_ROWS):
                 chunk = rows[start : start + _CHUNK_ROWS]
                 _predict(out, fit, data.X.iloc[chunk], chunk, level)
-                _find_reasons(out, data, fit, chunk, source, columns, event)
+                _find_reasons(out, data, fit, chunk, source, columns, family)
             if len(some := np.intersect1d(rows, sampled)):
                 X, y, donors = data.X.iloc[some], data.y[some], data.X.iloc[source]
                 added = explain.loss_increase(fit.predict, X, y, columns, donors, n_repeats, rng)
@@ -69,8 +105,8 @@ def explain_study(
             dependence=_dependence(fit, shown, ranked[:_CURVES], data.X.iloc[source]),
             weights=fit.model.weights_["weight"].to_dict(),
             convergence=_convergence(fit.model, shown),
-            rules=held_out_rules(data, event, rng),
-            sensitivity=sensitivity(data, fit, ranked, event, rng),
+            rules=held_out_rules(data, family, rng),
+            sensitivity=sensitivity(data, fit, ranked, family, rng),
         )
     return out
 
@@ -78,7 +114,7 @@ def explain_study(
 def _predict(out: Explained, fit: Fitted, X: pd.DataFrame, rows: np.ndarray, level: float) -> None:
     predicted, members = fit.in_full(X, level)
     mean, out.lower[rows], out.upper[rows], out.uncertainty[rows] = predicted
-    for name, values in {STACK: mean, **members, AVERAGE: fit.average}.items():
+    for name, values in {STACK: mean, **members, AVERAGE: fit.baseline}.items():
         if name not in out.models:
             out.models[name] = np.full(out.lower.shape, np.nan)
         out.models[name][rows] = values
@@ -91,16 +127,13 @@ def _find_reasons(
     rows: np.ndarray,
     source_rows: np.ndarray,
     columns: np.ndarray,
-    event: int | None,
+    family: Family,
 ) -> None:
     X, source, mean = data.X.iloc[rows], data.X.iloc[source_rows], out.mean[rows]
-    outputs = out.outputs[rows] = mean.argmax(axis=1) if event is None else np.full(len(X), event)
+    outputs = out.outputs[rows] = family.focus(mean)
     typical, used = np.zeros((mean.shape[1], X.shape[1]), int), source.iloc[:, columns]
     for output in np.unique(outputs):
-        # What makes a row one of several classes is how it differs from the other classes.
-        others = np.arange(len(source))
-        if data.design.classes and event is None and (data.y[source_rows] != output).any():
-            others = others[data.y[source_rows] != output]
+        others = family.reference_rows(data.y[source_rows], output)
         typical[output, columns] = others[explain.typical_rows(used.iloc[others])]
     n_tried = max(_REASON_TRIALS // len(data.frame), _LEAST_REASON_COLUMNS)
     candidates = np.tile(columns, (len(X), 1))
@@ -121,16 +154,14 @@ def _find_reasons(
 def _importance_sample(
     data: Prepared, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Tested rows, their weights, and the repeats. Rare classes, which hold much loss, get more."""
+    """Tested rows, their weights, and the repeats."""
     rows, n_columns = data.tested, min(len(data.design.predictors), _MOST_COLUMNS)
     size = np.clip(4 * len(rows), *_IMPORTANCE_TRIALS) / n_columns
     if size >= len(rows):
         affordable = _REPEATED_COLUMNS // len(data.design.predictors)  # a wide row is slow
         n_repeats = np.clip(min(size // len(rows), affordable), 1, _MOST_REPEATS)
         return rows, np.ones(len(rows)), int(n_repeats)
-    chances = np.ones(len(rows))
-    if data.design.classes:
-        chances = np.bincount(data.y[rows])[data.y[rows]] ** -0.5
+    chances = data.family.sampling_weights(data.y[rows])
     chances = np.minimum(chances * size / chances.sum(), 1)
     chosen = rng.random(len(rows)) < chances
     return rows[chosen], 1 / chances[chosen], 1
@@ -140,7 +171,7 @@ def _importance(
     data: Prepared, out: Explained, increases: pd.DataFrame, weights: np.ndarray
 ) -> list[dict[str, Any]]:
     """As shares of the stack's loss. A column that a fold hardly uses counts as zero there."""
-    loss = row_loss(out.mean[data.tested], data.y[data.tested]).mean() or 1.0
+    loss = data.family.row_loss(out.mean[data.tested], data.y[data.tested]).mean() or 1.0
     clusters, rows = data.clusters[increases.index], []
     for j, added in increases.fillna(0).items():
         value, lower, upper, *_ = clustered.mean(added.to_numpy() / loss, clusters, weights)

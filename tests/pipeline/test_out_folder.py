@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from gapwood.cli.out_folder import check_out_file, out_folder
+from gapwood.pipeline.out_folder import check_out_file, out_folder
 
 NAMES = {"files": ["report.html", "copy_*.csv"], "folders": ["results"]}
 
@@ -105,7 +105,7 @@ def test_a_failed_run_leaves_the_last_results(tmp_path):
 def test_a_run_that_is_killed_at_any_step_can_be_run_again(tmp_path):
     script = f"""
 import os, sys
-from gapwood.cli.out_folder import out_folder
+from gapwood.pipeline.out_folder import out_folder
 left = int(sys.argv[2])
 def die(event, _):
     global left

@@ -1,7 +1,14 @@
-"""From a file to a `Prepared` table. Whatever is wrong with the input is refused here."""
+"""A user's table with all that is decided about it before any model is fitted.
 
+Whatever is wrong with the input is refused here.
+"""
+
+import json
 import tempfile
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +17,11 @@ from gapwood.analysis import splitting
 from gapwood.analysis.guesses.leaks import find_leaks
 from gapwood.analysis.guesses.roles import Aside, names_subjects, unusable
 from gapwood.analysis.guesses.target import LEAST_ROWS, read_target
-from gapwood.analysis.prepared import UNLABELLED, Design, Prepared, some_of
 from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
+from gapwood.analysis.splitting import EARLIEST, UNLABELLED
+from gapwood.core.outcomes import Family, family_for
 from gapwood.stats.folds import copy_groups
-from gapwood.table.reading import Table, read_file
+from gapwood.table.reading import Table, read_file, read_frame
 from gapwood.table.wording import counted, listed
 
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 2_000_000, 10_000, 50_000_000
@@ -22,8 +30,129 @@ _LEAK_ROWS = 100_000
 _LEAST_UNITS, _LEAST_TRAINING_ROWS = 4, 3
 
 
-def prepare(settings: Analysis, seed: int) -> Prepared:
-    title, table = _read(settings)
+@dataclass(frozen=True)
+class Design:
+    title: str
+    target: str
+    task_reason: str
+    classes: list[Any] | None
+    predictors: list[str]
+    identifiers: list[str]  # copied into the predictions
+    set_aside: dict[str, dict[str, str]]  # each column's kind and reason
+    suspects: dict[str, str]  # columns that may leak the target, but were kept
+    group: str | None
+    time: str | None
+    keeps_units_apart: bool  # always, but for folds by time without a group that the user named
+    n_copies: int  # labelled rows that repeat an earlier one
+    reading: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`frame` is the whole file. `rows` has, for each of its rows:
+
+    file_row: its number in the file. y: its encoded target. fold: the fold that tests it.
+    unit: shared by copies and by a group's rows. cluster: shared by rows that intervals must not
+    take for independent, which are units or stretches of time.
+    """
+
+    frame: pd.DataFrame
+    rows: pd.DataFrame
+    design: Design
+
+    @cached_property
+    def family(self) -> Family:
+        return family_for(self.design.classes)
+
+    @cached_property
+    def X(self) -> pd.DataFrame:
+        return self.frame[self.design.predictors]
+
+    @cached_property
+    def finite(self) -> pd.DataFrame:
+        """X for the imputer, which takes no infinity: each is its column's nearest finite value."""
+        tamed = {}
+        for name, cells in self.X.select_dtypes(float).items():
+            if (infinite := np.isinf(cells)).any():
+                rest = cells[~infinite].dropna()
+                tamed[name] = cells.clip(*((rest.min(), rest.max()) if len(rest) else (-1, 1)))
+        frame = self.X.copy(deep=False)
+        for name, cells in tamed.items():
+            frame[name] = cells
+        return frame
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.rows["y"].to_numpy()
+
+    @property
+    def folds(self) -> np.ndarray:
+        return self.rows["fold"].to_numpy()
+
+    @property
+    def units(self) -> np.ndarray:
+        return self.rows["unit"].to_numpy()
+
+    @property
+    def clusters(self) -> np.ndarray:
+        return self.rows["cluster"].to_numpy()
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(self.folds != UNLABELLED)
+
+    @property
+    def tested(self) -> np.ndarray:
+        return np.flatnonzero(self.folds >= 0)
+
+    @property
+    def parts(self) -> list[int]:
+        """The fits: one for each fold, and last the saved model, which scores unlabelled rows."""
+        return [*range(self.folds.max() + 1), UNLABELLED]
+
+    def scored_by(self, part: int) -> np.ndarray:
+        return np.flatnonzero(self.folds == part)
+
+    def trained_on(self, part: int) -> np.ndarray:
+        folds = self.folds
+        if part == UNLABELLED:
+            return self.labelled
+        if self.design.time is None:
+            return np.flatnonzero((folds >= 0) & (folds != part))
+        earlier = (folds == EARLIEST) | ((folds >= 0) & (folds < part))
+        if self.design.keeps_units_apart:
+            earlier &= ~np.isin(self.units, self.units[folds == part])
+        return np.flatnonzero(earlier)
+
+    def baseline(self, part: int) -> np.ndarray:
+        """What a fit would predict without any column."""
+        return self.family.baseline(self.y[self.trained_on(part)])
+
+    def one_of_each_unit(self, rows: np.ndarray) -> np.ndarray:
+        """Some of `rows`, for a test that needs independent ones."""
+        return rows[np.sort(np.unique(self.units[rows], return_index=True)[1])]
+
+    def write(self, folder: str | Path) -> None:
+        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
+        self.frame.to_parquet(folder / "table.parquet", index=False)
+        self.rows.to_parquet(folder / "rows.parquet", index=False)
+        (folder / "design.json").write_text(json.dumps(asdict(self.design)), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: str | Path) -> Self:
+        frame, rows = (pd.read_parquet(Path(folder, f"{n}.parquet")) for n in ("table", "rows"))
+        design = json.loads(Path(folder, "design.json").read_text(encoding="utf-8"))
+        return cls(frame, rows, Design(**design))
+
+
+def some_of(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """All of `rows`, or a random `most` of them, in order."""
+    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+
+
+def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) -> Prepared:
+    """Of the table that `settings` names, unless one is `given`."""
+    title, table = _read(settings, given)
     frame, reading, rng = table.frame, table.reading, np.random.default_rng(seed)
     _check_size(title, *frame.shape)
     name = str(reading.target)
@@ -82,7 +211,10 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
         clusters = units if group else splitting.stretches(places, rng)
     else:
         _check_units(units, group)
-        folds, clusters = splitting.random_folds(y, units, n_folds, rng), units
+        folds, clusters = (
+            splitting.random_folds(family_for(target.classes).strata(y), units, n_folds, rng),
+            units,
+        )
     rows = pd.DataFrame({"file_row": table.rows, "y": target.y})
     for column, values in {"fold": folds, "unit": units, "cluster": clusters}.items():
         rows[column] = UNLABELLED
@@ -90,7 +222,6 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
     design = Design(
         title=title,
         target=name,
-        task=target.task,
         task_reason=target.reason,
         classes=target.classes,
         predictors=predictors,
@@ -106,10 +237,12 @@ def prepare(settings: Analysis, seed: int) -> Prepared:
     return _checked(Prepared(frame, rows, design))
 
 
-def _read(settings: Analysis) -> tuple[str, Table]:
+def _read(settings: Analysis, given: pd.DataFrame | None) -> tuple[str, Table]:
     options = settings.for_reading()
     if settings.id is not None and settings.id not in (settings.time, *settings.keep):
         options["text"] = [*options["text"], settings.id]  # 1.10 and 1.1 may be two people
+    if given is not None:
+        return "a DataFrame", read_frame(given, settings.target, **options)
     if settings.file is not None:
         path = Path(settings.file).expanduser()
         return path.name, read_file(path, settings.target, **options)
