@@ -45,7 +45,7 @@ def plot_tree(
     >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
     >>> y = X["a"].to_numpy() > 0
     >>> model = BayesianTreeClassifier(random_state=0).fit(X, y)
-    >>> plot_tree(model, Figure().subplots()).texts[0].get_text().splitlines()[0]
+    >>> plot_tree(model, Figure().subplots()).texts[-1].get_text().splitlines()[0]
     'All rows'
     """
     nodes = model.best_tree()
