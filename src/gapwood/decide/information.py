@@ -6,26 +6,24 @@ stands. That holds its pattern of gaps fixed, and no value can then be negative.
 """
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gapwood.core.base import outputs
+from gapwood.core.outcomes import family_of
+from gapwood.core.outcomes.classes import expected_gain
 from gapwood.core.posterior import draws_last
 from gapwood.decide.costs import Costs
 from gapwood.missing.mice import MICE
 from gapwood.parallel import progress_bar, row_blocks
 from gapwood.settings import check_count, check_share
-from gapwood.stats.entropy import entropy
-from gapwood.stats.tilting import tilted
 from gapwood.table.frames import as_frame
 from gapwood.table.restore import fill_gaps
 
-_SHARES = np.linspace(0, 1, 11)
-
+_SHARES = np.linspace(0, 1, 11)  # the grid of `_share_kept`
 _BATCH_CELLS = 2**21  # of the completed rows that the model gets at once
 _OVERSAMPLING = (
     3  # imputations are cheaper than predictions, so a cell's values are picked from more
@@ -184,25 +182,29 @@ def gap_information(
     n_draws, frame = check_count("n_draws", n_draws, 2, 1000), _as_read(model, imputer, X)
     gaps = frame.isna().to_numpy()
     asked = gaps if columns is None else gaps & _among(frame, columns)
-    current = outputs(model, frame)
-    if costs is not None and current.shape[1] != 2:
+    family = family_of(model)
+    current = family.outputs(model, frame)
+    if costs is not None and family.event is None:
         raise ValueError("costs apply to two classes only; leave them out for this model.")
     resolved, values = np.full((2, *gaps.shape), np.nan)
     from_gaps = np.zeros(len(frame))
     with progress_bar(int(gaps.sum()), "Valuing the gaps", progress) as bar:
         for completions, own, rows in _batches(model, imputer, frame, gaps, n_draws):
             i, j = np.nonzero(asked[rows])
-            singly = _recentred(completions.one_at_a_time(own[i], j), current[rows[i]])
-            values[rows[i], j] = resolved[rows[i], j] = _gain(singly, entropy)
+            singly = family.recentred(completions.one_at_a_time(own[i], j), current[rows[i]])
+            values[rows[i], j] = resolved[rows[i], j] = family.information_gain(singly)
             if costs is not None:
-                values[rows[i], j] = _gain(singly, lambda p: costs.least_loss(p[..., 1]))
+                values[rows[i], j] = expected_gain(
+                    singly, lambda p: costs.least_loss(p[..., family.event])
+                )
             several = np.flatnonzero(gaps[rows].sum(axis=1) > np.minimum(asked[rows].sum(1), 1))
             together = completions.together(own[several], gaps[rows[several]])
-            from_gaps[rows[several]] = _gain(_recentred(together, current[rows[several]]), entropy)
+            together = family.recentred(together, current[rows[several]])
+            from_gaps[rows[several]] = family.information_gain(together)
             bar.advance(int(gaps[rows].sum()))
     # All the gaps hold at least what one does, which two noisy estimates need not show.
     from_gaps = np.fmax(from_gaps, np.fmax.reduce(resolved, axis=1))
-    total = np.maximum(_total_uncertainty(model, frame, current), from_gaps)
+    total = np.maximum(family.doubt(model, frame), from_gaps)
     share = np.divide(from_gaps, total, out=np.zeros(len(total)), where=total != 0)
     summary = pd.DataFrame({"uncertainty": total, "from_gaps": from_gaps, "share": share})
     cells = pd.DataFrame(values, frame.index, frame.columns)
@@ -230,22 +232,6 @@ def _among(frame: pd.DataFrame, columns: Sequence[Any]) -> np.ndarray:
     if unknown := [name for name in columns if name not in frame.columns]:
         raise ValueError(f"X has no columns named {unknown}.")
     return frame.columns.isin(columns)
-
-
-def _gain(draws: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """The loss of acting on the mean of the draws, less that of acting on each."""
-    if draws.shape[2] == 1:
-        return _mean(np.square(draws - _mean(draws)))[:, 0]
-    gain = loss(_mean(draws)) - _mean(loss(draws))
-    return np.where(gain > 1e-12 * loss(_mean(draws)), gain, 0)  # less is rounding
-
-
-def _total_uncertainty(model: Any, frame: pd.DataFrame, current: np.ndarray) -> np.ndarray:
-    if current.shape[1] > 1:
-        return entropy(current)
-    if hasattr(model, "predict_uncertainty"):
-        return model.predict_uncertainty(frame)["total"].to_numpy()
-    return np.full(len(frame), np.nan)
 
 
 def predict_collected(
@@ -305,17 +291,16 @@ def predict_collected(
     if len(after) != len(before) or not before.columns.isin(after.columns).all():
         raise ValueError("collected must have the rows of X, in their order, and its columns.")
     after = after[before.columns]
-    filled = before.isna().to_numpy() & after.notna().to_numpy()
-    out = outputs(model, after)
-    for completions, own, rows in _batches(model, imputer, before, filled, n_draws):
-        current, plain = outputs(model, before.iloc[rows]), out[rows]
-        draws = completions.together(own, filled[rows])
-        moved = _recentred(draws, current)
-        effect = _mean(moved - draws if out.shape[1] == 1 else np.log(moved / draws.clip(1e-12)))
+    obtained = before.isna().to_numpy() & after.notna().to_numpy()
+    family = family_of(model)
+    out = family.outputs(model, after)
+    for completions, own, rows in _batches(model, imputer, before, obtained, n_draws):
+        current, plain = family.outputs(model, before.iloc[rows]), out[rows]
+        draws = completions.together(own, obtained[rows])
+        effect = _mean(family.score_change(draws, family.recentred(draws, current)))
         effect *= _share_kept(draws, current, plain) if kept is None else kept
-        odds = plain * np.exp(effect) if out.shape[1] > 1 else None
-        out[rows] = plain + effect if odds is None else odds / odds.sum(axis=1, keepdims=True)
-    return out[:, 0] if out.shape[1] == 1 else out
+        out[rows] = family.from_scores(effect, plain)
+    return family.shaped(out)
 
 
 def _share_kept(draws: np.ndarray, current: np.ndarray, plain: np.ndarray) -> np.ndarray:
@@ -332,8 +317,10 @@ def _share_kept(draws: np.ndarray, current: np.ndarray, plain: np.ndarray) -> np
     spread = np.maximum(spread, 1e-6 * size + np.finfo(float).tiny)
     shifts = _SHARES * size / spread
     logs = shifts * (seen / spread - shifts)
-    chances = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return 1 - (chances * _SHARES).sum(axis=1, keepdims=True) / chances.sum(axis=1, keepdims=True)
+    posterior = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return 1 - (posterior * _SHARES).sum(axis=1, keepdims=True) / posterior.sum(
+        axis=1, keepdims=True
+    )
 
 
 class _Completions:
@@ -355,13 +342,12 @@ class _Completions:
         for column, drawn in imputed.items():
             j = self._positions[column]
             self._values[self._number[gaps[:, j], j]] = drawn.T
-        self._width = len(getattr(model, "classes_", [0]))
+        self._family = family_of(model)
 
     def one_at_a_time(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Each named cell at evenly spaced quantiles of its imputations."""
-        values = np.sort(self._values[self._number[rows, columns]])[
-            :, _OVERSAMPLING // 2 :: _OVERSAMPLING
-        ]
+        values = np.sort(self._values[self._number[rows, columns]])
+        values = values[:, _OVERSAMPLING // 2 :: _OVERSAMPLING]
         is_new = np.ones(values.shape, bool)
         is_new[:, 1:] = values[:, 1:] > values[:, :-1]
         cases = np.nonzero(is_new)[0]
@@ -374,18 +360,18 @@ class _Completions:
         values = self._values[self._number[rows], : self._n_draws]
         imputed = np.where(chosen[..., None], values, np.nan).transpose(1, 2, 0)
         predicted = self._predict(np.tile(rows, self._n_draws), imputed.reshape(len(imputed), -1))
-        return predicted.reshape(self._n_draws, len(rows), self._width)
+        return predicted.reshape(self._n_draws, len(rows), self._family.n_outputs)
 
     def _predict(self, rows: np.ndarray, imputed: np.ndarray) -> np.ndarray:
         """`imputed` is (columns, rows), encoded, with NaN where a cell stays as it is."""
         if not len(rows):
-            return np.empty((0, self._width))
+            return np.empty((0, self._family.n_outputs))
         imputed, imputer = imputed[self._positions], self._imputer
         chosen = ~np.isnan(imputed)
         values = {int(j): imputed[j, chosen[j]] for j in np.flatnonzero(chosen.any(axis=1))}
         repeated = self._frame.iloc[rows].reset_index(drop=True)
-        (filled,) = fill_gaps(repeated, imputer.schema_, imputer.levels_, chosen, [values])
-        return outputs(self._model, filled)
+        (completed,) = fill_gaps(repeated, imputer.schema_, imputer.levels_, chosen, [values])
+        return self._family.outputs(self._model, completed)
 
 
 def _batches(
@@ -403,11 +389,6 @@ def _batches(
         batch = n_gaps[rows].cumsum() * row_cells // _BATCH_CELLS
         for own in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(batch)) + 1):
             yield completions, own, rows[own]
-
-
-def _recentred(draws: np.ndarray, current: np.ndarray) -> np.ndarray:
-    """The draws, moved on the scale of log odds or of the amount to average to `current`."""
-    return tilted(draws, current) if current.shape[1] > 1 else draws - _mean(draws) + current
 
 
 def _mean(draws: np.ndarray) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
 
 from gapwood.compiled import kernel
 from gapwood.core.target import Target
 from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor
 from gapwood.parallel import Progress, map_threads, one_blas_thread, row_blocks
+from gapwood.stats.logistic import logistic_loss
 from gapwood.table.dense import DenseEncoding
 from gapwood.table.frames import as_frame
 
@@ -191,15 +191,13 @@ def _logistic(
 ) -> np.ndarray:
     from scipy.optimize import minimize
 
-    rows, columns = np.arange(len(y)), np.ascontiguousarray(terms.T)
+    columns, observed = np.ascontiguousarray(terms.T), y == np.arange(start.shape[1])[:, None]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         fit = flat.reshape(start.shape) * unit
-        logs = log_softmax(fit.T @ columns, axis=0)
-        errors = np.exp(logs)
-        errors[y, rows] -= 1
-        gradient = (columns @ errors.T + prior * fit) * unit
-        return (prior * fit**2).sum() / 2 - logs[y, rows].sum(), gradient.ravel()
+        value, gradient, _ = logistic_loss(fit.T, columns, observed)
+        gradient = (gradient.reshape(fit.T.shape).T + prior * fit) * unit
+        return value + (prior * fit**2).sum() / 2, gradient.ravel()
 
     options = {"maxiter": _MOST_STEPS, "gtol": 1e-2}
     found = minimize(loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)

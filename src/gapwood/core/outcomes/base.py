@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gapwood.core.target import Target
-
-Expansion = tuple[float, np.ndarray, np.ndarray]  # a loss, its gradient and its Hessian
+from gapwood.stats.newton import Expansion
 
 
 class Stacking(NamedTuple):
-    """A stack's held-out loss, at a point of the members' weights and then each output's shift."""
+    """A stack's held-out loss, at a point of each output's shift and then the members' weights."""
 
     expand: Callable[[np.ndarray], Expansion]
     shift_unit: float = 1.0
@@ -116,7 +115,15 @@ class Family(ABC):
 
     @abstractmethod
     def doubt(self, model: Any, X: Any) -> np.ndarray:
-        """The `row_loss` that a model expects of each row."""
+        """The `row_loss` that a model expects of each row; NaN if it cannot say."""
+
+    @abstractmethod
+    def information_gain(self, draws: np.ndarray) -> np.ndarray:
+        """(rows,): the expected fall in `row_loss` from learning which of the draws is right."""
+
+    @abstractmethod
+    def score_change(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The scores that `from_scores` turns into `after`, given `before` as the baseline."""
 
     # Pooling members
 

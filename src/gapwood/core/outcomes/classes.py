@@ -1,6 +1,6 @@
 """Two classes or many, under log loss. `y` holds each row's position among the sorted labels."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,14 @@ import pandas as pd
 from pandas.api import types
 from scipy.special import log_softmax, logit, softmax
 
-from gapwood.core.outcomes.base import Expansion, Family, Stacking, Wording
+from gapwood.core.outcomes.base import Family, Stacking, Wording
 from gapwood.core.posterior import draws_last
 from gapwood.core.target import Target, complete_target
 from gapwood.stats import clustered
 from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.entropy import entropy
+from gapwood.stats.logistic import logistic_hessian, softmax_loss
+from gapwood.stats.newton import Expansion
 from gapwood.stats.scores import row_loss, row_scores
 from gapwood.stats.tilting import tilted
 from gapwood.table.columns import level_name
@@ -105,30 +107,35 @@ class Classes(Family):
     def doubt(self, model: Any, X: Any) -> np.ndarray:
         return entropy(self.outputs(model, X))
 
+    def information_gain(self, draws: np.ndarray) -> np.ndarray:
+        return expected_gain(draws, entropy)
+
+    def score_change(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return np.log(after / before.clip(1e-12))
+
     def to_scores(self, predictions: np.ndarray, baseline: np.ndarray) -> np.ndarray:
         return np.log(predictions / baseline + _VETO_FLOOR)
 
     def from_scores(self, scores: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-        return softmax(np.log(baseline) + scores, axis=-1)
+        with np.errstate(divide="ignore"):  # an impossible class stays so
+            return softmax(np.log(baseline) + scores, axis=-1)
 
     def stacking(
         self, held_out: np.ndarray, y: np.ndarray, baseline: np.ndarray, prior: np.ndarray
     ) -> Stacking:
-        scores, offset = self.to_scores(held_out, baseline), np.log(baseline)
-        n_members, truth = len(scores), (np.arange(len(y)), y)
+        scores = np.ascontiguousarray(self.to_scores(held_out, baseline).swapaxes(1, 2))
+        observed, ones = y == np.arange(self.n_outputs)[:, None], np.ones((1, len(y)))
 
         def expand(point: np.ndarray) -> Expansion:
-            pooled = (point[:n_members, None, None] * scores).sum(axis=0)
-            logs = log_softmax(offset + pooled + point[n_members:], 1)
-            shares = np.exp(logs)
-            centred = scores - (scores * shares).sum(axis=2, keepdims=True)
-            gradient = -centred[:, *truth].sum(axis=1)
-            flat, weighed = centred.reshape(n_members, -1), centred * shares
-            among, across = weighed.reshape(n_members, -1) @ flat.T, weighed.sum(axis=1)
-            shifts = np.diag(shares.sum(axis=0)) - shares.T @ shares
-            excess = shares.sum(axis=0) - np.bincount(y, minlength=len(offset))
-            hessian = np.block([[among, across], [across.T, shifts]])
-            return -logs[truth].sum(), np.append(gradient, excess), hessian
+            shifts, weights = np.split(point, [self.n_outputs])
+            logits = (np.log(baseline) + shifts)[:, None] + np.tensordot(weights, scores, 1)
+            loss, p = softmax_loss(logits, observed)
+            centred, errors = scores - (scores * p).sum(axis=1, keepdims=True), p - observed
+            gradient = np.append(errors.sum(axis=1), np.tensordot(scores, errors))
+            among = np.tensordot(centred * p, centred, [(1, 2), (1, 2)])
+            across = (centred * p).sum(axis=2)
+            hessian = np.block([[logistic_hessian(p, ones), across.T], [across, among]])
+            return loss, gradient, hessian
 
         if not len(y):
             return Stacking(expand)
@@ -355,3 +362,10 @@ class Binary(WatchedClass):
             f"is not. The model tells which is which {percent(own['auc'])} of the time. A coin "
             "would get 50%."
         )
+
+
+def expected_gain(draws: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The expected `loss` of acting on the mean of the draws, less that of acting on each."""
+    unknowing = loss(draws_last(draws).mean(axis=-1))
+    gain = unknowing - draws_last(loss(draws)).mean(axis=-1)
+    return np.where(gain > 1e-12 * unknowing, gain, 0)  # less is rounding

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.core.outcomes.base import Expansion, Family, Stacking, Wording
+from gapwood.core.outcomes.base import Family, Stacking, Wording
 from gapwood.core.posterior import draws_last
 from gapwood.core.target import Target, complete_target, standardise
 from gapwood.stats import clustered
+from gapwood.stats.newton import Expansion
 from gapwood.table.wording import value_text
 
 _STRATA = 10
@@ -89,7 +90,15 @@ class Continuous(Family):
         return float(self.row_loss(scores, y).mean())
 
     def doubt(self, model: Any, X: Any) -> np.ndarray:
+        if not hasattr(model, "predict_uncertainty"):
+            return np.full(len(X), np.nan)
         return model.predict_uncertainty(X)["total"].to_numpy()
+
+    def information_gain(self, draws: np.ndarray) -> np.ndarray:
+        return draws_last(draws).var(axis=-1)[:, 0]
+
+    def score_change(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return after - before
 
     def to_scores(self, predictions: np.ndarray, baseline: np.ndarray) -> np.ndarray:
         return predictions - baseline
@@ -102,7 +111,7 @@ class Continuous(Family):
     ) -> Stacking:
         scores = self.to_scores(held_out, baseline)[..., 0]
         unit = _root_mean_square((prior[:, None] * scores).sum(axis=0) + baseline - y) or 1.0
-        terms, aim = np.vstack([scores / unit, np.ones(len(y))]), (y - baseline) / unit
+        terms, aim = np.vstack([np.ones(len(y)), scores / unit]), (y - baseline) / unit
 
         def expand(point: np.ndarray) -> Expansion:
             errors = point @ terms - aim
