@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from gapwood.core.outcomes import Classes, Continuous
+from gapwood.core.target import Target
 from gapwood.decide import explain
 from gapwood.decide.explain_rules import learn_rules
 from gapwood.table.wording import listed, percent, value_text
@@ -38,7 +40,13 @@ def additive(X):
 def test_importance_of_an_additive_model_is_twice_each_terms_variance():
     X = table(2000)
     added = explain.loss_increase(
-        additive, X, additive(X)[:, 0], np.arange(4), X, 20, np.random.default_rng(0)
+        additive,
+        X,
+        Target(Continuous(), additive(X)[:, 0]),
+        np.arange(4),
+        X,
+        20,
+        np.random.default_rng(0),
     )
     assert added.mean(axis=0) == pytest.approx(2 * terms(X).var(axis=0), rel=0.04)
 
@@ -66,8 +74,9 @@ def test_reasons_are_the_largest_terms_beside_the_typical_row(as_probability, mo
     typical = explain.typical_rows(X)
     assert X["a"].iloc[typical[0]] == np.sort(X["a"])[199]
     candidates, outputs = np.tile(np.arange(4), (len(X), 1)), np.full(len(X), int(as_probability))
+    family = Classes.of([0, 1]) if as_probability else Continuous()
     columns, otherwise = explain.main_reasons(
-        predict, X, predict(X), outputs, X, typical, candidates
+        predict, family, X, predict(X), outputs, X, typical, candidates
     )
     effects = terms(X) - terms(X)[typical, np.arange(4)]
     order = np.argsort(-abs(effects), axis=1, kind="stable")[:, :3]
@@ -97,7 +106,7 @@ def test_rules_mean_what_they_say_on_new_rows(seed, n_classes):
     y = np.column_stack([terms(X)[:, :3], X["job"].isna(), X["b"].fillna(50)]) @ weights
     if n_classes:
         y = pd.qcut(y, n_classes, labels=False)
-    rules = learn_rules(X, y)
+    rules = learn_rules(X, (Classes if n_classes else Continuous).encode(y, len(y)))
     followed = rules.assign(new)
     assert 1 < len(rules.conditions) <= 8
     for k, conditions in enumerate(rules.conditions):
@@ -107,7 +116,7 @@ def test_rules_mean_what_they_say_on_new_rows(seed, n_classes):
 def test_rules_take_dates_infinities_and_empty_columns():
     days = pd.Series(pd.date_range("2024-01-01", periods=200, tz="UTC"))
     X = pd.DataFrame({"day": days.mask(days.index == 3), "x": [np.inf, 1.0] * 100, "no": np.nan})
-    rules = learn_rules(X, (days >= "2024-04-11").to_numpy().astype(int))
+    rules = learn_rules(X, Classes.encode(days >= "2024-04-11", len(X)))
     assert rules.conditions[1] == ["day is above 2024-04-10"]
 
 

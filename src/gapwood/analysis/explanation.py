@@ -16,6 +16,7 @@ from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.rules import held_out_rules
 from gapwood.analysis.sensitivity import sensitivity
 from gapwood.core.outcomes import Family
+from gapwood.core.target import Target
 from gapwood.decide import explain
 from gapwood.parallel import progress_bar
 from gapwood.stats import clustered
@@ -92,7 +93,7 @@ def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed
                 _predict(out, fit, data.X.iloc[chunk], chunk, level)
                 _find_reasons(out, data, fit, chunk, source, columns, family)
             if len(some := np.intersect1d(rows, sampled)):
-                X, y, donors = data.X.iloc[some], data.y[some], data.X.iloc[source]
+                X, y, donors = data.X.iloc[some], Target(family, data.y[some]), data.X.iloc[source]
                 added = explain.loss_increase(fit.predict, X, y, columns, donors, n_repeats, rng)
                 increases.append(pd.DataFrame(added, some, columns))
             progress.advance(1)
@@ -141,10 +142,10 @@ def _find_reasons(
         # The boosted member is quick, so it picks the cells on which the whole stack is tried.
         wide = candidates[:, : max(_SCREEN_TRIALS // len(data.frame), _LEAST_SCREENED)]
         candidates = explain.main_reasons(
-            fit.screen, X, fit.screen(X), outputs, source, typical, wide, n_tried
+            fit.screen, family, X, fit.screen(X), outputs, source, typical, wide, n_tried
         ).columns
     found, otherwise = explain.main_reasons(
-        fit.predict, X, mean, outputs, source, typical, candidates, N_REASONS
+        fit.predict, family, X, mean, outputs, source, typical, candidates, N_REASONS
     )
     places = rows[:, None], np.arange(found.shape[1])
     out.reasons[places], out.otherwise[places] = found, otherwise

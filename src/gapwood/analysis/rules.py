@@ -7,6 +7,7 @@ import numpy as np
 from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.splitting import UNDATED
 from gapwood.core.outcomes import Family
+from gapwood.core.target import Target
 from gapwood.decide.explain_rules import learn_rules
 from gapwood.stats import clustered
 
@@ -26,7 +27,7 @@ def held_out_rules(data: Prepared, family: Family, rng: np.random.Generator) -> 
     if not len(finding):
         return summary
     y = family.decided_y(data.y)
-    rules = learn_rules(data.X.iloc[finding], y[finding])
+    rules = learn_rules(data.X.iloc[finding], Target(family.decided, y[finding]))
     found, followed = (rules.assign(data.X.iloc[rows]) for rows in (finding, counting))
     table: list[dict[str, Any]] = []
     for k, conditions in enumerate(rules.conditions):

@@ -102,9 +102,10 @@ class TableSampler:
 def dirichlet_prior(counts: np.ndarray, totals: np.ndarray, rows: float | None) -> np.ndarray:
     """Pseudo-counts shaped like `counts`: one for each state of a node without parents.
 
-    Otherwise each line gets `rows` rows in the shares of the node's states, and each state gets as
-    many in the shares of the lines. So neither a rare line nor a rare state is trusted on a row or
-    two, whichever way the edge points. None takes the number with the greatest evidence.
+    Otherwise each line (a combination of the parents' states) gets `rows` rows in the shares of the
+    node's states, and each state gets as many in the shares of the lines. So neither a rare line
+    nor a rare state is trusted on a row or two, whichever way the edge points. None takes the
+    number with the greatest marginal likelihood.
     """
     if counts.ndim == 1:
         return np.ones(counts.shape)

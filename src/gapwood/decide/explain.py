@@ -1,7 +1,7 @@
 """What any model's predictions depend on, found by changing one cell at a time and asking again.
 
-`predict` takes a DataFrame and returns (rows, outputs): class probabilities, or one column of
-amounts. Changed rows are sent to it in large batches, as each call has a fixed cost.
+`predict` takes a DataFrame and returns (rows, outputs), as the target's outcome family has them.
+Changed rows are sent to it in large batches, as each call has a fixed cost.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
-from gapwood.stats.scores import row_loss
+from gapwood.core.outcomes import Family
+from gapwood.core.target import Target
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 _BATCH_CELLS, _BATCH_ROWS = 4_000_000, 50_000
-_SURE = 1e-6
 
 
 class Reasons(NamedTuple):
@@ -51,7 +50,7 @@ def predict_changed(
 def loss_increase(
     predict: Predict,
     X: pd.DataFrame,
-    y: np.ndarray,
+    target: Target,
     columns: np.ndarray,
     source: pd.DataFrame,
     n_repeats: int,
@@ -65,6 +64,7 @@ def loss_increase(
     rows, places, _ = np.indices(shape).reshape(3, -1)
     donors = rng.integers(len(source), size=len(rows))
     changed = predict_changed(predict, X, rows, columns[places], source, donors)
+    y, row_loss = target.y, target.family.row_loss
     return row_loss(changed, y[rows]).reshape(shape).mean(axis=2) - row_loss(predict(X), y)[:, None]
 
 
@@ -102,6 +102,7 @@ def typical_rows(X: pd.DataFrame) -> np.ndarray:
 
 def main_reasons(
     predict: Predict,
+    family: Family,
     X: pd.DataFrame,
     predicted: np.ndarray,
     outputs: np.ndarray,
@@ -114,7 +115,7 @@ def main_reasons(
 
     `outputs` is the output to explain for each row, and `candidates` is (rows, columns to try),
     with -1 for none. `typical` is `typical_rows(source)`, or one such for each output.
-    Probabilities are compared in log odds, so that a row near certainty has reasons too.
+    Changes are compared on the link scale, so that a row near certainty has reasons too.
     """
     own = predicted[np.arange(len(X)), outputs]
     otherwise = np.repeat(own[:, None], candidates.shape[1], axis=1)
@@ -131,10 +132,7 @@ def main_reasons(
         changed = predict_changed(predict, X, some, which, source, typical[outputs[some], which])
         answers.append(changed[np.arange(len(some)), outputs[some]])
     otherwise[tried] = np.concatenate(answers) if answers else []
-    if predicted.shape[1] > 1:
-        before, after = (logit(p.clip(_SURE, 1 - _SURE)) for p in (otherwise, own[:, None]))
-    else:
-        before, after = otherwise, own[:, None]
+    before, after = family.link(otherwise), family.link(own[:, None])
     sizes = np.where(np.isclose(before, after, rtol=1e-9, atol=0), 0, np.abs(after - before))
     order = np.argsort(-sizes, axis=1, kind="stable")[:, :n_reasons]
     chosen, otherwise, sizes = (

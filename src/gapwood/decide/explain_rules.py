@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gapwood.core.target import Target
 from gapwood.decide.explain import is_ordered
 from gapwood.table.wording import listed, quoted, value_text
 
@@ -69,17 +70,18 @@ class Rules:
         return np.searchsorted(leaves, self._tree.apply(_coded(self._codings, X)))
 
 
-def learn_rules(X: pd.DataFrame, y: np.ndarray, n_rules: int = 8) -> Rules:
-    """At most `n_rules` rules for class codes or float amounts. Count their rates on other rows.
+def learn_rules(X: pd.DataFrame, target: Target, n_rules: int = 8) -> Rules:
+    """At most `n_rules` rules for the target. Count their rates on other rows.
 
     Thresholds are rounded before the tree is grown, so a rule means exactly what it says.
     """
     from sklearn.tree import DecisionTreeRegressor
 
-    target = y[:, None] if y.dtype.kind == "f" else np.eye(y.max() + 1)[y]
-    target = target - target.mean(axis=0)
-    target = target / (np.sqrt(target.var(axis=0).mean()) or 1)
-    leading = target @ np.linalg.eigh(target.T @ target)[1][:, -1]
+    family = target.family
+    y = np.column_stack([family.observed(target.y, k) for k in range(family.n_outputs)])
+    y = y - y.mean(axis=0)
+    y = y / (np.sqrt(y.var(axis=0).mean()) or 1)
+    leading = y @ np.linalg.eigh(y.T @ y)[1][:, -1]
     codings = [_coding(name, cells, leading) for name, cells in X.items()]
     tree = DecisionTreeRegressor(
         max_leaf_nodes=n_rules,
@@ -87,7 +89,7 @@ def learn_rules(X: pd.DataFrame, y: np.ndarray, n_rules: int = 8) -> Rules:
         min_samples_leaf=max(_LEAST_ROWS, round(_LEAST_SHARE * len(X))),
         min_impurity_decrease=np.clip(_CHANCE_GAIN / len(X), *_GAIN_RANGE),
         random_state=0,
-    ).fit(_coded(codings, X), target)
+    ).fit(_coded(codings, X), y)
     nodes, conditions = tree.tree_, []
     allowed: dict[int, dict[int, tuple[int, int, bool]]] = {0: {}}
     for node in range(nodes.node_count):  # a parent comes before its children

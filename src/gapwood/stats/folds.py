@@ -11,7 +11,6 @@ from gapwood.settings import check_count
 # Only this many of the heaviest groups are placed one by one; the rest go in bundles.
 _PLACED_SINGLY = 2_000
 _BEYOND_CHANCE, _PATTERN_SHARE = 3, 0.05
-_STRATA = 10
 
 
 def stratified_folds(
@@ -130,10 +129,3 @@ def _place(counts: sparse.csr_array, n_folds: int, rng: np.random.Generator) -> 
         held[fold, classes] += weights
         sizes[fold] += weights.sum()
     return folds
-
-
-def strata_of(y: np.ndarray) -> np.ndarray:
-    """Class codes as they are, and float amounts by their tenths."""
-    if y.dtype.kind != "f":
-        return y
-    return np.argsort(np.argsort(y, kind="stable")) * _STRATA // len(y)

@@ -57,17 +57,16 @@ def row_scores(
     if score == "entropy":
         return entropy(shares)
     if score == "log_loss":
-        return row_loss(shares, codes)
+        return row_log_loss(shares, codes)
     errors = shares.copy()
     errors[np.arange(len(shares)), codes] -= 1
     return np.square(errors).sum(axis=1) / (2 if shares.shape[1] == 2 else 1)
 
 
-def row_loss(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Log loss where `y` holds class codes, and squared error where it holds float amounts."""
-    if y.dtype.kind == "f":
-        return (predicted[:, 0] - y) ** 2
-    return -np.log(np.maximum(predicted[np.arange(len(y)), y], np.finfo(np.float64).eps))
+def row_log_loss(probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each row's log loss, without checks. `codes` gives the column of its true class."""
+    of_truth = probabilities[np.arange(len(codes)), codes]
+    return -np.log(np.maximum(of_truth, np.finfo(np.float64).eps))
 
 
 def mean_score(

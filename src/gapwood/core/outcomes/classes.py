@@ -16,7 +16,7 @@ from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.entropy import entropy
 from gapwood.stats.logistic import logistic_hessian, softmax_loss
 from gapwood.stats.newton import Expansion
-from gapwood.stats.scores import row_loss, row_scores
+from gapwood.stats.scores import row_log_loss, row_scores
 from gapwood.stats.tilting import tilted
 from gapwood.table.columns import level_name
 from gapwood.table.wording import listed, percent, quoted, rounded
@@ -96,7 +96,7 @@ class Classes(Family):
         return logit(predictions.clip(_SURE, 1 - _SURE))
 
     def row_loss(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return row_loss(predictions, y)
+        return row_log_loss(predictions, y)
 
     def held_out_loss(self, predictions: np.ndarray, y: np.ndarray) -> float:
         return float(self.row_loss(predictions, y).mean())
@@ -132,7 +132,7 @@ class Classes(Family):
             loss, p = softmax_loss(logits, observed)
             centred, errors = scores - (scores * p).sum(axis=1, keepdims=True), p - observed
             gradient = np.append(errors.sum(axis=1), np.tensordot(scores, errors))
-            among = np.tensordot(centred * p, centred, [(1, 2), (1, 2)])
+            among = np.tensordot(centred * p, centred, ((1, 2), (1, 2)))
             across = (centred * p).sum(axis=2)
             hessian = np.block([[logistic_hessian(p, ones), across.T], [across, among]])
             return loss, gradient, hessian
