@@ -13,9 +13,9 @@ from gapwood.bdt.planning import PAPER_MOVES
 from gapwood.studies.sampler.enumeration import (
     drawn_frequencies,
     exact_posterior,
+    tiny_tables,
     total_variation,
 )
-from gapwood.studies.sampler.tiny_tables import tiny_tables
 
 TABLES = tiny_tables()
 GROWTH = {"birth": 0.1, "death": 0.2}

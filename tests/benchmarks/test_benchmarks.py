@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from quick_models import CLASSIFIERS, REGRESSORS
 
-from gapwood.benchmarks import names, regressors
+from gapwood.benchmarks import entrants as names
+from gapwood.benchmarks import regressors
 from gapwood.benchmarks.collecting import collecting
-from gapwood.benchmarks.entrants import answers, compete, timed
+from gapwood.benchmarks.entrants import compete, intervals, probabilities, timed
 from gapwood.benchmarks.findings import findings
 from gapwood.benchmarks.peers import peer_entrants
 from gapwood.benchmarks.standings import leaderboard_tables
@@ -26,20 +27,18 @@ def board(tmp_path_factory):
         "xor": Dataset.of(square, labels + 1, "xor"),  # classes need not count from 0
         "card": Dataset.of(X, 3 * X["x"] + rng.normal(size=400), "line", amounts=True),
     }
-    entrants = peer_entrants(None) | {
-        name: timed(lambda s, k=key: answers(_quick(k, s).fit(s.X, s.y), s))
-        for name, key in ((names.STACK, "stack"), (names.BART, "bart"))
-    }
-    for slow in (names.RANDOM_FOREST, names.STOCHTREE):
-        del entrants[slow]
+    entrants = peer_entrants(None)
+    for family, predict, quick in (
+        ("binary", probabilities, CLASSIFIERS),
+        ("continuous", intervals, REGRESSORS),
+    ):
+        entrants[family][names.STACK] = timed(predict, quick["stack"]())
+        entrants[family][names.BART] = timed(predict, quick["bart"]())
+        del entrants[family][names.RANDOM_FOREST], entrants[family][names.STOCHTREE]
     for name, data in tables.items():
         (folder / name).mkdir()
         compete(data, entrants, 2, seed=0).assign(table=name).to_parquet(folder / name / "all")
     return leaderboard_tables(sorted(folder.glob("*/all")))
-
-
-def _quick(key, split):
-    return (REGRESSORS if split.has_amounts else CLASSIFIERS)[key]()
 
 
 def test_the_leaderboard_scores_held_out_rows_against_the_known_noise(board):

@@ -21,12 +21,12 @@ from gapwood.studies.imputation.simulation import analyse, simulate, summarise
 )
 def test_scenarios_have_their_truth_and_rate(scenario):
     whole, gappy = scenario.draw(ImputationSettings(n_rows=40_000), np.random.default_rng(0))
-    fit = (sm.Logit if scenario.binary else sm.OLS)(
+    fit = (sm.Logit if scenario.family == "logistic" else sm.OLS)(
         whole[:, 0], sm.add_constant(whole[:, 1:])
     ).fit()
     assert fit.params == pytest.approx(scenario.truth(0.3), abs=0.04)
     expected = np.vstack([fit.params, fit.conf_int().T])
-    assert analyse([whole], scenario.binary) == pytest.approx(expected, abs=1e-5)
+    assert analyse([whole], scenario.model) == pytest.approx(expected, abs=1e-5)
     assert np.isnan(gappy).mean(axis=0).max() == pytest.approx(0.3, abs=0.01)
 
 
@@ -44,7 +44,7 @@ def test_intervals_cover(name, method, count):
     rng, settings, results = np.random.default_rng(0), ImputationSettings(wide_columns=250), []
     for _ in range(count):
         imputer = MICE(5, 5, method, for_new_rows=False, random_state=rng, n_jobs=1)
-        results.append(analyse(imputer.fit_draw(scenario.draw(settings, rng)[1]), scenario.binary))
+        results.append(analyse(imputer.fit_draw(scenario.draw(settings, rng)[1]), scenario.model))
     (estimate, lower, upper), truth = np.moveaxis(results, 1, 0), scenario.truth(0.3)
     assert 0.92 < ((lower < truth) & (truth < upper)).mean() < 0.98
     assert estimate.mean(axis=0) == pytest.approx(truth, abs=0.07)

@@ -1,6 +1,6 @@
-from gapwood.benchmarks.ours import our_entrants
-from gapwood.benchmarks.running import run_entrants
+from gapwood.benchmarks.entrants import run_entrants
+from gapwood.benchmarks.ours import OUR_ENTRANTS
 from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
-    run_entrants(job, our_entrants())
+    run_entrants(job, OUR_ENTRANTS)

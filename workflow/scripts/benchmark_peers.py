@@ -1,6 +1,6 @@
+from gapwood.benchmarks.entrants import run_entrants
 from gapwood.benchmarks.peers import peer_entrants
 from gapwood.benchmarks.r_peers import r_command
-from gapwood.benchmarks.running import run_entrants
 from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:

@@ -1,4 +1,4 @@
-from gapwood.benchmarks.names import OURS
+from gapwood.benchmarks.entrants import OURS
 from gapwood.benchmarks.standings import leaderboard_tables
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import write_tables

@@ -1,6 +1,6 @@
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_results, write_table
-from gapwood.studies.forest.measures import measures
+from gapwood.studies.forest.findings import measures
 from gapwood.studies.scoreboard import read_printed, scoreboard
 
 with logged(snakemake) as job:

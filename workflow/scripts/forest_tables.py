@@ -1,7 +1,6 @@
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_records, write_tables
-from gapwood.studies.forest.grid_tables import grid_tables
-from gapwood.studies.forest.theory_tables import theory_tables
+from gapwood.studies.forest.tables import grid_tables, theory_tables
 
 with logged(snakemake) as job:
     tables = grid_tables(read_records(job.input.predictions), read_records(job.input.fits))

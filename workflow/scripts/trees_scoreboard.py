@@ -2,7 +2,7 @@ from gapwood.datasets.dataset import Dataset
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_results, write_table
 from gapwood.studies.scoreboard import read_printed, scoreboard
-from gapwood.studies.trees.measures import measures
+from gapwood.studies.trees.findings import measures
 
 with logged(snakemake) as job:
     played = {

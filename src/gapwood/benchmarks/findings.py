@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gapwood.benchmarks.names import (
+from gapwood.benchmarks.entrants import (
     BART,
     BASELINE,
     DBARTS,
@@ -15,7 +15,7 @@ from gapwood.benchmarks.names import (
     STOCHTREE,
     STOPPED,
 )
-from gapwood.benchmarks.survey.names import PEER, PEER_READER
+from gapwood.benchmarks.survey import PEER, PEER_READER
 from gapwood.pipeline.provenance import read_receipts
 from gapwood.table.wording import listed
 

@@ -141,11 +141,11 @@ def _errors(whole: pd.DataFrame, gappy: pd.DataFrame, tables: list[Any]) -> tupl
     hidden = (gappy.isna() & whole.notna()).to_numpy()
     for table in map(pd.DataFrame, tables):
         for j, (_, cells) in enumerate(whole.items()):
-            truth, fills = cells[hidden[:, j]].to_numpy(), table.iloc[hidden[:, j], j].to_numpy()
+            truth, imputed = cells[hidden[:, j]].to_numpy(), table.iloc[hidden[:, j], j].to_numpy()
             if cells.dtype.kind in "iuf":
-                squares.append(((fills.astype(float) - truth) / cells.std()) ** 2)
+                squares.append(((imputed.astype(float) - truth) / cells.std()) ** 2)
             else:
-                wrong.append(fills.astype(str) != truth.astype(str))
+                wrong.append(imputed.astype(str) != truth.astype(str))
     square, share = (
         np.concatenate(parts).mean() if parts else np.nan for parts in (squares, wrong)
     )

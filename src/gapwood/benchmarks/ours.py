@@ -1,32 +1,27 @@
 """Our models as the leaderboard runs them: at their defaults, on the raw table, on one thread."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bdt.classifier import BayesianTreeClassifier
-from gapwood.benchmarks.entrants import Entrant, Split, answers, timed
-from gapwood.benchmarks.names import BART, FOREST, STACK, TREE
+from gapwood.benchmarks.entrants import OURS, Entrant, intervals, probabilities, timed
 from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
-
-MODELS: dict[str, tuple[Any, Any]] = {
-    STACK: (StackedClassifier, StackedRegressor),
-    BART: (BARTClassifier, BARTRegressor),
-    FOREST: (BayesianForestClassifier, BayesianForestRegressor),
-    TREE: (BayesianTreeClassifier, None),
-}
+from gapwood.pipeline.crossfit import by_family
 
 
-def our_entrants() -> dict[str, Entrant]:
-    return {name: partial(_enter, *makers) for name, makers in MODELS.items()}
+def _entrants(predict: Callable, *models: Any) -> dict[str, Entrant]:
+    return {
+        name: timed(lambda make, s: predict(make(random_state=s.seed, n_jobs=1), s), model)
+        for name, model in zip(OURS, models, strict=False)  # the tree has no regressor
+    }
 
 
-def _enter(classifier: Any, regressor: Any, split: Split) -> tuple[float, np.ndarray] | None:
-    make = regressor if split.has_amounts else classifier
-    if make is None:
-        return None
-    model = make(random_state=split.seed, n_jobs=1)
-    return timed(lambda _: answers(model.fit(split.X, split.y), split))(split)
+OUR_ENTRANTS = by_family(
+    classes=_entrants(
+        probabilities,
+        *(StackedClassifier, BARTClassifier, BayesianForestClassifier, BayesianTreeClassifier),
+    ),
+    continuous=_entrants(intervals, StackedRegressor, BARTRegressor, BayesianForestRegressor),
+)

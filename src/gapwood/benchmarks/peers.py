@@ -10,128 +10,131 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 from sklearn import dummy, ensemble, linear_model, preprocessing
-from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRegressor
 
-from gapwood.benchmarks import names
-from gapwood.benchmarks.encoding import one_hot_then
-from gapwood.benchmarks.entrants import LEVEL, Entrant, Split, answers, timed
-from gapwood.benchmarks.r_peers import Command, complete_numbers, run_r
+from gapwood.benchmarks import entrants
+from gapwood.benchmarks.encoding import complete_numbers, median_imputer, one_hot_then
+from gapwood.benchmarks.entrants import LEVEL, Entrant, Entrants, Split, means, probabilities, timed
+from gapwood.benchmarks.r_peers import Command, run_r
+from gapwood.pipeline.crossfit import by_family
 
+_XGBOOST: dict[str, Any] = {"enable_categorical": True, "n_jobs": 1}
 _FOREST_TREES = 500
 _STOPPING = {"n_estimators": 3000, "learning_rate": 0.05, "early_stopping_rounds": 50}
 _VALIDATION_SHARE = 0.15
 _PENALTIES = np.logspace(-2, 5, 8)
 
 
-def peer_entrants(r: Command) -> dict[str, Entrant]:
-    return {
-        names.BASELINE: timed(_average),
-        names.RANDOM_FOREST: timed(_forest),
-        names.HISTOGRAM: timed(_histogram),
-        names.XGBOOST: timed(_xgboost),
-        names.STOPPED: timed(_stopped_xgboost),
-        names.LINEAR: timed(_linear),
-        names.STOCHTREE: partial(_class_by_class, _stochtree),
-        names.DBARTS: partial(_class_by_class, partial(_in_r, r, "dbarts")),
-        names.R_BART: partial(_class_by_class, partial(_in_r, r, "bart")),
+def peer_entrants(r: Command) -> Entrants:
+    in_r = {
+        entrants.DBARTS: partial(_in_r, r, "dbarts"),
+        entrants.R_BART: partial(_in_r, r, "bart"),
     }
+    regression_forest = partial(ensemble.RandomForestRegressor, max_features=1 / 3)  # Breiman's
+    classifiers = {
+        entrants.BASELINE: timed(probabilities, dummy.DummyClassifier()),
+        entrants.RANDOM_FOREST: timed(_forest, probabilities, ensemble.RandomForestClassifier),
+        entrants.HISTOGRAM: timed(_boosted, probabilities, ensemble.HistGradientBoostingClassifier),
+        entrants.XGBOOST: timed(_boosted, probabilities, partial(XGBClassifier, **_XGBOOST)),
+        entrants.STOPPED: timed(
+            partial(_early_stopping, stratify=True), probabilities, XGBClassifier
+        ),
+        entrants.LINEAR: timed(_logistic),
+        entrants.STOCHTREE: partial(_one_against_rest, _needing_stochtree(_stochtree_probit)),
+        **{name: partial(_one_against_rest, run) for name, run in in_r.items()},
+    }
+    regressors = {
+        entrants.BASELINE: timed(means, dummy.DummyRegressor()),
+        entrants.RANDOM_FOREST: timed(_forest, means, regression_forest),
+        entrants.HISTOGRAM: timed(_boosted, means, ensemble.HistGradientBoostingRegressor),
+        entrants.XGBOOST: timed(_boosted, means, partial(XGBRegressor, **_XGBOOST)),
+        entrants.STOPPED: timed(_early_stopping, means, XGBRegressor),
+        entrants.LINEAR: timed(_ridge),
+        entrants.STOCHTREE: _needing_stochtree(_stochtree_normal),
+        **in_r,
+    }
+    return by_family(classes=classifiers, continuous=regressors)
 
 
-def _average(split: Split) -> np.ndarray:
-    model = dummy.DummyRegressor() if split.has_amounts else dummy.DummyClassifier()
-    return answers(model.fit(split.X, split.y), split)
+def _forest(predict: Callable, make: Any, split: Split) -> np.ndarray:
+    forest = make(_FOREST_TREES, random_state=split.seed)
+    return predict(make_pipeline(one_hot_then(), forest), split)
 
 
-def _forest(split: Split) -> np.ndarray:
-    make = ensemble.RandomForestClassifier
-    if split.has_amounts:
-        make = partial(ensemble.RandomForestRegressor, max_features=1 / 3)  # Breiman's default
-    model = make_pipeline(one_hot_then(), make(_FOREST_TREES, random_state=split.seed))
-    return answers(model.fit(split.X, split.y), split)
+def _boosted(predict: Callable, make: Any, split: Split) -> np.ndarray:
+    return predict(make(random_state=split.seed), _with_categories(split))
 
 
-def _histogram(split: Split) -> np.ndarray:
-    split = _with_categories(split)
-    make = ensemble.HistGradientBoostingClassifier
-    if split.has_amounts:
-        make = ensemble.HistGradientBoostingRegressor
-    return answers(make(random_state=split.seed).fit(split.X, split.y), split)
-
-
-def _xgboost(split: Split) -> np.ndarray:
-    split = _with_categories(split)
-    return answers(_booster(split).fit(split.X, split.y), split)
-
-
-def _stopped_xgboost(split: Split) -> np.ndarray:
-    split = _with_categories(split)
-    strata = None if split.has_amounts else split.y
+def _early_stopping(
+    predict: Callable, make: Any, split: Split, stratify: bool = False
+) -> np.ndarray:
+    X, y, new, seed = _with_categories(split)
     X, check_X, y, check_y = train_test_split(
-        split.X, split.y, test_size=_VALIDATION_SHARE, stratify=strata, random_state=split.seed
+        X, y, test_size=_VALIDATION_SHARE, stratify=y if stratify else None, random_state=seed
     )
-    model = _booster(split, subsample=0.8, colsample_bytree=0.8, **_STOPPING)
-    return answers(model.fit(X, y, eval_set=[(check_X, check_y)], verbose=False), split)
+    model = make(subsample=0.8, colsample_bytree=0.8, random_state=seed, **_XGBOOST, **_STOPPING)
+    return predict(model, Split(X, y, new, seed), eval_set=[(check_X, check_y)], verbose=False)
 
 
-def _linear(split: Split) -> np.ndarray:
-    """The penalty is cross-validated. A logistic model gets normal scores, against outliers."""
-    filler = SimpleImputer(strategy="median", add_indicator=True)
-    if split.has_amounts:
-        numbers = make_pipeline(filler, preprocessing.StandardScaler())
-        model = make_pipeline(one_hot_then(numbers), linear_model.RidgeCV(_PENALTIES))
-        found = answers(model.fit(split.X, split.y), split)
-        reach = ndtri((1 + LEVEL) / 2) * np.sqrt(-model[-1].best_score_)  # of leave-one-out errors
-        return found[:, :1] + [0, -reach, reach]
+def _ridge(split: Split) -> np.ndarray:
+    numbers = make_pipeline(median_imputer(), preprocessing.StandardScaler())
+    ridge = linear_model.RidgeCV(_PENALTIES)
+    mean = means(make_pipeline(one_hot_then(numbers), ridge), split)[:, :1]
+    half_width = ndtri((1 + LEVEL) / 2) * np.sqrt(-ridge.best_score_)  # of leave-one-out errors
+    return mean + np.array([0, -half_width, half_width])
+
+
+def _logistic(split: Split) -> np.ndarray:
+    """On normal scores, against outliers."""
     scores = preprocessing.QuantileTransformer(
         n_quantiles=min(len(split.y), 200), output_distribution="normal", random_state=split.seed
     )
-    numbers = make_pipeline(filler, scores, preprocessing.StandardScaler())
+    numbers = make_pipeline(median_imputer(), scores, preprocessing.StandardScaler())
     logistic = linear_model.LogisticRegressionCV(Cs=1 / _PENALTIES[::-1], scoring="neg_log_loss")
     with warnings.catch_warnings(action="ignore"):
-        return answers(make_pipeline(one_hot_then(numbers), logistic).fit(split.X, split.y), split)
+        return probabilities(make_pipeline(one_hot_then(numbers), logistic), split)
 
 
-def _stochtree(split: Split) -> tuple[float, np.ndarray] | None:
-    if find_spec("stochtree") is None:
-        return None
-    import stochtree
+def _needing_stochtree(predict: Callable[[Split], np.ndarray]) -> Entrant:
+    return timed(predict) if find_spec("stochtree") else lambda split: None
 
-    def answer(split: Split) -> np.ndarray:
-        X, new = complete_numbers(split.X, split.new)
-        settings: dict[str, Any] = {"random_seed": split.seed}
-        if not split.has_amounts:
-            probit = stochtree.OutcomeModel(outcome="binary", link="probit")
-            settings |= {"outcome_model": probit, "sample_sigma2_global": False}
-        model = stochtree.BARTModel()
-        with warnings.catch_warnings(action="ignore"):
-            model.sample(X, split.y, general_params=settings)
-        if not split.has_amounts:
-            return model.predict(new, type="mean", terms="y_hat", scale="probability")
-        draws = model.predict(new, terms="y_hat")
-        noise = np.random.default_rng(split.seed).standard_normal((10, *draws.shape))
-        outcomes = draws + noise * np.sqrt(model.global_var_samples)
-        bounds = np.quantile(outcomes, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=(0, 2))
-        return np.column_stack([draws.mean(axis=1), *bounds])
 
-    return timed(answer)(split)
+def _stochtree(split: Split, **settings: Any) -> tuple[Any, np.ndarray]:
+    from stochtree import BARTModel
+
+    model, (X, new) = BARTModel(), complete_numbers(split.X, split.new)
+    with warnings.catch_warnings(action="ignore"):
+        model.sample(X, split.y, general_params={"random_seed": split.seed} | settings)
+    return model, new
+
+
+def _stochtree_probit(split: Split) -> np.ndarray:
+    from stochtree import OutcomeModel
+
+    probit = OutcomeModel(outcome="binary", link="probit")
+    model, new = _stochtree(split, outcome_model=probit, sample_sigma2_global=False)
+    return model.predict(new, type="mean", terms="y_hat", scale="probability")
+
+
+def _stochtree_normal(split: Split) -> np.ndarray:
+    model, new = _stochtree(split)
+    draws = model.predict(new, terms="y_hat")
+    noise = np.random.default_rng(split.seed).standard_normal((10, *draws.shape))
+    outcomes = draws + noise * np.sqrt(model.global_var_samples)
+    bounds = np.quantile(outcomes, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=(0, 2))
+    return np.column_stack([draws.mean(axis=1), *bounds])
 
 
 def _in_r(r: Command, task: str, split: Split) -> tuple[float, np.ndarray] | None:
     if r is None:
         return None
     taken, found = run_r(r, task, split.X, split.y, split.new, split.seed)
-    return taken, found.reshape(3, -1).T if split.has_amounts else found
+    return taken, found.reshape(-1, len(split.new)).T
 
 
-def _class_by_class(
-    probit: Callable[[Split], tuple[float, np.ndarray] | None], split: Split
-) -> tuple[float, np.ndarray] | None:
-    """A model for amounts or two classes gets several classes one against the rest."""
-    if split.has_amounts:
-        return probit(split)
+def _one_against_rest(probit: Entrant, split: Split) -> tuple[float, np.ndarray] | None:
     n_classes, total, risks = int(split.y.max()) + 1, 0.0, []
     for label in range(n_classes == 2, n_classes):
         if (result := probit(split._replace(y=(split.y == label).astype(int)))) is None:
@@ -140,11 +143,6 @@ def _class_by_class(
         risks.append(result[1])
     shares = np.column_stack([1 - risks[0], risks[0]] if n_classes == 2 else risks)
     return total, shares / shares.sum(axis=1, keepdims=True)
-
-
-def _booster(split: Split, **settings: Any) -> Any:
-    make = XGBRegressor if split.has_amounts else XGBClassifier
-    return make(enable_categorical=True, n_jobs=1, random_state=split.seed, **settings)
 
 
 def _with_categories(split: Split) -> Split:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.impute import SimpleImputer
 
-from gapwood.benchmarks.encoding import one_hot_then
+from gapwood.benchmarks.encoding import complete_numbers
 
 Command = Sequence[str | Path] | None
 
@@ -18,12 +17,6 @@ def r_command(found: str | Path, script: str | Path) -> Command:
     """`found` holds Rscript's path, or nothing if R and its peers are not installed."""
     rscript = Path(found).read_text(encoding="utf-8").strip()
     return [rscript, script] if rscript else None
-
-
-def complete_numbers(X: pd.DataFrame, new: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Both tables with one-hot categories, and with the median and an indicator for gaps."""
-    encoder = one_hot_then(SimpleImputer(strategy="median", add_indicator=True)).fit(X)
-    return encoder.transform(X), encoder.transform(new)
 
 
 def run_r(

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gapwood.benchmarks.names import BASELINE, OURS, PEERS
+from gapwood.benchmarks.entrants import BASELINE, OURS, PEERS
 from gapwood.datasets.leaderboard import RESERVED
+from gapwood.pipeline.crossfit import by_family
 from gapwood.pipeline.tables import bounded, read_records
 from gapwood.stats.calibration import calibration_bins
 from gapwood.stats.means import holm, mean_interval, paired_test
@@ -32,24 +33,25 @@ def leaderboard_tables(runs: Iterable[str | Path]) -> dict[str, pd.DataFrame]:
 
 
 def table_scores(records: pd.DataFrame) -> pd.DataFrame:
-    """One table's row for each model. The loss is the log loss, or the RMSE of amounts."""
-    has_amounts = records["y"].dtype.kind == "f"
+    """One table's row for each model. The loss is the log loss, or the RMSE."""
+    loss_name, power, score = _SCORING[records["family"].iloc[0]]
     by_model = {name: own.sort_values("row") for name, own in records.groupby("model")}
-    losses = {name: _row_losses(own, has_amounts) for name, own in by_model.items()}
+    losses, reliability = {}, {}
+    for name, own in by_model.items():
+        predictions = own.filter(regex=r"^\d+$").to_numpy()
+        losses[name], reliability[name] = score(predictions, own["y"].to_numpy())
     best = min((name for name in PEERS if name in losses), key=lambda name: losses[name].mean())
     rows = []
     for name in (name for name in (*MODELS, BASELINE) if name in losses):
-        loss = np.maximum(mean_interval(losses[name]), 0) ** (0.5 if has_amounts else 1)
+        loss = np.maximum(mean_interval(losses[name]), 0) ** power
         test = paired_test(losses[name], losses[best]).p_value if name in OURS else np.nan
-        row = {"model": name, **bounded("loss", loss), "p_value": test}
-        row |= _reliability(by_model[name], has_amounts)
+        row = {"model": name, **bounded("loss", loss), "p_value": test} | reliability[name]
         rows.append(row | {"cpu_seconds": by_model[name]["cpu_seconds"].mean()})
     scores = pd.DataFrame(rows)
     best_loss = scores.set_index("model").loc[best, "loss"]
     scores.insert(4, "over_best_peer", scores["loss"] / best_loss)
     table = records["table"].iloc[0]
-    kind = "RMSE" if has_amounts else "log loss"
-    label = f"{records['data'].iloc[0]}: {kind}{', reserved' * (table in RESERVED)}"
+    label = f"{records['data'].iloc[0]}: {loss_name}{', reserved' * (table in RESERVED)}"
     return scores.assign(data=label, table=table)
 
 
@@ -90,28 +92,25 @@ def standings(board: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _answers(own: pd.DataFrame) -> np.ndarray:
-    return own.filter(regex=r"^\d+$").to_numpy()
+def _score_intervals(predictions: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, dict]:
+    mean, lower, upper = predictions.T
+    inside = np.nan if np.isnan(lower).all() else np.mean((lower <= y) & (y <= upper))
+    return np.square(mean - y), {"calibration_error": np.nan, "coverage": inside}
 
 
-def _row_losses(own: pd.DataFrame, has_amounts: bool) -> np.ndarray:
-    answers, y = _answers(own), own["y"].to_numpy()
-    if has_amounts:
-        return np.square(answers[:, 0] - y)
-    shares = answers.clip(_LEAST_PROBABILITY)
-    return np.log(shares.sum(axis=1) / shares[np.arange(len(y)), y])
-
-
-def _reliability(own: pd.DataFrame, has_amounts: bool) -> dict[str, float]:
-    """The mean gap between predicted and observed shares in ten bins, or an interval's coverage."""
-    answers, y = _answers(own), own["y"].to_numpy()
-    if has_amounts:
-        _, lower, upper = answers.T
-        inside = np.nan if np.isnan(lower).all() else np.mean((lower <= y) & (y <= upper))
-        return {"calibration_error": np.nan, "coverage": inside}
-    bins = [calibration_bins(y == k, risks.clip(0, 1)) for k, risks in enumerate(answers.T)]
+def _score_probabilities(predictions: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, dict]:
+    """The calibration error is the mean gap between predicted and observed shares in ten bins."""
+    shares = predictions.clip(_LEAST_PROBABILITY)
+    bins = [calibration_bins(y == k, risks.clip(0, 1)) for k, risks in enumerate(predictions.T)]
     gaps = [(each["observed"] - each["expected"]).abs().sum() / len(y) for each in bins]
-    return {"calibration_error": float(np.mean(gaps)), "coverage": np.nan}
+    losses = np.log(shares.sum(axis=1) / shares[np.arange(len(y)), y])
+    return losses, {"calibration_error": float(np.mean(gaps)), "coverage": np.nan}
+
+
+# The loss's name, the power of the rows' mean loss that gives it, and the rows' scores.
+_SCORING = by_family(
+    classes=("log loss", 1, _score_probabilities), continuous=("RMSE", 0.5, _score_intervals)
+)
 
 
 def _geometric_mean(values: pd.Series) -> float:

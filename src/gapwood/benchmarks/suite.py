@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from gapwood.benchmarks import classifiers, collecting, imputation, regressors, tree_sampler
+from gapwood.benchmarks import collecting, imputation, regressors, speed
 from gapwood.benchmarks.r_peers import Command
 from gapwood.datasets.dataset import Dataset
 
@@ -21,10 +21,10 @@ def measure(
     seed: int,
 ) -> pd.DataFrame:
     tables: dict[str, Callable[[], pd.DataFrame]] = {
-        "proposals": lambda: tree_sampler.proposal_rates(data[0], r_peers, seed >> 1),
-        "cores": lambda: tree_sampler.core_scaling(data[0], classifiers.OURS, seed),
+        "proposals": lambda: speed.proposal_rates(data[0], r_peers, seed >> 1),
+        "cores": lambda: speed.core_scaling(data[0], seed),
         "collecting": lambda: collecting.collecting(collecting.complete_tables(), folds, seed),
-        "long_tables": lambda: classifiers.as_rows_grow(long_rows, seed),
+        "long_tables": lambda: speed.as_rows_grow(long_rows, seed),
         "wide_regression": lambda: regressors.wide_regression(seeds, r_peers, seed),
         "coverage": lambda: regressors.interval_coverage(seeds, seed),
         "imputation": lambda: imputation.benchmark_imputation(

@@ -21,8 +21,11 @@ class Dataset(NamedTuple):
     label: str
 
     @property
-    def has_amounts(self) -> bool:
-        return self.y.dtype.kind == "f"
+    def family(self) -> str:
+        """The name of y's outcome family."""
+        if self.y.dtype.kind == "f":
+            return "continuous"
+        return "binary" if len(np.unique(self.y)) == 2 else "multiclass"
 
     @classmethod
     def of(

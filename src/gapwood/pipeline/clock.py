@@ -5,7 +5,7 @@ import gc
 import platform
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import psutil
@@ -25,6 +25,14 @@ def cpu_seconds(work: Callable[[], Result]) -> tuple[float, Result]:
     """With BLAS and OpenMP held to one thread."""
     with threadpool_limits(1):
         return both_seconds(work)[1:]
+
+
+def each_with_cpu_seconds(lazy: Iterable[Result]) -> Iterator[tuple[float, Result]]:
+    """Each item with the time that it took to make."""
+    start = time.process_time()
+    for item in lazy:
+        yield time.process_time() - start, item
+        start = time.process_time()
 
 
 def wall_seconds(work: Callable[[], object]) -> float:

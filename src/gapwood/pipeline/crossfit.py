@@ -50,10 +50,15 @@ class Records:
             self[name].to_parquet(paths[name], index=False)
 
 
+def by_family(*, classes: Any, continuous: Any) -> dict[str, Any]:
+    """A table by the name of the outcome family, in which two classes and many share an entry."""
+    return {"binary": classes, "multiclass": classes, "continuous": continuous}
+
+
 def assign_folds(data: Dataset, n_folds: int, seed: int) -> np.ndarray:
     """Each row's fold. Identical rows share one, so that no row is predicted from its copy."""
-    codes = np.zeros(len(data.y)) if data.has_amounts else data.y
-    return stratified_folds(codes, n_folds, data.groups, derive_seed(seed, "folds"))
+    strata = by_family(classes=data.y, continuous=np.zeros(len(data.y)))[data.family]
+    return stratified_folds(strata, n_folds, data.groups, derive_seed(seed, "folds"))
 
 
 def fits(

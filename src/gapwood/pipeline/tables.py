@@ -7,7 +7,7 @@ named `data` says what data made each row, and is shown as a heading above its r
 import itertools
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -128,3 +128,24 @@ def _heading(name: Any) -> str:
 
 def _latex_row(cells: Any) -> str:
     return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+
+def grouped(table: pd.DataFrame, *keys: str) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Each group in the order of its first row, with its keys by name."""
+    for values, group in table.groupby(list(keys), sort=False):
+        yield dict(zip(keys, values, strict=True)), group
+
+
+def select(table: pd.DataFrame, **equal: Any) -> pd.DataFrame:
+    return table[(table[list(equal)] == pd.Series(equal)).all(axis=1)]
+
+
+def measured(table: pd.DataFrame, *names: str) -> list[str]:
+    """Those of the columns `names` that hold a figure."""
+    return [name for name in names if name in table and table[name].notna().any()]
+
+
+def pick(table: pd.DataFrame, name: str, **equal: Any) -> tuple[float, float, float]:
+    """The figure `name`, with its bounds if it has any, in the first row that matches."""
+    row = select(table, **equal).iloc[0] if equal else table.iloc[0]
+    return row[name], row.get(f"{name}_lower", np.nan), row.get(f"{name}_upper", np.nan)

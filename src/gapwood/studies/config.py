@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     FilePath,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     ValidationError,
     field_validator,
@@ -15,17 +16,39 @@ from pydantic import (
 )
 
 from gapwood.analysis.settings import Analysis
-from gapwood.benchmarks.settings import BenchmarkSettings
+from gapwood.datasets.leaderboard import PREPARED, RECIPES
 from gapwood.datasets.loaders import BUNDLED, CATALOGUED, WIDE
 from gapwood.pipeline.settings import Rate, Section, Share
 from gapwood.studies.bmic.settings import RICE_FILE, BmicSettings
 from gapwood.studies.forest.settings import ForestSettings
 from gapwood.studies.imputation.settings import ImputationSettings
-from gapwood.studies.sampler.settings import SamplerSettings
 from gapwood.studies.trees.settings import TreesSettings
 
 Scale = Literal["quick", "full"]
 SCALES = get_args(Scale)
+
+
+class BenchmarkSettings(Section):
+    rscript: str
+    folds: int = Field(ge=2)
+    seeds: PositiveInt
+    long_rows: PositiveInt
+    tables: list[str] | None = None
+
+    @field_validator("tables")
+    @classmethod
+    def _known(cls, names: list[str] | None) -> list[str] | None:
+        if unknown := set(names or ()) - {*PREPARED, *RECIPES}:
+            raise ValueError(f"{min(unknown)} is not among {', '.join([*PREPARED, *RECIPES])}")
+        return names
+
+
+class SamplerSettings(Section):
+    enumeration_draws: PositiveInt
+    repeats: PositiveInt
+    lengths: list[PositiveFloat] = Field(min_length=2)
+    chains: PositiveInt
+    parity_seeds: PositiveInt
 
 
 class Xor(Section):

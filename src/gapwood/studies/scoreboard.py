@@ -58,6 +58,10 @@ class Measure(NamedTuple):
     default: Interval = (np.nan, np.nan, np.nan)
 
 
+def measures_of(dataset: str, label: str, figures: Found) -> dict[str, Measure]:
+    return {name: Measure(dataset, label, *ours) for name, ours in figures}
+
+
 def read_printed(path: str | Path, paper: str) -> list[Experiment]:
     return [Experiment(**entry) for entry in yaml.safe_load(Path(path).read_bytes())[paper]]
 

@@ -8,12 +8,11 @@ from statsmodels.regression.linear_model import OLS
 from gapwood.datasets.prices import Prices
 from gapwood.datasets.prices_simulation import simulate_prices
 from gapwood.studies.bmic import names
-from gapwood.studies.bmic.baselines import last_month
 from gapwood.studies.bmic.combining import combine
-from gapwood.studies.bmic.designs import Split, random_splits, rolling_origins
+from gapwood.studies.bmic.designs import Split, last_month, random_splits, rolling_origins
 from gapwood.studies.bmic.fitting import run_series
-from gapwood.studies.bmic.inference import MonthsInOrder, RepeatedSplits
 from gapwood.studies.bmic.results import series_tables
+from gapwood.studies.bmic.scoring import MonthsInOrder, RepeatedSplits
 
 SETTINGS = {
     "n_labels": 3,

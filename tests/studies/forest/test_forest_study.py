@@ -13,8 +13,8 @@ from gapwood.forest.estimators import BayesianForestRegressor
 from gapwood.pipeline.crossfit import Records
 from gapwood.studies.forest import grid
 from gapwood.studies.forest.designs import paper_masks, simulate
+from gapwood.studies.forest.tables import theory_tables
 from gapwood.studies.forest.theory import split_counts
-from gapwood.studies.forest.theory_tables import theory_tables
 from gapwood.studies.forest.traces import gelman_rubin
 
 

@@ -9,9 +9,9 @@ from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
 from gapwood.pipeline.crossfit import assign_folds, cross_predict
 from gapwood.studies.masks import draw_masks
-from gapwood.studies.trees import models, peers
+from gapwood.studies.trees import peers, sampling
 from gapwood.studies.trees.controlled import Contender, run_conditions
-from gapwood.studies.trees.search import search_settings
+from gapwood.studies.trees.sampling import search_settings
 
 X, Y = xor(240, label_noise=0.1, gap_rate=0.1, random_state=0)
 DATA = Dataset.of(X.assign(kind=["a", "b", None] * 80), Y, "XOR")
@@ -21,8 +21,8 @@ SHORT = {"n_burn": 300, "n_draws": 20, "thin": 5}
 @pytest.mark.parametrize(
     "make",
     [
-        models.paper_tree(**SHORT),
-        models.default_tree(n_chains=2, **SHORT),
+        sampling.paper_tree(**SHORT),
+        sampling.default_tree(n_chains=2, **SHORT),
         lambda random_state: peers.forest(n_estimators=5, random_state=random_state),
         lambda random_state: peers.boosting(max_iter=5, random_state=random_state),
     ],

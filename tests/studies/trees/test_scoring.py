@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from gapwood.studies.trees.controlled_tables import controlled_tables
+from gapwood.studies.trees.comparisons import controlled_tables
 from gapwood.studies.trees.findings import _injected_gaps, _ranking
 from gapwood.studies.trees.scoring import difference, score_table, side_by_side
 

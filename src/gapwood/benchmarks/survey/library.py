@@ -16,7 +16,7 @@ from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bayesnet.classifier import BMICClassifier
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.benchmarks.encoding import one_hot_then
-from gapwood.benchmarks.survey.names import PEER, PEER_READER, PEER_TREES, PLAIN_FOREST, READER
+from gapwood.benchmarks.survey import PEER, PEER_READER, PEER_TREES, PLAIN_FOREST, READER
 from gapwood.benchmarks.survey.shapes import SHAPES, Shape, generate
 from gapwood.core.base import outputs
 from gapwood.decide.information import value_of_information
@@ -48,7 +48,7 @@ _BRIEF_SECONDS = 0.15
 def survey_shape(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each model, and one for each other operation."""
     shape = SHAPES[name]
-    X, classes, amounts = generate(shape, seed)
+    X, classes, latent = generate(shape, seed)
     small = generate(_WARM_UP, seed)
     new = X.iloc[np.arange(NEW_ROWS) % len(X)]
     makers = {make.__name__: (make, 1) for make in CLASSIFIERS}
@@ -61,19 +61,13 @@ def survey_shape(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         for label, (make, target) in makers.items():
             _model_row(make(random_state=seed), small[0], small[target], small[0], file)
             model = make(random_state=seed)
-            row = _model_row(model, X, (X, classes, amounts)[target], new, file)
+            row = _model_row(model, X, (X, classes, latent)[target], new, file)
             models.append({"model": label} | row)
             kept = kept or model
-        list(_operations(_warm(kept, small), small[0], file))
+        list(_operations(CLASSIFIERS[0]().fit(*small[:2]), small[0], file))
         others = pd.DataFrame(_operations(kept, X, file))
-    label = shape.label(name.replace("_", " "))
-    return pd.DataFrame(models).assign(data=label, shape=name), others.assign(
-        data=label, shape=name
-    )
-
-
-def _warm(model: Any, small: tuple[pd.DataFrame, np.ndarray, np.ndarray]) -> Any:
-    return type(model)().fit(*small[:2])
+    keys = {"data": shape.label(name.replace("_", " ")), "shape": name}
+    return pd.DataFrame(models).assign(**keys), others.assign(**keys)
 
 
 def _plain_forest(random_state: int) -> Any:

@@ -60,7 +60,7 @@ def _commands_on(name: str, seed: int) -> Iterator[dict[str, Any]]:
             "analyse again": analyse,
             f"predict, {_SCORED_ROWS} rows": ["predict", study / "model.gapwood", few],
             "predict": ["predict", study / "model.gapwood", whole],
-            "impute": ["impute", whole, "--out", Path(folder, "filled")],
+            "impute": ["impute", whole, "--out", Path(folder, "imputed")],
         }
         for command, arguments in calls.items():
             usage = measured(["-m", "gapwood.cli", *arguments])

@@ -38,12 +38,12 @@ def correlated(n_rows: int, n_columns: int, rng: np.random.Generator) -> pd.Data
 
 
 def generate(shape: Shape, seed: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """X with gaps and text, its classes, and the amounts that they were cut from."""
+    """X with gaps and text, its classes, and the continuous target that they were cut from."""
     rng, n = np.random.default_rng(seed), shape.n_rows
     X = correlated(n, shape.n_columns - 2, rng).round(4)
     place, kind = rng.integers(shape.n_levels, size=n), rng.integers(3, size=n)
     effects = rng.normal(size=shape.n_levels)[place] + X["x2"] * (kind - 1)
-    amounts = (X["x0"] + np.sin(2 * X["x1"]) + effects + rng.normal(size=n)).to_numpy()
+    latent = (X["x0"] + np.sin(2 * X["x1"]) + effects + rng.normal(size=n)).to_numpy()
     X = X.assign(place=[f"place {i}" for i in place], kind=np.array(["a", "b", "c"])[kind])
-    classes = amounts.argsort().argsort() * shape.n_classes // n
-    return X.mask(rng.random(X.shape) < shape.gap_rate), classes, amounts
+    classes = latent.argsort().argsort() * shape.n_classes // n
+    return X.mask(rng.random(X.shape) < shape.gap_rate), classes, latent

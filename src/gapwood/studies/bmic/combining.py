@@ -11,10 +11,10 @@ from gapwood.core.outcomes import Classes
 from gapwood.core.target import Target
 from gapwood.ensemble.weights import Stack, Vote, averaging_weights, equal_vote, stack
 from gapwood.pipeline.crossfit import Records
+from gapwood.pipeline.tables import grouped
 from gapwood.stats.scores import row_scores
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.names import FORECASTS, INNER, TEST, TRAINING, Method, pair
-from gapwood.studies.rows import grouped
 
 _TEAMS = {partner: [partner] for partner in names.PARTNERS} | {
     names.EVERY_PARTNER: list(names.PARTNERS)
@@ -24,7 +24,7 @@ Team = tuple[list[str], Vote | Stack]
 """Members, the network first, and how they are combined."""
 
 
-class Said(NamedTuple):
+class Predicted(NamedTuple):
     """Each model's (months, labels) probabilities for the same months."""
 
     months: np.ndarray
@@ -32,7 +32,7 @@ class Said(NamedTuple):
     shares: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, rows: pd.DataFrame) -> "Said":
+    def of(cls, rows: pd.DataFrame) -> "Predicted":
         rows = rows.sort_values("month", kind="stable")
         shares, models = rows.filter(regex=r"^p\d+$").to_numpy(), rows["model"].to_numpy()
         first = rows[models == names.BMIC]
@@ -53,13 +53,13 @@ def combine(predictions: pd.DataFrame) -> Records:
     for keys, whole in grouped(predictions, "data", "design"):
         for number, rows in whole.groupby("split"):
             past = keys["design"] == FORECASTS
-            teaching = whole[whole["split"] < number] if past else rows[rows["role"] == INNER]
-            teams = dict(_weighted_teams(Said.of(teaching)))
+            held_out = whole[whole["split"] < number] if past else rows[rows["role"] == INNER]
+            teams = dict(_weighted_teams(Predicted.of(held_out)))
             shares = [(*method, _network_share(rule)) for method, (_, rule) in teams.items()]
             table = pd.DataFrame(shares, columns=[*Method._fields, "network_weight"])
             records.add("weights", table, **keys, split=number)
             for role, own in rows[rows["role"].isin([TRAINING, TEST])].groupby("role"):
-                scores = _month_scores(Said.of(own), teams)
+                scores = _month_scores(Predicted.of(own), teams)
                 if role == TRAINING:
                     methods = scores.groupby(list(Method._fields), sort=False)
                     scores = methods["accuracy"].mean().reset_index()
@@ -67,7 +67,7 @@ def combine(predictions: pd.DataFrame) -> Records:
     return records
 
 
-def _weighted_teams(held_out: Said) -> Iterator[tuple[Method, Team]]:
+def _weighted_teams(held_out: Predicted) -> Iterator[tuple[Method, Team]]:
     for network, (name, partners) in itertools.product(names.NETWORKS, _TEAMS.items()):
         members = [network, *partners]
         rules: dict[str, Vote | Stack] = dict.fromkeys(names.RULES, equal_vote(len(members)))
@@ -85,14 +85,19 @@ def _network_share(rule: Vote | Stack) -> float:
     return rule.weights[0] / rule.weights.sum() if rule.weights.any() else np.nan
 
 
-def _month_scores(said: Said, teams: dict[Method, Team]) -> pd.DataFrame:
-    methods = {Method(model): shares for model, shares in said.shares.items()}
+def _month_scores(predicted: Predicted, teams: dict[Method, Team]) -> pd.DataFrame:
+    methods = {Method(model): shares for model, shares in predicted.shares.items()}
     for method, (members, rule) in teams.items():
-        own = said.stacked(members)
+        own = predicted.stacked(members)
         methods[method] = rule.combine(Classes.of(range(own.shape[2])), own)
-    shares, y = np.concatenate(list(methods.values())).clip(0, 1), np.tile(said.y, len(methods))
-    scores = pd.DataFrame(np.repeat(list(methods), len(said.y), axis=0), columns=Method._fields)
-    scores["month"] = np.tile(said.months, len(methods))
+    shares, y = (
+        np.concatenate(list(methods.values())).clip(0, 1),
+        np.tile(predicted.y, len(methods)),
+    )
+    scores = pd.DataFrame(
+        np.repeat(list(methods), len(predicted.y), axis=0), columns=Method._fields
+    )
+    scores["month"] = np.tile(predicted.months, len(methods))
     scores["accuracy"] = (shares.argmax(axis=1) == y).astype(float)
     for score in ("log_loss", "brier"):
         scores[score] = row_scores(y, shares, score, classes=range(shares.shape[1]))

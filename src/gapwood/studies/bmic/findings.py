@@ -1,18 +1,19 @@
-"""What paper 3's tables say, in plain words."""
+"""What paper 3's tables say: in plain words, and as our figure for each printed claim."""
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
-from gapwood.pipeline.tables import number, with_interval
+from gapwood.pipeline.tables import number, pick, select, with_interval
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.names import FORECASTS, SPLITS
 from gapwood.studies.bmic.scoring import AGAINST_LAST_MONTH, AGAINST_NETWORK, AGAINST_PARTNER
-from gapwood.studies.rows import pick, select
-from gapwood.studies.scoreboard import Tables
+from gapwood.studies.scoreboard import Found, Measure, Tables, measures_of
 
 _ALPHA = 0.05
 _VOTES = [names.ensemble_row(partner).paper.model for partner in names.PARTNERS]
+_NEAREST_FIRST = ("rice", "commodities", None, "simulation")  # None is a file of the user's
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -86,3 +87,30 @@ def _uncertainty(table: pd.DataFrame) -> str:
         f"{at(few, 1)} nats with {few:,} rows and {at(many, 1)} with {many:,}. At {far:g} standard "
         f"deviations it is then {at(many, far)}."
     )
+
+
+def measures(tables: Tables, sources: list[str | None]) -> dict[str, Measure]:
+    """On the nearest stand-in for the paper's data. `sources` has each series' in turn."""
+    nearest = min(sources, key=_NEAREST_FIRST.index)
+    label = tables["table3"]["data"].unique()[sources.index(nearest)]
+    own = {name: select(table, data=label) for name, table in tables.items()}
+    # No series is the paper's own, so none has a name that printed.yaml could match.
+    return measures_of("", label, _figures(own))
+
+
+def _figures(tables: Tables) -> Found:
+    for part, table in ("training", tables["table2"]), ("test", tables["table3"]):
+        for row in names.PAPER_ROWS:
+            columns = "paper_variant", "our_default"
+            yield (
+                f"{part} {row.paper.model}",
+                [pick(table, c, model=row.paper.model) for c in columns],
+            )
+    gains = select(tables["tests"], design=names.SPLITS, against=AGAINST_NETWORK, score="accuracy")
+    for partner in names.PARTNERS:
+        row = names.ensemble_row(partner)
+        pairs = (method._asdict() for method in row[:2] if method)
+        yield (
+            f"gain {partner}",
+            [tuple(100 * np.array(pick(gains, "difference", **m))) for m in pairs],
+        )

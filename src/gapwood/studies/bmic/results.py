@@ -7,13 +7,12 @@ import pandas as pd
 
 from gapwood.datasets.prices import Prices
 from gapwood.pipeline.crossfit import Records
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped, select
 from gapwood.stats.counts import share
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.combining import combine
 from gapwood.studies.bmic.names import FORECASTS, TEST, TRAINING, Method, pair
 from gapwood.studies.bmic.scoring import Scored
-from gapwood.studies.rows import grouped, select
 
 _TABLES = (
     "table1",

@@ -8,10 +8,9 @@ import pandas as pd
 
 from gapwood.neural.estimators import BNNClassifier, PBNClassifier
 from gapwood.pipeline.seeds import derive_seed
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.means import mean_interval
 from gapwood.studies.bmic.names import NETS
-from gapwood.studies.rows import grouped
 
 DISTANCES = (0.5, 1, 2, 3, 4, 6, 8, 12)
 _DIRECTIONS = 24

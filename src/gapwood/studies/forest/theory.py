@@ -67,7 +67,7 @@ def _concentration(n: int, n_trees: int, seed: int) -> Iterator[Point]:
     X = rng.uniform(-1, 1, (n + _NEW_ROWS, n))
     risk = special.expit(4 * X[:, 0] + 3 * X[:, 1])
     y = rng.random(len(X)) < risk
-    for method, make in forests(has_amounts=False, n_trees=n_trees).items():
+    for method, make in forests("binary", n_trees=n_trees).items():
         draws = make(random_state=seed).fit(X[:n], y[:n]).predict_draws(X[n:])
         distances = 2 * np.abs(draws[..., 1] - risk[n:]).mean(axis=1)
         yield method, DRAW_DISTANCE, ROWS, n, distances.mean()
@@ -81,7 +81,7 @@ def _oracle(
     X, y = sparse_regression(n + _NEW_ROWS, p, random_state=derive_seed(seed, "oracle", n))
     whole, new = X.iloc[:n], X.iloc[n:]
     masked = ampute(whole, "mcar", _GAP_RATE, columns=TRUE_COLUMNS, random_state=seed)
-    for method, make in forests(has_amounts=True).items():
+    for method, make in forests("continuous").items():
         oracle = make(n_trees=n_trees * 20, random_state=seed).fit(whole, y[:n]).predict(new)
         for count in imputations:
             model = make(n_trees=n_trees, n_imputations=count, random_state=seed + 1)
@@ -92,7 +92,7 @@ def _oracle(
 def _noise_splits(n: int, p: int, n_trees: int, seed: int) -> Iterator[tuple[str, np.ndarray]]:
     """How often the whole forest splits on each irrelevant column."""
     X, y = sparse_regression(n, p, random_state=derive_seed(seed, "splits", n, p))
-    for method, make in forests(has_amounts=True, n_trees=n_trees).items():
+    for method, make in forests("continuous", n_trees=n_trees).items():
         yield method, split_counts(make(random_state=seed).fit(X, y))[len(TRUE_COLUMNS) :]
 
 

@@ -21,7 +21,7 @@ def trace_forests(
     """The "traces" and "table1" of both variants, fitted to all rows at each MCAR rate."""
     records = Records()
     at_random = [(rate, data) for mechanism, rate, data in conditions if mechanism == "mcar"]
-    for method, make in forests(has_amounts=True, **forest).items():
+    for method, make in forests("continuous", **forest).items():
         for rate, data in at_random:
             model = make(random_state=derive_seed(seed, method, rate)).fit(data.X, data.y)
             traces = model.traces(data.X).rename(columns={"mean_prediction": "prediction"})
@@ -58,8 +58,8 @@ def gelman_rubin(chains: np.ndarray) -> tuple[float, float]:
     return estimate, upper
 
 
-def _of_mice(fills: dict[Any, np.ndarray]) -> dict[str, float]:
-    """The worst R-hat among the means and spreads of the filled columns."""
-    if not fills:
+def _of_mice(traces: dict[Any, np.ndarray]) -> dict[str, float]:
+    """The worst R-hat among the means and spreads of the imputed columns."""
+    if not traces:
         return {"worst_mice_rhat": np.nan}
-    return {"worst_mice_rhat": mice_convergence(fills)["rhat"].max()}
+    return {"worst_mice_rhat": mice_convergence(traces)["rhat"].max()}

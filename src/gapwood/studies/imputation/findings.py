@@ -39,7 +39,7 @@ def findings(worst: pd.DataFrame) -> list[str]:
     return [
         f"On simulated MCAR and MAR gaps ({count(usual)} a scenario), the default's 95% intervals "
         f"cover {said(usual, DEFAULT)}, and those of norm {said(usual, NORM)}. Complete cases "
-        f"cover {said(usual, CASES)}, and mean filling {said(usual, MEANS)}.",
+        f"cover {said(usual, CASES)}, and mean imputation {said(usual, MEANS)}.",
         f"With more columns than rows ({count('Wide')}), the default covers "
         f"{said('Wide', DEFAULT)}.",
         f"Under MNAR the default covers {said('MNAR', DEFAULT)}. Told the true departure, it "

@@ -3,9 +3,9 @@
 A table's columns are y, x1, x2, x3 and, if it is wide, many that the analysis does not use.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -18,6 +18,23 @@ _SLOPES = np.array([1.0, 0.5, -0.5])
 _CORRELATION, _WIDE_CORRELATION, _SHIFT = 0.3, 0.5, 1.0
 
 
+class Model(NamedTuple):
+    """The regression that makes y, and that the analysis fits."""
+
+    intercept: float
+    mean: Callable[[np.ndarray], np.ndarray]  # of the linear predictor
+    variance: Callable[[np.ndarray], Any]  # of the mean
+    draw: Callable[[np.ndarray, np.random.Generator], np.ndarray]
+    newton_steps: int
+    dispersion: float | None = None  # estimated, unless it is given
+
+
+LINEAR = Model(
+    1.0, lambda x: x, lambda _: 1.0, lambda mean, rng: mean + rng.normal(size=len(mean)), 1
+)
+LOGISTIC = Model(-0.5, expit, lambda p: p * (1 - p), lambda p, rng: rng.random(len(p)) < p, 25, 1.0)
+
+
 @dataclass(frozen=True)
 class Scenario:
     family: str
@@ -26,22 +43,18 @@ class Scenario:
     strength: float = 0.0
     serial: bool = False  # neighbours are correlated, rather than all columns alike
     known: Mapping[str, Any] = field(default_factory=dict)  # MICE's settings for the true MNAR
-
-    @property
-    def binary(self) -> bool:
-        return self.family == "logistic"
+    model: Model = LINEAR
 
     def truth(self, rate: float) -> np.ndarray:
-        intercept = -0.5 if self.binary else 1.0
-        return np.append(intercept + rate * _SHIFT * (self.mechanism == "shift"), _SLOPES)
+        shift = rate * _SHIFT * (self.mechanism == "shift")
+        return np.append(self.model.intercept + shift, _SLOPES)
 
     def draw(
         self, settings: ImputationSettings, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """A table without gaps, and the same with them."""
         X = self._predictors(settings, rng)
-        mean = self.truth(0)[0] + X[:, :3] @ _SLOPES
-        y = rng.random(len(X)) < expit(mean) if self.binary else mean + rng.normal(size=len(X))
+        y = self.model.draw(self.model.mean(self.model.intercept + X[:, :3] @ _SLOPES), rng)
         whole = np.column_stack([y, X])
         gappy = whole.copy()
         if self.mechanism == "shift":
@@ -76,8 +89,8 @@ class Scenario:
 
 SCENARIOS = (
     *(
-        Scenario(family, f"{family.capitalize()}, {name}", mechanism, strength)
-        for family in ("linear", "logistic")
+        Scenario(family, f"{family.capitalize()}, {name}", mechanism, strength, model=model)
+        for family, model in (("linear", LINEAR), ("logistic", LOGISTIC))
         for name, mechanism, strength in (
             ("MCAR", "mcar", 0),
             ("MAR with slope 1", "mar", 1),

@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, stdtrit
+from scipy.special import stdtrit
 
 from gapwood.benchmarks.imputation import iterative_imputer
 from gapwood.missing.mice import MICE
 from gapwood.missing.pooling import pool
 from gapwood.parallel import one_blas_thread
 from gapwood.pipeline.seeds import derive_seed
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.counts import share
 from gapwood.stats.means import mean_interval
-from gapwood.studies.imputation.scenarios import SCENARIOS, TERMS, Scenario
+from gapwood.studies.imputation.scenarios import SCENARIOS, TERMS, Model, Scenario
 from gapwood.studies.imputation.settings import ImputationSettings
-from gapwood.studies.rows import grouped
 
 WHOLE, CASES, MEANS, PEER = "no gaps", "complete cases", "mean filling", "IterativeImputer"
 PMM, NORM, DEFAULT, INFORMED = "MICE pmm", "MICE norm", "MICE default", "MICE default, true MNAR"
@@ -44,7 +43,7 @@ def simulate(family: str, settings: ImputationSettings, seed: int) -> pd.DataFra
                     if replication >= fewer.get(method, count):
                         continue
                     tables = complete(whole if method == WHOLE else gappy, draws)
-                    figures = zip(TERMS, truth, *analyse(tables, scenario.binary), strict=True)
+                    figures = zip(TERMS, truth, *analyse(tables, scenario.model), strict=True)
                     rows.extend((scenario.name, method, replication, *row) for row in figures)
     names = ["data", "method", "replication", "term", "truth", "estimate", "lower", "upper"]
     return pd.DataFrame(rows, columns=names)
@@ -68,9 +67,9 @@ def summarise(replications: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def analyse(tables: list[np.ndarray], binary: bool) -> np.ndarray:
+def analyse(tables: list[np.ndarray], model: Model) -> np.ndarray:
     """Estimates, lower and upper bounds of the regression of y on x1 to x3, pooled if several."""
-    estimates, variances = regress(np.array([table[:, :4] for table in tables]), binary)
+    estimates, variances = regress(np.array([table[:, :4] for table in tables]), model)
     df = len(tables[0]) - len(TERMS)
     if len(tables) > 1:
         pooled = pool(estimates, variances, df)
@@ -78,7 +77,7 @@ def analyse(tables: list[np.ndarray], binary: bool) -> np.ndarray:
     return estimates + np.outer([0, -1, 1], stdtrit(df, 0.975) * np.sqrt(variances[0]))
 
 
-def regress(tables: np.ndarray, binary: bool) -> tuple[np.ndarray, np.ndarray]:
+def regress(tables: np.ndarray, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients and their variances for a stack of tables whose first column is the outcome.
 
     statsmodels gives the same, but would take most of the simulation's time.
@@ -86,15 +85,15 @@ def regress(tables: np.ndarray, binary: bool) -> tuple[np.ndarray, np.ndarray]:
     y, X = tables[:, :, :1], tables.copy()
     X[:, :, 0] = 1.0
     coefficients = np.zeros((len(X), X.shape[2], 1))
-    for _ in range(25 if binary else 1):
-        mean = expit(X @ coefficients) if binary else X @ coefficients
-        inverse = np.linalg.inv(X.mT @ (X * (mean * (1 - mean) if binary else 1.0)))
+    for _ in range(model.newton_steps):
+        mean = model.mean(X @ coefficients)
+        inverse = np.linalg.inv(X.mT @ (X * model.variance(mean)))
         step = inverse @ (X.mT @ (y - mean))
         coefficients += step
         if np.abs(step).max() < 1e-6:
             break
     squares = ((y - X @ coefficients) ** 2).sum(axis=1) / (X.shape[1] - X.shape[2])
-    return coefficients[:, :, 0], inverse.diagonal(axis1=1, axis2=2) * (1.0 if binary else squares)
+    return coefficients[:, :, 0], inverse.diagonal(axis1=1, axis2=2) * (model.dispersion or squares)
 
 
 def _methods(scenario: Scenario, settings: ImputationSettings) -> dict[str, Completion]:

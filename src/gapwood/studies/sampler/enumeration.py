@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,49 @@ import pandas as pd
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.trees.flat import LEAF, bins_sent_left
 
+_GAP = np.nan
 Rows = frozenset[int]
 Rule = tuple[str, Rows]
 """A column, and the side of the whole table's split that holds row 0."""
 Tree = tuple[()] | tuple[Rule, "Tree", "Tree"]
+
+
+class TinyTable(NamedTuple):
+    X: pd.DataFrame
+    y: np.ndarray
+    min_leaf: int
+
+
+def tiny_tables() -> dict[str, TinyTable]:
+    return {
+        "numbers": TinyTable(
+            pd.DataFrame(
+                {"a": [1, 2, 2, 3, 5, 5, 9, 9, 20, 20], "b": [0, 1, 0, 1, 1, 0, 1, 0, 0, 1]}
+            ),
+            np.array([0, 0, 1, 0, 1, 1, 1, 0, 0, 1]),
+            min_leaf=2,
+        ),
+        "gaps": TinyTable(
+            pd.DataFrame(
+                {"a": [1, 2, 2, 4, _GAP, _GAP, _GAP, 7, 7], "b": [0, 1, 0, 1, 1, 0, 1, 0, 2]}
+            ),
+            np.array([0, 0, 1, 1, 0, 0, 1, 1, 1]),
+            min_leaf=2,
+        ),
+        "mixed": TinyTable(
+            pd.DataFrame(
+                {
+                    "a": [1, 1, 2, _GAP, 2, 3, 3, _GAP, 1, 3, 2, 3],
+                    "kind": ["p", "q", "p", "r", None, "q", "r", "p", None, "r", "q", "p"],
+                }
+            ),
+            np.array([0, 1, 0, 2, 2, 1, 2, 0, 1, 2, 1, 1]),
+            min_leaf=3,
+        ),
+        "deep": TinyTable(
+            pd.DataFrame({"a": [1, 2, 3, 4, 5, 6]}), np.array([0, 1, 0, 1, 1, 0]), min_leaf=1
+        ),
+    }
 
 
 def exact_posterior(

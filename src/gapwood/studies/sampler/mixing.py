@@ -47,7 +47,7 @@ def parity_data(n_rows: int, seed: int) -> Dataset:
     return Dataset.of(*parity(n_rows, random_state=seed), _PARITY_LABEL)
 
 
-def race(
+def run_samplers(
     data: Dataset, *, lengths: Sequence[float], chains: int, repeats: int, seed: int
 ) -> pd.DataFrame:
     """Each sampler at each multiple of a chain length. A repeat is one new held-out third."""
@@ -76,10 +76,10 @@ def race(
     return pd.DataFrame(rows, columns=columns)
 
 
-def at_equal_time(races: pd.DataFrame) -> pd.DataFrame:
+def at_equal_time(all_runs: pd.DataFrame) -> pd.DataFrame:
     """Losses interpolated to the middle of the CPU times that all samplers span."""
     rows = []
-    for data, runs in races.groupby("data", sort=False):
+    for data, runs in all_runs.groupby("data", sort=False):
         log_time = np.log(runs.pivot_table("cpu_seconds", "length", "sampler"))
         common = (log_time.min().max() + log_time.max().min()) / 2
         losses = {}

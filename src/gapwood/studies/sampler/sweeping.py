@@ -14,10 +14,10 @@ from gapwood.studies.sampler.enumeration import (
     drawn_frequencies,
     exact_posterior,
     mean_splits,
+    tiny_tables,
     total_variation,
 )
-from gapwood.studies.sampler.tiny_tables import tiny_tables
-from gapwood.studies.trees.models import paper_tree, summary
+from gapwood.studies.trees.sampling import paper_tree, summary
 
 STRATEGIES = {"as printed": "always", "reject only": "never", "default": "burn_in"}
 _CHAINS = 4

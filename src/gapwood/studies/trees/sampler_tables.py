@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.scores import row_scores
-from gapwood.studies.rows import grouped
 from gapwood.studies.trees.names import ACCEPTANCE_BAND, BASE_RATE, DEFAULT, PAPER, SEARCHED
 from gapwood.studies.trees.scoring import estimates, score_table
 

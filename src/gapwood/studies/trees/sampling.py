@@ -1,16 +1,23 @@
-"""The Bayesian trees' runs: XOR (3.1), the treatments of gaps (3.2) and injected gaps (3.4)."""
+"""The tree's runs: XOR (3.1), treatments of gaps (3.2), injected gaps (3.4), the search (3.7)."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from gapwood.bdt.classifier import BayesianTreeClassifier
+from gapwood.bdt.planning import PAPER_MOVES
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
-from gapwood.pipeline.crossfit import Records, assign_folds, fits
+from gapwood.pipeline.crossfit import Fit, Maker, Records, assign_folds, fits
 from gapwood.pipeline.seeds import derive_seed
+from gapwood.stats.scores import row_scores
 from gapwood.studies.masks import Condition
-from gapwood.studies.trees import models
 from gapwood.studies.trees.controlled import Contender, Tuning, run_conditions
-from gapwood.studies.trees.names import DEFAULT, PAPER, TREATMENTS, TUNED_PAPER
+from gapwood.studies.trees.names import DEFAULT, PAPER, SEARCHED, TREATMENTS, TUNED_PAPER
 
 Settings = Mapping[str, Any]
 
@@ -24,13 +31,16 @@ _XOR_SETTINGS: Settings = {
 }
 _XOR_ROWS = 1000
 _XOR_FOLDS = 3
+_TRACED_CHAINS = 4
+_ROWS_WITH_DRAWS = 500
+_DRAWS = 1000
 
 
 def repeat_xor(*, runs: Mapping[str, int], default: Settings, seed: int) -> tuple[Records, Any]:
     """The paper's XOR experiment on new data for each run; and the first fit at our defaults."""
     makers = {
-        "paper": models.paper_tree(**_XOR_SETTINGS),
-        "default": models.default_tree(**default),
+        "paper": paper_tree(**_XOR_SETTINGS),
+        "default": default_tree(**default),
     }
     records, examples = Records(), {}
     for method, make in makers.items():
@@ -40,11 +50,11 @@ def repeat_xor(*, runs: Mapping[str, int], default: Settings, seed: int) -> tupl
             keys = {"data": data.label, "method": method, "run": run}
             for fit in fits(data, assign_folds(data, _XOR_FOLDS, run_seed), make, run_seed):
                 records.add("predictions", fit.predictions(), **keys)
-                for part in (models.summary, models.importance, models.sizes):
+                for part in (summary, importance, sizes):
                     records.add(part.__name__, part(fit), **keys)
                 if method not in examples:
                     examples[method] = fit.model
-                    records.add("traces", models.traces(fit), **keys)
+                    records.add("traces", traces(fit), **keys)
     return records, examples["default"]
 
 
@@ -55,8 +65,8 @@ def compare_treatments(
     makers = {
         f"{variant} {name}": tree(**settings, missing=missing)
         for variant, tree, settings in (
-            ("paper", models.paper_tree, paper),
-            ("default", models.default_tree, default),
+            ("paper", paper_tree, paper),
+            ("default", default_tree, default),
         )
         for missing, name in TREATMENTS.items()
         if (variant, missing) != ("paper", "mia")
@@ -65,12 +75,12 @@ def compare_treatments(
     for method, make in makers.items():
         keys = {"data": data.label, "method": method}
         for fit in fits(data, folds, make, derive_seed(seed, method)):
-            records.add("predictions", models.uncertain_predictions(fit), **keys)
-            for part in (models.summary, models.importance, models.sizes):
+            records.add("predictions", uncertain_predictions(fit), **keys)
+            for part in (summary, importance, sizes):
                 records.add(part.__name__, part(fit), **keys)
             if method in (PAPER, DEFAULT) and method not in examples:
                 examples[method] = fit.model
-                for part in (models.traces, models.convergence, models.draws):
+                for part in (traces, convergence, draws):
                     records.add(part.__name__, part(fit), **keys)
     return records, examples[DEFAULT]
 
@@ -86,8 +96,8 @@ def controlled_trees(
     seed: int,
 ) -> Records:
     contenders = {
-        TUNED_PAPER: Contender(models.paper_tree(**paper), _suggest_tree),
-        DEFAULT: Contender(models.default_tree(**default)),
+        TUNED_PAPER: Contender(paper_tree(**paper), _suggest_tree),
+        DEFAULT: Contender(default_tree(**default)),
     }
     return run_conditions(data, conditions, contenders, n_folds, tuning, seed)
 
@@ -100,5 +110,121 @@ def _suggest_tree(trial: Any) -> dict[str, Any]:
     return {
         "min_leaf": trial.suggest_int("min_leaf", 1, 50, log=True),
         "step": trial.suggest_float("step", 0.1, 1.0),
-        "moves": models.moves((birth, birth, change_split, 1 - 2 * birth - change_split)),
+        "moves": moves((birth, birth, change_split, 1 - 2 * birth - change_split)),
     }
+
+
+def search_settings(
+    data: Dataset,
+    *,
+    n_folds: int,
+    inner_folds: int,
+    paper: Mapping[str, Any],
+    stages: Sequence[Mapping[str, Sequence[Any]]],
+    seed: int,
+) -> Records:
+    """Searches inside the first fold's training rows, then predicts its held-out rows once.
+
+    Each stage is a grid over some settings, and starts from the best of the stages before it.
+    """
+    folds = assign_folds(data, n_folds, seed)
+    train = data.take(np.flatnonzero(folds != 0))
+    search_seed = derive_seed(seed, "search")
+    inner = assign_folds(train, inner_folds, search_seed)
+    records = Records()
+    tried: list[tuple[float, dict[str, Any]]] = []
+    best = dict(paper)
+    for stage, grid in enumerate(stages, 1):
+        for values in itertools.product(*grid.values()):
+            settings = best | dict(zip(grid, values, strict=True))
+            keys = {"data": data.label, "stage": stage, "trial": len(tried)}
+            losses = []
+            for fit in fits(train, inner, _maker(settings), search_seed):
+                predictions = fit.predictions()
+                losses.append(row_scores(predictions["y"], predictions["p"]))
+                records.add("trials", predictions, **keys)
+                records.add("summary", summary(fit), **keys, **_described(fit.model))
+            tried.append((np.concatenate(losses).mean(), settings))
+        best = min(tried, key=lambda trial: trial[0])[1]
+    final = next(fits(data, folds, _maker(best), search_seed))
+    records.add("predictions", final.predictions(), data=data.label, method=SEARCHED)
+    return records
+
+
+def _maker(settings: dict[str, Any]) -> Maker:
+    named: dict[str, Any] = {"moves": moves(settings["moves"])} if "moves" in settings else {}
+    return paper_tree(**settings | named)
+
+
+def _described(model: Any) -> dict[str, Any]:
+    names = ("min_leaf", "step", "n_burn", "n_draws", "thin")
+    shares = " ".join(f"{model.moves[move]:g}" for move in PAPER_MOVES)
+    return {"moves": shares} | {name: getattr(model, name) for name in names}
+
+
+def paper_tree(n_jobs: int = 1, **settings: Any) -> Maker:
+    return partial(BayesianTreeClassifier.as_published, n_jobs=n_jobs, **settings)
+
+
+def default_tree(n_jobs: int = 1, **settings: Any) -> Maker:
+    return partial(BayesianTreeClassifier, n_jobs=n_jobs, **settings)
+
+
+def moves(probabilities: Any) -> Mapping[str, float]:
+    return dict(zip(PAPER_MOVES, probabilities, strict=True))
+
+
+def uncertain_predictions(fit: Fit) -> pd.DataFrame:
+    """Predictions with their 90% credible interval and the parts of their entropy."""
+    lower, upper = fit.model.predict_interval(fit.X, 0.9)
+    entropy = fit.model.predict_uncertainty(fit.X).reset_index(drop=True)
+    bounded = fit.predictions().assign(p_lower=lower[:, 1], p_upper=upper[:, 1])
+    return bounded.assign(gaps=fit.X.isna().sum(axis=1).to_numpy()).join(entropy)
+
+
+def summary(fit: Fit) -> pd.DataFrame:
+    model = fit.model
+    first = model.traces_[model.traces_["chain"] == 0]
+    kept = model.traces_[model.traces_["phase"] == "sampling"]
+    # Settled: the first chain has reached the level that it holds for 95% of its kept draws.
+    level = first.loc[first["phase"] == "sampling", "log_likelihood"].quantile(0.05)
+    row = {
+        "fold": fit.fold,
+        "chains": model.traces_["chain"].nunique(),
+        "gamma": model.gamma_,
+        "splits": kept["n_splits"].mean(),
+        "acceptance": model.acceptance_["accepted"].sum() / model.acceptance_["proposed"].sum(),
+        "first_log_likelihood": first["log_likelihood"].iloc[0],
+        "settled_after": first.loc[first["log_likelihood"] >= level, "proposal"].iloc[0],
+    }
+    return pd.DataFrame([row])
+
+
+def importance(fit: Fit) -> pd.DataFrame:
+    return fit.model.importance_.rename_axis("column").reset_index().assign(fold=fit.fold)
+
+
+def sizes(fit: Fit) -> pd.DataFrame:
+    """How many recorded trees had each number of splits, in each phase."""
+    traces = fit.model.traces_.astype({"phase": str})
+    return traces.groupby(["phase", "n_splits"]).size().rename("trees").reset_index()
+
+
+def traces(fit: Fit) -> pd.DataFrame:
+    return fit.model.traces_[fit.model.traces_["chain"] < _TRACED_CHAINS].astype({"phase": str})
+
+
+def convergence(fit: Fit) -> pd.DataFrame:
+    return fit.model.convergence(fit.X).reset_index()
+
+
+def draws(fit: Fit) -> pd.DataFrame:
+    """Posterior draws of the event's probability, for evenly spaced held-out rows."""
+    rows = _spaced(len(fit.rows), _ROWS_WITH_DRAWS)
+    drawn = fit.model.predict_draws(fit.X.iloc[rows])[:, :, 1]
+    drawn = drawn[_spaced(len(drawn), _DRAWS)].astype(np.float32)
+    return pd.DataFrame({"row": fit.rows[rows], "y": fit.y[rows], "draws": list(drawn.T)})
+
+
+def _spaced(total: int, most: int) -> np.ndarray:
+    return np.linspace(0, total - 1, min(total, most)).astype(int)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.counts import accuracy, f1, mcnemar
 from gapwood.stats.means import holm
 from gapwood.stats.ranking import compare_pr_auc, delong, pr_auc, roc_auc
 from gapwood.stats.results import Comparison, Estimate
 from gapwood.stats.scores import compare_scores, mean_score
-from gapwood.studies.rows import grouped
 
 
 def side_by_side(predictions: pd.DataFrame) -> pd.DataFrame:

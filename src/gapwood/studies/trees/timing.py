@@ -12,9 +12,9 @@ from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
 from gapwood.pipeline.clock import both_seconds
 from gapwood.pipeline.crossfit import Fit, Maker, Records, assign_folds, fits
-from gapwood.studies.trees import models
 from gapwood.studies.trees.names import BASE_RATE, DEFAULT, FOREST, PAPER
 from gapwood.studies.trees.peers import forest
+from gapwood.studies.trees.sampling import default_tree, paper_tree
 
 
 def time_methods(
@@ -29,7 +29,7 @@ def time_methods(
 ) -> Records:
     """One fold of each data set, fitted and predicted once by each method on `threads` threads."""
     records = Records()
-    for tree in (models.paper_tree, models.default_tree):
+    for tree in (paper_tree, default_tree):
         # The kernels are compiled or loaded before any clock starts.
         X, y = xor(100, random_state=0)
         tree(n_burn=10, n_draws=10, thin=1)().fit(X, y).predict_proba(X)
@@ -37,8 +37,8 @@ def time_methods(
         paper = {name: benchmark[name] for name in ("min_leaf", "n_burn", "n_draws", "thin")}
         trees = {"n_estimators": n_trees, "min_samples_leaf": benchmark["forest_min_leaf"]}
         methods: dict[str, tuple[Maker, Mapping[str, Any]]] = {
-            PAPER: (models.paper_tree(**paper, n_jobs=threads), paper),
-            DEFAULT: (models.default_tree(**default, n_jobs=threads), default),
+            PAPER: (paper_tree(**paper, n_jobs=threads), paper),
+            DEFAULT: (default_tree(**default, n_jobs=threads), default),
             FOREST: (partial(forest, **trees, n_jobs=threads), trees),
             BASE_RATE: (DummyClassifier, {}),
         }

@@ -7,9 +7,8 @@ import pandas as pd
 
 from gapwood.decide.costs import Costs
 from gapwood.decide.triage import RISKS, loss_saved, triage, triage_as_published
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.counts import share
-from gapwood.studies.rows import grouped
 from gapwood.studies.trees.names import DEFAULT, PAPER
 
 

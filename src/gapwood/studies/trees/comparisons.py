@@ -1,4 +1,4 @@
-"""Tables of section 3.2: every method's scores, Tables 1 and 2, calibration and importance."""
+"""Tables that compare methods: on real gaps (section 3.2) and on injected ones (3.4)."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from gapwood.datasets.dataset import Dataset
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.calibration import hosmer_lemeshow
 from gapwood.stats.counts import f1, share, threshold_sweep
 from gapwood.stats.means import holm, mean_interval
-from gapwood.studies.rows import grouped
-from gapwood.studies.trees.names import BASE_RATE, DEFAULT, VARIANTS
-from gapwood.studies.trees.scoring import difference, score_table, side_by_side
+from gapwood.studies.trees.names import BASE_RATE, DEFAULT, TUNED_FOREST, TUNED_PAPER, VARIANTS
+from gapwood.studies.trees.scoring import difference, estimates, score_table, side_by_side
 
 SCORES = ("log_loss", "brier", "roc_auc", "pr_auc", "accuracy")
 PRINTED_THRESHOLDS = (0.4, 0.41)
 CALIBRATION_GROUPS = 20
+GAP_SCORES = ("accuracy", "f1", "entropy", "log_loss", "brier")
 
 
 def comparison_tables(
@@ -149,3 +149,38 @@ def convergence_table(summary: pd.DataFrame, convergence: pd.DataFrame) -> pd.Da
         "ess_median_prediction": by_quantity.loc["prediction_median", "ess"],
     }
     return pd.DataFrame(rows).join(pd.DataFrame(diagnostics), on=["data", "method"])
+
+
+def controlled_tables(predictions: pd.DataFrame, resamples: int) -> dict[str, pd.DataFrame]:
+    scores, tests = [], []
+    for condition, of_condition in grouped(predictions, "data", "mechanism", "rate"):
+        for keys, own in grouped(of_condition, "missing_share", "method"):
+            calibration = hosmer_lemeshow(own["y"], own["p"], n_simulations=0)
+            scores.append(
+                condition | keys | estimates(GAP_SCORES, own) | {"hl_p": calibration.p_value}
+            )
+        wide = side_by_side(of_condition)
+        for method, score in product((TUNED_PAPER, DEFAULT), GAP_SCORES):
+            test = difference(score, wide["y"], wide[method], wide[TUNED_FOREST], resamples)
+            tests.append(condition | {"method": method, "score": score} | test)
+    tested = pd.DataFrame(tests)
+    # A family is one score of one method on one data set, over the conditions.
+    tested["p_holm"] = tested.groupby(["data", "method", "score"])["p"].transform(holm)
+    return {
+        "controlled": pd.DataFrame(scores),
+        "controlled_tests": tested,
+        "controlled_summary": _summary(tested),
+    }
+
+
+def _summary(tests: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for keys, family in grouped(tests, "data", "method", "score"):
+        sign = np.sign(family["difference"]) * (family["p_holm"] < 0.05)
+        rows.append(
+            keys
+            | {"mean_difference": family["difference"].mean()}
+            | {"lower_in": (sign < 0).sum(), "higher_in": (sign > 0).sum()}
+            | {"undecided_in": (sign == 0).sum()}
+        )
+    return pd.DataFrame(rows)
