@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ Result = TypeVar("Result")
 _QUIET_SECONDS = 2.0
 _POLL_SECONDS = 0.2
 _TASK_ROWS = 1024  # small enough for the first-level cache and for a prompt Ctrl-C
+# Of every `map_threads` that this thread works for, the outermost first.
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_holders = 0
@@ -53,10 +56,9 @@ class Progress:
     def __init__(self, bar: tqdm | None = None) -> None:
         self._bar = bar
         self._lock = threading.Lock()
-        self._stopped = False
 
     def advance(self, amount: float = 0) -> None:
-        if self._stopped:
+        if any(stop.is_set() for stop in _stops.get()):
             raise CancelledError
         if self._bar is not None:
             with self._lock:
@@ -65,9 +67,6 @@ class Progress:
     def extend(self, amount: float) -> None:
         if self._bar is not None:
             self._bar.total += amount
-
-    def stop(self) -> None:
-        self._stopped = True
 
 
 @contextmanager
@@ -92,14 +91,14 @@ def map_threads(
     task: Callable[[Item], Result],
     items: Iterable[Item],
     n_jobs: int | None,
-    progress: Progress | None = None,
 ) -> list[Result]:
     """`task` of each item, in order. Ctrl-C or an error stops the rest at their next `advance`."""
     items = list(items)
     threads = min(thread_count(n_jobs), len(items))
     if threads <= 1:
         return [task(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
+    stops = (*_stops.get(), threading.Event())
+    with ThreadPoolExecutor(threads, initializer=_stops.set, initargs=(stops,)) as pool:
         try:
             futures = [pool.submit(task, item) for item in items]
             pending = set(futures)
@@ -109,8 +108,7 @@ def map_threads(
                     future.result()
             return [future.result() for future in futures]
         except BaseException:
-            if progress is not None:
-                progress.stop()
+            stops[-1].set()
             pool.shutdown(wait=False, cancel_futures=True)
             raise
 

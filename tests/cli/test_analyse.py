@@ -1,11 +1,18 @@
 import io
+from functools import wraps
 from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 
+import gapwood
+from gapwood.analysis import study
+from gapwood.analysis.fitting import fit_part
+from gapwood.analysis.splitting import UNLABELLED
 from gapwood.cli import main
+from gapwood.decide.costs import Costs
 
 TARGET, EVENT = '=bad {x} "$y$" <script>', "=1+1 <b>да</b>"
 NUMBER, LABEL = "<script>alert('$HOME')</script> 收入 {0}", "@job {wildcards.table} ήλιος"
@@ -89,16 +96,67 @@ def test_other_decisions_refit_nothing(done):
     assert f"By {LABEL}" in Page(out / "report.html").text
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("split", ["folds", "chains"])
-def test_separate_jobs_on_two_cores_give_the_same_files(done, tmp_path, split):
+def test_a_stopped_run_resumes_and_a_changed_file_does_not(done, tmp_path, monkeypatch):
+    file, out = done
+
+    def stop_at_the_last(data, part, *more):
+        if part == UNLABELLED:
+            raise KeyboardInterrupt
+        fit_part(data, part, *more)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(study, "_SMALL_CELLS", 0)
+        patch.setattr(study, "fit_part", wraps(fit_part)(stop_at_the_last))
+        assert analyse(file, tmp_path / "o") == 130
+    assert len(before := fit_times(tmp_path / "o")) == 4
+    assert analyse(file, tmp_path / "o") == analyse(file, out) == 0
+    assert before.items() < fit_times(tmp_path / "o").items()
+    for name in FILES[1:]:
+        assert (tmp_path / "o" / name).read_bytes() == (out / name).read_bytes(), name
+
+    (changed := tmp_path / "changed.csv").write_text(file.read_text().replace("+a", "+b"))
+    assert analyse(changed, tmp_path / "o") == 0
+    assert not before.items() & fit_times(tmp_path / "o").items()
+
+
+def test_two_runs_do_not_share_a_folder(done, capsys):
+    file, out = done
+    with FileLock(out / "results" / "analyse" / "table" / "lock"):
+        assert analyse(file, out) == 1
+    assert "Another run" in capsys.readouterr().err
+
+
+def test_python_gives_the_commands_files_from_a_path_or_a_frame(done, tmp_path):
     file, out = done
     assert analyse(file, out) == 0
-    assert analyse(file, tmp_path, "--split-jobs", split, "--cores", "2") == 0
-    tables = [path.relative_to(out) for path in out.glob("results/**/tables/*.csv")]
-    assert tables
-    for name in (*FILES[1:], *tables):
+    from_path = gapwood.analyse(file, TARGET, model="light", folds=2)
+    from_path.save(tmp_path)
+    for name in FILES[1:]:
         assert (tmp_path / name).read_bytes() == (out / name).read_bytes(), name
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(ValueError, match="did not write it"):
+        from_path.save(tmp_path)
+
+    frame = pd.read_csv(file).set_axis(range(1000, 800, -1))
+    result = gapwood.analyse(frame, TARGET, model="light", folds=2, costs=Costs())
+    assert result.predictions.index.equals(frame.index)
+    risk = f"probability_{EVENT}"
+    assert result.predictions[risk].tolist() == from_path.predictions[risk].tolist()
+    assert (result.model.predict_proba(frame) == from_path.model.predict_proba(frame)).all()
+    assert len(result.work_list) == frame[NUMBER].isna().sum()
+    assert result.findings[0].headline in repr(result)
+    (tmp_path / "cell.html").write_text(result._repr_html_(), "utf-8")
+    assert Page(tmp_path / "cell.html").tags == {"iframe"}
+    assert "How was the file read?" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"fold": 3}, "fold: there is no such"), ({"data": "credit_data"}, "either file")],
+)
+def test_python_refuses_a_wrong_setting_in_one_line(settings, message):
+    with pytest.raises(ValueError, match=message):
+        gapwood.analyse(pd.DataFrame({"y": [1]}), "y", **settings)
 
 
 @pytest.mark.parametrize(

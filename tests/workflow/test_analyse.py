@@ -1,7 +1,11 @@
 import os
 
+import numpy as np
 import pandas as pd
+import pytest
 import yaml
+
+import gapwood
 
 
 def test_the_default_run_studies_credit_data(built):
@@ -27,3 +31,19 @@ def test_an_entry_needs_a_file_and_a_target_and_follows_the_files_content(snakem
     file.write_text(rows + "9,1\n")
     os.utime(file, (0, 0))
     assert "analyse_prepare" in run("--dry-run")
+
+
+@pytest.mark.parametrize("split", ["none", pytest.param("chains", marks=pytest.mark.slow)])
+def test_the_rules_give_the_files_of_a_study_in_one_process(snakemake, tmp_path, split):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=100).round(2)
+    table = pd.DataFrame({"x": np.where(x > 1, np.nan, x), "y": x + rng.normal(size=100)})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    settings = {"model": "light", "folds": 2, "seed": 3, "split_jobs": split}
+    entry = {"file": "t.csv", "target": "y"} | settings
+    (overlay := tmp_path / "mine.yaml").write_text(yaml.safe_dump({"analyse": {"mine": entry}}))
+    snakemake(tmp_path, "reports/analyse/mine/report.html", overlays=[overlay])
+    gapwood.analyse(tmp_path / "t.csv", "y", **settings).save(tmp_path / "own")
+    for name in ("predictions.csv", "work_list.csv", "model.gapwood"):
+        theirs = tmp_path / "reports" / "analyse" / "mine" / name
+        assert (tmp_path / "own" / name).read_bytes() == theirs.read_bytes(), name

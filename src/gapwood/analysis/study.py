@@ -25,7 +25,7 @@ from gapwood.analysis.report.results import Results, write_results
 from gapwood.analysis.settings import Analysis
 from gapwood.core.outcomes import Family
 from gapwood.decide.costs import Costs
-from gapwood.parallel import one_blas_thread, progress_bar
+from gapwood.parallel import map_threads, one_blas_thread, progress_bar
 from gapwood.pipeline.out_folder import out_folder
 from gapwood.pipeline.provenance import provenance_here
 from gapwood.pipeline.receipts import NUMERICS, checksum, versions
@@ -42,6 +42,7 @@ _FILES = {
     "model": "model.gapwood",
 }
 FILES = tuple(_FILES.values())
+_SMALL_CELLS = 1_000_000
 
 
 class StudyResult:
@@ -78,7 +79,7 @@ class StudyResult:
                 out.file(name).write_bytes(content)
 
     def __repr__(self) -> str:
-        return "\n".join("! " * one.is_warning + one.headline for one in self.findings)
+        return "\n".join(("! " if one.is_warning else "") + one.headline for one in self.findings)
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles from the notebook, and the base keeps its links inside.
@@ -171,43 +172,43 @@ def run_stages(
         family, _ = watched_family(data, settings.event)
         _announce(data, family, say)
         data.write(work / "prepared")
-        data, seed = Prepared.read(work / "prepared"), settings.seed_of("fit")
-        basis: list[Any] = [
-            *map(checksum, sorted((work / "prepared").iterdir())),
-            versions(*NUMERICS),
-        ]
-        basis += [settings.model, seed]
-        fits = [_stage(work / "fits", fit_part, basis)]
-        with progress_bar(len(data.parts), "Fitting the models", False) as progress:
-            for done, part in enumerate(data.parts):
-                say(f"Fitting model {done + 1} of {len(data.parts)}")
-                fit = partial(fit_part, data, part, size=settings.model, seed=seed)
-                _once(fits[0] / part_name(part), fit)
-                progress.advance(1)
+        data = Prepared.read(work / "prepared")  # as the workflow's jobs see it
+        seeds = {stage: settings.seed_of(stage) for stage in ("prepare", "fit", "explain")}
+        table = [checksum(path) for path in sorted((work / "prepared").iterdir())]
+        basis = table, versions(*NUMERICS), settings.model, seeds, fingerprint(fit_part.__module__)
+        fits = [_emptied_unless_from(basis, work / "fits")]
+
+        def fit(part: int, folder: Path) -> None:
+            say(f"Fitting the models ({part_name(part)})")
+            fit_part(data, part, folder, settings.model, seeds["fit"])
 
         def explain(folder: Path) -> None:
             say("Testing and explaining them")
-            seed = settings.seed_of("explain")
-            explain_study(data, fits, family, settings.level, seed).write(folder)
+            explain_study(data, fits, family, settings.level, seeds["explain"]).write(folder)
 
         def rank(folder: Path) -> None:
-            say("Ranking the gaps to fill")
+            say("Ranking the missing values")
             rank_gaps(data, fits, settings).write(folder)
 
-        asked = settings.only("event", "level"), settings.only("event", "costs", "prevalence")
-        explained = Explained.read(
-            _once(_stage(work / "explained", explain_study, [basis, asked[0]]) / "all", explain)
+        def folder_for(name: str, stage: Callable[..., Any], *keys: str) -> Path:
+            own = basis, fingerprint(stage.__module__), settings.only(*keys)
+            return _emptied_unless_from(own, work / name) / "all"
+
+        explained = folder_for("explained", explain_study, "event", "level")
+        ranked = folder_for("information", rank_gaps, "event", "costs", "prevalence")
+        # Side by side, one stage's Python overlaps another's kernels, but each needs its memory.
+        n_jobs = None if data.frame.size <= _SMALL_CELLS else 1
+        _fill({fits[0] / part_name(part): partial(fit, part) for part in data.parts}, n_jobs)
+        _fill({explained: explain, ranked: rank}, n_jobs)
+
+        evidence = Evidence.of(
+            data, found := Explained.read(explained), WorkList.read(ranked), settings
         )
-        gaps = WorkList.read(
-            _once(_stage(work / "information", rank_gaps, [basis, asked[1]]) / "all", rank)
-        )
-        evidence = Evidence.of(data, explained, gaps, settings)
         paths = {key: place(name) for key, name in _FILES.items()}
         paths |= {"findings": work / "findings.txt", "tables": work / "tables"}
         shutil.rmtree(paths["tables"], ignore_errors=True)
-        seeds = {stage: settings.seed_of(stage) for stage in ("prepare", "fit", "explain")}
         made = provenance_here(seeds, filter(None, [settings.file]), settings.for_showing())
-        return write_results(evidence, explained, fits, paths, made)
+        return write_results(evidence, found, fits, paths, made)
 
 
 def _announce(data: Prepared, family: Family, say: Callable[[str], None]) -> None:
@@ -220,12 +221,9 @@ def _announce(data: Prepared, family: Family, say: Callable[[str], None]) -> Non
         say(f"Set aside: {listed(aside, 8)}.")
 
 
-def _stage(folder: Path, function: Callable[..., Any], basis: Any) -> Path:
-    """The folder, emptied unless it was filled by the same code on the same basis."""
-    stamp = (
-        folder
-        / hashlib.sha256(repr((fingerprint(function.__module__), basis)).encode()).hexdigest()
-    )
+def _emptied_unless_from(basis: Any, folder: Path) -> Path:
+    """`basis` is all that the folder's content depends on."""
+    stamp = folder / hashlib.sha256(repr(basis).encode()).hexdigest()
     if not stamp.exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -233,10 +231,14 @@ def _stage(folder: Path, function: Callable[..., Any], basis: Any) -> Path:
     return folder
 
 
-def _once(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """The folder appears whole or not at all, so one that is there need not be filled again."""
-    if not folder.exists():
+def _fill(jobs: dict[Path, Callable[[Path], None]], n_jobs: int | None) -> None:
+    """Each folder appears whole or not at all, so one that is there is done."""
+
+    def run(folder: Path) -> None:
         shutil.rmtree(unfinished := folder.with_suffix(".unfinished"), ignore_errors=True)
-        fill(unfinished)
+        jobs[folder](unfinished)
         unfinished.rename(folder)
-    return folder
+        progress.advance(1)
+
+    with progress_bar(len(jobs), "Studying the table") as progress:
+        map_threads(run, [folder for folder in jobs if not folder.exists()], n_jobs)

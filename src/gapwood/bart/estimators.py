@@ -134,7 +134,7 @@ class _BART(PosteriorModel):
                 problem = bart_data(candidates, scale, binned[:, rows], target)
                 seeds = seed.spawn(plan.n_chains)
                 run = partial(run_chain, problem, plan, progress=progress)
-                done = map_threads(run, [seeds[chain] for chain in wanted], self.n_jobs, progress)
+                done = map_threads(run, [seeds[chain] for chain in wanted], self.n_jobs)
                 for chain, own in zip(wanted, done, strict=True):
                     runs[chain].append(own)
         return scale, Part(whose, runs)

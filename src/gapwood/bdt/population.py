@@ -41,7 +41,7 @@ def run_chains(
         chain.reseed(draw_seeds[index])
         return Run(burn_in, chain.draw(gamma, plan.n_draws, plan.thin), origin)
 
-    runs = map_threads(run, [(i, i) for i in range(plan.n_chains)], n_jobs, progress)
+    runs = map_threads(run, [(i, i) for i in range(plan.n_chains)], n_jobs)
     if plan.n_burn == 0:
         return runs
     no_splits = log_evidence(plan.alpha, problem.row_index.class_counts[None])[0]
@@ -51,9 +51,7 @@ def run_chains(
     leaders = np.resize(np.flatnonzero(~stuck), stuck.sum())
     restarts = list(zip(leaders.tolist(), np.flatnonzero(stuck).tolist(), strict=True))
     progress.extend(len(restarts) * plan.n_proposals)
-    for (_, index), again in zip(
-        restarts, map_threads(run, restarts, n_jobs, progress), strict=True
-    ):
+    for (_, index), again in zip(restarts, map_threads(run, restarts, n_jobs), strict=True):
         runs[index] = again
     return runs
 

@@ -80,7 +80,7 @@ class GammaSearch:
                     kept.append(chain.draw(gamma, _DRAWS, self.stage // _DRAWS))
                 return kept
 
-            chains = map_threads(walk, seed.spawn(self.n_chains), n_jobs, progress)
+            chains = map_threads(walk, seed.spawn(self.n_chains), n_jobs)
             rows, truth = binned.compress(test, axis=1), labels[test]
             for position, draws in enumerate(zip(*chains, strict=True)):
                 each = [gather([chain], plan.alpha, 0).mean(rows, n_jobs) for chain in draws]

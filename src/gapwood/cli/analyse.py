@@ -101,7 +101,10 @@ def run(arguments: argparse.Namespace) -> None:
         work = out.path / "results" / "analyse" / "table"
         results = run_stages(data, settings, work, out.file, say)
     for finding in results.findings:
-        (tell if finding.is_warning else say)("warning: " * finding.is_warning + finding.headline)
+        if finding.is_warning:
+            tell(f"warning: {finding.headline}")
+        else:
+            say(finding.headline)
     say(f"Open {out.path / FILES[0]}. Beside it are {', '.join(FILES[1:])}.")
 
 

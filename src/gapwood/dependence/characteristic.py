@@ -99,5 +99,5 @@ class Grids:
 
         batches = np.array_split(np.arange(len(pairs)), _TASKS_A_THREAD * thread_count(n_jobs))
         with progress_bar(len(pairs), self.statistic.upper(), show) as progress:
-            map_threads(lambda tasks: fill(tasks, progress), batches, n_jobs, progress)
+            map_threads(lambda tasks: fill(tasks, progress), batches, n_jobs)
         return values

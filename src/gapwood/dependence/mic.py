@@ -271,7 +271,7 @@ def mic_test(
                 bar.advance(1)
             return count
 
-        as_large = sum(map_threads(count_as_large, range(len(starts)), n_jobs, bar))
+        as_large = sum(map_threads(count_as_large, range(len(starts)), n_jobs))
     return PermutationTest(observed, (as_large + 1) / (total + 1), len(first.ranks))
 
 

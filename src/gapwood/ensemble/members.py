@@ -192,7 +192,7 @@ def fit_member(
 
     # Another library's model may run its own threads, or not be safe beside a copy of itself.
     threads = n_jobs if isinstance(model, TableEstimator) else 1
-    parts = map_threads(held_out_in, range(len(training.folds)), threads, progress)
+    parts = map_threads(held_out_in, range(len(training.folds)), threads)
     return model, np.concatenate(parts) if parts else None
 
 

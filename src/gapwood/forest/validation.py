@@ -86,7 +86,7 @@ def validate(
     def task(job: tuple[np.ndarray, np.random.Generator]) -> _Fold:
         return _run_fold(training, coarse, plan, *job, inner_jobs, progress)
 
-    runs = map_threads(task, zip(folds, rng.spawn(len(folds)), strict=True), n_jobs, progress)
+    runs = map_threads(task, zip(folds, rng.spawn(len(folds)), strict=True), n_jobs)
     products = np.sum([run.products for run in runs], axis=0) / sum(len(r.held_out) for r in runs)
     mixes = _best_mixes(products)
     mixed = [mix @ matrix @ mix for mix, matrix in zip(mixes, products, strict=True)]
@@ -98,7 +98,7 @@ def validate(
         return choice
     progress.extend(len(runs) * _CALIBRATION_TREES)
     forests = map_threads(
-        lambda run: _mixed_forest(run, choice, plan, inner_jobs, progress), runs, n_jobs, progress
+        lambda run: _mixed_forest(run, choice, plan, inner_jobs, progress), runs, n_jobs
     )
     return _calibrated(choice, runs, forests, training.y)
 

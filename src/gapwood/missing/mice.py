@@ -318,7 +318,7 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
                     rng = np.random.default_rng(seed)
                     return chains.run(rng, n_sweeps, options.for_new_rows, joint, progress)
 
-                runs = map_threads(run, seeds, self._threads(table), progress)
+                runs = map_threads(run, seeds, self._threads(table))
             crosses = [run.cross for run in runs if run.cross is not None]
             precision = joint_precision(crosses) if crosses else None
 

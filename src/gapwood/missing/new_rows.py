@@ -87,7 +87,7 @@ class Completer:
                     progress.advance(1 / n_visits)
             return {step.column: completed[step.column, gaps] for _, step, gaps, _, _ in visits}
 
-        return map_threads(run, range(len(self.models)), n_jobs, progress)
+        return map_threads(run, range(len(self.models)), n_jobs)
 
     def _start(self, table: np.ndarray, noise: RowNoise | None) -> np.ndarray:
         """Starting values: numbers from a joint normal model, categories as an average row.

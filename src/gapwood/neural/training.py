@@ -76,7 +76,7 @@ def train_nets(
         with jax.enable_x64(False):  # whatever the caller has set
             return [_train(data, lane, rng, progress) for rng in streams[lane::n_lanes]]
 
-    lanes = map_threads(of_lane, range(n_lanes), n_lanes, progress)
+    lanes = map_threads(of_lane, range(n_lanes), n_lanes)
     return [lanes[net % n_lanes][net // n_lanes] for net in range(len(streams))]
 
 

@@ -106,7 +106,7 @@ def grow(
         return grown
 
     seeds = rng.integers(2**63, size=len(sizes)).tolist()
-    return join_grown(map_threads(task, zip(sizes, seeds, strict=True), n_jobs, progress))
+    return join_grown(map_threads(task, zip(sizes, seeds, strict=True), n_jobs))
 
 
 def join_grown(parts: Sequence[Grown]) -> Grown:
