@@ -25,7 +25,7 @@ def board(tmp_path_factory):
     square, labels = xor(400, label_noise=0.2, random_state=0)
     tables = {
         "xor": Dataset.of(square, labels + 1, "xor"),  # classes need not count from 0
-        "card": Dataset.of(X, 3 * X["x"] + rng.normal(size=400), "line", amounts=True),
+        "card": Dataset.of(X, 3 * X["x"] + rng.normal(size=400), "line", continuous=True),
     }
     entrants = peer_entrants(None)
     for family, predict, quick in (

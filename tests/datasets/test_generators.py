@@ -51,3 +51,10 @@ def test_a_data_set_survives_its_file_and_groups_its_identical_rows(tmp_path):
         [0, 1, 2, 1],
         "Mine",
     )
+
+
+def test_a_data_set_keeps_its_outcome_family_on_disk(tmp_path):
+    X, path = pd.DataFrame({"x": [1, 2, 3]}), tmp_path / "data.parquet"
+    for name, y in {"binary": [0, 1, 1], "multiclass": [0, 1, 2], "continuous": [0, 1, 1]}.items():
+        Dataset.of(X, y, name, continuous=name == "continuous").write(path)
+        assert Dataset.read(path).family == name

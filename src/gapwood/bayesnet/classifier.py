@@ -1,7 +1,7 @@
 """The BMIC classifier: a discrete Bayesian network whose candidate edges come from MIC."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,6 @@ from gapwood.bayesnet.structure import (
 )
 from gapwood.bayesnet.tables import TableSampler
 from gapwood.core.estimators import PosteriorClassifier
-from gapwood.core.target import per_row
 from gapwood.parallel import seed_sequence, thread_count
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 from gapwood.table.binning import MISSING, Binning
@@ -134,7 +133,7 @@ class BMICClassifier(PosteriorClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> "BMICClassifier":
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """Learn the states, the graph unless it is given, and the tables' posterior.
 
         Parameters
@@ -153,9 +152,7 @@ class BMICClassifier(PosteriorClassifier):
         """
         frame = self._learn_schema(X)
         self._check_settings()
-        labels = self._learn_target(y, len(frame)).y
-        if groups is not None:
-            per_row("groups", groups, len(frame))
+        labels = self._learn_target(y, len(frame), groups).y
         self.target_ = self._target_name(y)
         rng = np.random.default_rng(seed_sequence(self.random_state))
         names = self.schema_.names
@@ -332,15 +329,12 @@ class BMICClassifier(PosteriorClassifier):
         self, posterior: NetworkPosterior, with_target: np.ndarray, mics: np.ndarray
     ) -> None:
         graph, nodes = posterior.graph, self.nodes_
-        edges = [
-            (nodes[parent], nodes[child], mics[parent, child]) for parent, child in graph.edges
-        ]
+        edges = [(nodes[a], nodes[b], mics[a, b]) for a, b in graph.edges]
         self.edges_ = pd.DataFrame(edges, columns=["parent", "child", "mic"]).astype({"mic": float})
-        links = (posterior.graph.layout().strides > 0).astype(float)
+        links = (graph.layout().strides > 0).astype(float)
         distance, blanket = np.full(len(with_target), np.inf), np.zeros(len(with_target), bool)
-        distance[posterior.columns] = shortest_path(links, directed=False, indices=graph.target)[
-            :-1
-        ]
+        from_target = shortest_path(links, directed=False, indices=graph.target)
+        distance[posterior.columns] = from_target[:-1]
         blanket[posterior.columns[list(graph.blankets()[-1])]] = True
         self.relevance_ = pd.DataFrame(
             {

@@ -48,10 +48,7 @@ class SearchSpace(NamedTuple):
 
 
 def score_families(
-    states: np.ndarray,
-    space: SearchSpace,
-    observed: np.ndarray,
-    n_jobs: int | None,
+    states: np.ndarray, space: SearchSpace, observed: np.ndarray, n_jobs: int | None
 ) -> Scores:
     """`states` is complete, as (nodes, rows).
 
@@ -259,10 +256,7 @@ def candidate_edges(mics: np.ndarray, n_candidates: int) -> np.ndarray:
 
 
 def learn_graph(
-    states: np.ndarray,
-    space: SearchSpace,
-    rng: np.random.Generator,
-    n_jobs: int | None,
+    states: np.ndarray, space: SearchSpace, rng: np.random.Generator, n_jobs: int | None
 ) -> Graph:
     """The best graph found by BIC, for `states` of (nodes, rows).
 

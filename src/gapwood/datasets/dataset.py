@@ -10,7 +10,7 @@ from gapwood.stats.folds import copy_groups
 
 
 class Dataset(NamedTuple):
-    """`y` holds amounts as floats, or classes as integers; of two classes, 1 is the event.
+    """`y` holds a continuous target as floats, or classes as integers; of two, 1 is the event.
 
     Identical rows share their number in `groups`.
     """
@@ -23,15 +23,16 @@ class Dataset(NamedTuple):
     @property
     def family(self) -> str:
         """The name of y's outcome family."""
-        if self.y.dtype.kind == "f":
-            return "continuous"
-        return "binary" if len(np.unique(self.y)) == 2 else "multiclass"
+        # Imported late: every Snakemake job loads this module, and few need scikit-learn.
+        from gapwood.core.outcomes import family_of_encoded
+
+        return family_of_encoded(self.y).name
 
     @classmethod
     def of(
-        cls, X: pd.DataFrame, y: np.ndarray | pd.Series, label: str, amounts: bool = False
+        cls, X: pd.DataFrame, y: np.ndarray | pd.Series, label: str, continuous: bool = False
     ) -> Self:
-        target = np.asarray(y, dtype=np.float64 if amounts else np.int64)
+        target = np.asarray(y, dtype=np.float64 if continuous else np.int64)
         return cls(X.reset_index(drop=True), target, copy_groups(X, target), label)
 
     @classmethod

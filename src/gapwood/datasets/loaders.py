@@ -16,7 +16,7 @@ class View(NamedTuple):
     target: str
     dropped: tuple[str, ...] = ()
     note: str = ""
-    amounts: bool = False
+    continuous: bool = False
 
 
 CATALOGUED = {
@@ -26,7 +26,7 @@ CATALOGUED = {
     "polish": View("polish", "class"),
     "hmeq": View("hmeq", "BAD"),
     "khan": View("khan", "y"),
-    "riboflavin": View("riboflavin", "y", amounts=True),
+    "riboflavin": View("riboflavin", "y", continuous=True),
 }
 BUNDLED = ("credit_data", "credit_complete", "pbc", "pbc_no_time", "permeability")
 WIDE = ("permeability", "khan", "riboflavin")
@@ -60,7 +60,7 @@ def load_dataset(name: str, data_dir: str | Path | None = None) -> Dataset:
     if name == "permeability":
         table = bundled_table("modeldata", "permeability_qsar")
         label = "modeldata::permeability_qsar"
-        return Dataset.of(table.drop(columns=name), table[name], label, amounts=True)
+        return Dataset.of(table.drop(columns=name), table[name], label, continuous=True)
     if name in BUNDLED:
         return _loans(name == "credit_complete") if "credit" in name else _pbc(name == "pbc")
     if name not in CATALOGUED:
@@ -75,7 +75,7 @@ def load_copy(name: str, path: str | Path, source: Source) -> Dataset:
     view = CATALOGUED[name]
     table = read_copy(path, source.contents)
     X = table.drop(columns=[view.target, *view.dropped])
-    return Dataset.of(X, table[view.target], source.contents.title + view.note, view.amounts)
+    return Dataset.of(X, table[view.target], source.contents.title + view.note, view.continuous)
 
 
 def _loans(complete: bool) -> Dataset:

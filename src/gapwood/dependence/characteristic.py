@@ -91,7 +91,7 @@ class Grids:
         """`measure` of each pair of positions in `columns`."""
         values = np.empty(len(pairs))
 
-        def fill(tasks: np.ndarray, progress: Progress) -> None:
+        def measure_batch(tasks: np.ndarray, progress: Progress) -> None:
             for task in tasks:
                 first, second = pairs[task]
                 values[task] = self.measure(columns[first], columns[second], 1, min_rows)
@@ -99,5 +99,5 @@ class Grids:
 
         batches = np.array_split(np.arange(len(pairs)), _TASKS_A_THREAD * thread_count(n_jobs))
         with progress_bar(len(pairs), self.statistic.upper(), show) as progress:
-            map_threads(lambda tasks: fill(tasks, progress), batches, n_jobs)
+            map_threads(lambda tasks: measure_batch(tasks, progress), batches, n_jobs)
         return values

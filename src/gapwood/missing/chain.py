@@ -124,15 +124,8 @@ class Chains:
         cross: np.ndarray | None = None,
     ) -> Conditional:
         rows, step = Design(table, visit.observed, visit.terms), visit.step
-        data = ColumnVisit(
-            rows,
-            visit.values,
-            step.profile,
-            self._prior_strength,
-            previous,
-            cross,
-            visit.terms_with_target,
-        )
+        prior, terms = self._prior_strength, visit.terms_with_target
+        data = ColumnVisit(rows, visit.values, step.profile, prior, previous, cross, terms)
         return METHODS[step.method].fit(data, rng)
 
     def _prepare(self, step: Step) -> Visit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -179,8 +180,9 @@ class _PredictorChooser:
         self._columns, self._options = terms[:, COLUMN].astype(np.intp), options
         self._always = self._terms_of(options.always_use)
         self._factors = list(range(len(terms) - n_factors, len(terms)))
-        self._screen: Screen | None = None
-        self._make_screen = lambda: Screen(table, terms, self._factors, options.max_predictors, rng)
+        # Built at most once, and only if a column needs it.
+        most = options.max_predictors
+        self._screen = cache(lambda: Screen(table, terms, self._factors, most, rng))
 
     def _terms_of(self, columns: list[int]) -> np.ndarray:
         return np.isin(self._columns, columns) if columns else np.zeros(len(self._columns), bool)
@@ -194,10 +196,8 @@ class _PredictorChooser:
         room = min(self._options.max_predictors, profile.n_observed // 2)
         if np.count_nonzero(allowed) <= (room if named is None else estimable):
             return allowed.nonzero()[0].tolist()
-        if self._screen is None:
-            self._screen = self._make_screen()
         forced = (self._always & allowed).nonzero()[0].tolist()[:estimable]
-        screened = self._screen.choose(own, allowed, named is not None)
+        screened = self._screen().choose(own, allowed, named is not None)
         ranked = dict.fromkeys(forced + (self._factors if named is None else []) + screened)
         return sorted(list(ranked)[: max(min(room, profile.n_observed // 3), len(forced))])
 

@@ -1,7 +1,6 @@
 """Bayesian neural nets as scikit-learn classifiers."""
 
 import math
-from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -123,7 +122,7 @@ class BNNClassifier(PosteriorClassifier):
             The fitted model.
         """
         frame = self._learn_schema(X)
-        labels = self._learn_target(y, len(frame)).y
+        labels = self._learn_target(y, len(frame), groups).y
         n_nets = check_count("n_nets", self.n_nets, 1)
         n_draws = check_count("n_draws", self.n_draws, 1)
         rate = check_number("learning_rate", self.learning_rate, above=0)
@@ -135,8 +134,14 @@ class BNNClassifier(PosteriorClassifier):
         self.inputs_ = NetInputs.learn(self.schema_, frame)
         sources = self.inputs_.encoding.sources
         sizes = self._sizes(len(sources))
-        training = _training(type(self).__name__)
-        self.prior_scales_ = self._graph_scales(frame, y, groups, for_graph)
+        try:
+            from gapwood.neural import training
+        except ImportError as error:
+            raise ImportError(
+                f"Fitting a {type(self).__name__} needs numpyro and JAX, from the extra 'neural': "
+                f'run pip install ".[neural]" in a clone of gapwood. The cause: {error}'
+            ) from error
+        self.prior_scales_ = self._graph_scales(frame, y, for_graph)
         # However many columns there are, their sum has the same prior variance.
         scales = self.prior_scales_ / (np.linalg.norm(self.prior_scales_[np.unique(sources)]) or 1)
         padding = (0, sizes.terms - len(sources))
@@ -189,9 +194,7 @@ class BNNClassifier(PosteriorClassifier):
             )
         return sizes
 
-    def _graph_scales(
-        self, frame: pd.DataFrame, y: Any, groups: Any, rng: np.random.Generator
-    ) -> np.ndarray:
+    def _graph_scales(self, frame: pd.DataFrame, y: Any, rng: np.random.Generator) -> np.ndarray:
         """Never zero: pairwise MIC misses a column that matters only with another."""
         if self.graph is None:
             return np.ones(frame.shape[1])
@@ -207,7 +210,7 @@ class BNNClassifier(PosteriorClassifier):
                 "To give edges, pass BMICClassifier(structure=edges)."
             )
         network.set_params(random_state=int(rng.integers(2**32)), n_jobs=self.n_jobs)
-        relevance = network.fit(frame, y, groups=groups).relevance_
+        relevance = network.fit(frame, y).relevance_
         is_linked = np.isfinite(relevance["distance"].to_numpy(float))
         return np.where(relevance["blanket"], 1.0, np.where(is_linked, _LINKED, _UNLINKED))
 
@@ -303,17 +306,6 @@ class PBNClassifier(BNNClassifier):
         """
         binned = self._bin(X)
         return self.posterior_.noise(binned, self.n_jobs)
-
-
-def _training(owner: str) -> ModuleType:
-    try:
-        from gapwood.neural import training
-    except ImportError as error:
-        raise ImportError(
-            f"Fitting a {owner} needs numpyro and JAX, from the extra 'neural': "
-            f'run pip install ".[neural]" in a clone of gapwood. The cause: {error}'
-        ) from error
-    return training
 
 
 def _antithetic(rng: np.random.Generator, n_draws: int, *shape: int) -> np.ndarray:

@@ -103,22 +103,16 @@ def plot_network(
     spots = _number_spots(courses)
     for edge, points in courses.items():
         strength = np.nan_to_num(mics[edge])
-        line: Any = {
-            "color": GREY,
-            "lw": (0.6 + 1.8 * strength) * scale,
-            "mutation_scale": 9 * scale,
-        }
-        ax.add_patch(FancyArrowPatch(path=_curve(points), arrowstyle="-|>", **line))
+        line: Any = {"lw": (0.6 + 1.8 * strength) * scale, "mutation_scale": 9 * scale}
+        ax.add_patch(FancyArrowPatch(path=_curve(points), arrowstyle="-|>", color=GREY, **line))
         text = "n/a" if np.isnan(mics[edge]) else f"{mics[edge]:.2f}"
         x, y = spots[edge]
         write(x, y, text, _FONT - 1, bbox={"fc": "white", "ec": "none", "pad": 0.6})
     for node in nodes:
         x, y = places[node]
         fill = _TARGET if node == graph.target else _BLANKET if node in blanket else _OTHER
-        corner, rounded = (
-            (x - _BOX_WIDTH / 2, y - _BOX_HEIGHT / 2),
-            "round,pad=0,rounding_size=0.06",
-        )
+        corner = x - _BOX_WIDTH / 2, y - _BOX_HEIGHT / 2
+        rounded = "round,pad=0,rounding_size=0.06"
         box = FancyBboxPatch(corner, _BOX_WIDTH, _BOX_HEIGHT, rounded, fc=fill, ec="0.35", lw=0.8)
         ax.add_patch(box)
         write(x, y, _wrapped(names[node]), _FONT)
@@ -218,10 +212,8 @@ def _hop(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 def _hops(points: np.ndarray) -> list[np.ndarray]:
     """A curve between each two layers, so that an edge runs straight past the boxes."""
     half = np.array([0, _BOX_HEIGHT / 2])
-    starts, ends = (
-        [points[0], *(points[1:-1] + half)],
-        [*(points[1:-1] - half), points[-1] - half / 2],
-    )
+    starts = [points[0], *(points[1:-1] + half)]
+    ends = [*(points[1:-1] - half), points[-1] - half / 2]
     return list(map(_hop, starts, ends))
 
 

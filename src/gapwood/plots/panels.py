@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gapwood.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, WIDTH, plain
+from gapwood.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, WIDTH, plain
 
 _VARIANTS = {"paper": ORANGE, "default": BLUE, "random": GREEN, "histogram": PURPLE}
-_TREATMENTS = {"Cont": PURPLE, "ContCat": SKY, "Ext": RED, "MIA": BLUE}
 
 
 def blocks(
@@ -41,10 +40,6 @@ def legend_below(axes: np.ndarray) -> None:
 def variant_colour(method: str) -> str:
     """By the first word of a name such as "paper Ext" or "random forest"."""
     return _VARIANTS.get(method.split()[0], GREY)
-
-
-def treatment_colour(method: str) -> str:
-    return _TREATMENTS[method.split()[1]]
 
 
 def error_bars(table: pd.DataFrame, name: str) -> np.ndarray:

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from gapwood.plots.panels import blocks, error_bars, legend_below, treatment_colour, variant_colour
-from gapwood.plots.style import COLOURS, GREY, plain, styled
+from gapwood.plots.panels import blocks, error_bars, legend_below, variant_colour
+from gapwood.plots.style import BLUE, COLOURS, GREY, PURPLE, RED, SKY, plain, styled
 
 _TITLES = {
     "log_loss": "log loss (lower is better)",
@@ -19,6 +19,7 @@ _TITLES = {
 }
 
 _VARIANTS = ("paper", "default")
+_TREATMENTS = {"Cont": PURPLE, "ContCat": SKY, "Ext": RED, "MIA": BLUE}
 
 _CASES = 4
 
@@ -91,7 +92,7 @@ def plot_curves(predictions: pd.DataFrame, scores: pd.DataFrame) -> Figure:
         for variant, roc, pr in zip(_VARIANTS, axes[:2], axes[2:], strict=True):
             chosen = rows[rows["method"].str.startswith(variant)]
             for key, own in chosen.groupby(["data", "method"], sort=False):
-                name, colour = key[1].split()[1], treatment_colour(key[1])
+                name, colour = key[1].split()[1], _TREATMENTS[key[1].split()[1]]
                 alarms, hits, _ = roc_curve(own["y"], own["p"])
                 precision, recall, _ = precision_recall_curve(own["y"], own["p"])
                 labels = [f"{name} {areas.loc[key, area]:.3f}" for area in ("roc_auc", "pr_auc")]
@@ -115,7 +116,7 @@ def plot_calibration(bins: pd.DataFrame, tests: pd.DataFrame) -> Figure:
         for variant, ax in zip(_VARIANTS, axes, strict=True):
             chosen = rows[rows["method"].isin([f"{variant} {t}" for t in ("Cont", "Ext", "MIA")])]
             for key, own in chosen.groupby(["data", "method"], sort=False):
-                test, colour = results.loc[key], treatment_colour(key[1])
+                test, colour = results.loc[key], _TREATMENTS[key[1].split()[1]]
                 label = f"{key[1].split()[1]}: HL {test['hl']:.1f}, p = {test['p']:.2g}"
                 ax.plot(own["predicted"], own["rate"], "o-", color=colour, ms=3, lw=1, label=label)
                 ax.vlines(own["predicted"], own["lower"], own["upper"], color=colour, alpha=0.35)

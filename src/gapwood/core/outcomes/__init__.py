@@ -22,3 +22,8 @@ def family_of(model: Any) -> Family:
 def family_for(classes: Sequence[Any] | np.ndarray | None) -> Family:
     """The family with these class labels, or without any."""
     return Continuous() if classes is None else Classes.of(classes)
+
+
+def family_of_encoded(y: np.ndarray) -> Family:
+    """The family of a target that is kept as floats if continuous, and as integers if classes."""
+    return family_for(None if y.dtype.kind == "f" else np.unique(y))

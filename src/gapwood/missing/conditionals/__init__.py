@@ -27,21 +27,21 @@ MOST_LEVELS = 1000
 _MOST_POLYTOMOUS_LEVELS = 30
 _MOST_AUTOMATIC_COEFFICIENTS = 300
 
+Fit = Callable[[ColumnVisit, np.random.Generator], Conditional]
+
 
 class Method(NamedTuple):
-    fit: Callable[[ColumnVisit, np.random.Generator], Conditional]
+    fit: Fit
     suits: Callable[[Profile], bool]
     needs: str
     classifies: bool = False
 
 
-def _for_numbers(fit: Callable[[ColumnVisit, np.random.Generator], Conditional]) -> Method:
+def _for_numbers(fit: Fit) -> Method:
     return Method(fit, lambda column: not column.categorical, "numbers")
 
 
-def _for_classes(
-    fit: Callable[[ColumnVisit, np.random.Generator], Conditional], most: int
-) -> Method:
+def _for_classes(fit: Fit, most: int) -> Method:
     return Method(fit, lambda c: c.n_distinct <= most, f"at most {most:,} distinct values", True)
 
 

@@ -27,7 +27,7 @@ def simulate(design: str, n_rows: int, n_columns: int, seed: int) -> Dataset:
     generate, title = _DESIGNS[design]
     X, y = generate(n_rows, n_columns, random_state=seed)
     label = f"{title} (generated, {n_rows:,} rows, {n_columns:,} columns)"
-    return Dataset.of(X, y, label, amounts=design in (STANDARDISED, UNIT))
+    return Dataset.of(X, y, label, continuous=design in (STANDARDISED, UNIT))
 
 
 def paper_masks(X: pd.DataFrame, *, seed: int, **gaps: Any) -> pd.DataFrame:
