@@ -22,7 +22,6 @@ from gapwood.cli.relay import MARK
 from gapwood.sources import project_root
 
 _BAR = "{n_fmt} of {total_fmt} steps |{bar:20}| {elapsed} {desc}"
-_PERCENT = re.compile(r"\r([^\r\n:]+): +(\d+%)\|[^\r\n]*$")
 _CAUSE = re.compile(r"^(\w+): (.*)\nMore in (.*)$", re.MULTILINE)  # as `logged` writes it
 _KILLED = re.compile(r"SIGKILL|exit status 137")
 _SECONDS_TO_STOP = 300  # the Slurm executor may first sleep for 180 and give scancel 60
@@ -38,16 +37,13 @@ def launch(
     config: Mapping[str, Any] | None = None,
     *,
     cores: int | None = None,
-    labels: Mapping[str, str] | None = None,
     quiet: bool = False,
     profile: str | None = None,
-    options: Iterable[str] = (),
 ) -> int:
     """Builds `targets`, which are rules or paths relative to `out`, and returns the steps run.
 
-    `config` is laid over config.yaml; paths in it must be absolute. `labels` says in plain words
-    what a rule does, and may name its {wildcards}. `profile` is the name of one that gapwood
-    ships, or whatever else Snakemake takes for one. `options` go to Snakemake as they are.
+    `config` is laid over config.yaml; paths in it must be absolute. `profile` is the name of one
+    that gapwood ships, or whatever else Snakemake takes for one.
     Progress goes to standard error: a bar in a terminal, and otherwise a line for each step.
     """
     out = Path(out).absolute()
@@ -60,8 +56,8 @@ def launch(
         command += ["--configfile", str(overlay.relative_to(out))]
         command += [*_placement(cores, profile), "--workflow-profile", "none"]
         command += ["--rerun-incomplete", "--scheduler", "greedy", "--quiet", "all"]
-        run = _Run(out, labels or {}, quiet, is_local=profile is None)
-        if run.follow([*command, *options, "--", *targets]) != 0:
+        run = _Run(out, quiet, is_local=profile is None)
+        if run.follow([*command, "--", *targets]) != 0:
             raise RunError(run.cause())
     return run.done
 
@@ -75,8 +71,8 @@ def _placement(cores: int | None, profile: str | None) -> list[str]:
 
 
 class _Run:
-    def __init__(self, out: Path, labels: Mapping[str, str], quiet: bool, is_local: bool) -> None:
-        self.out, self.labels, self.quiet, self.is_local = out, labels, quiet, is_local
+    def __init__(self, out: Path, quiet: bool, is_local: bool) -> None:
+        self.out, self.quiet, self.is_local = out, quiet, is_local
         self.done = self.total = 0
         self.running: dict[int, dict[str, Any]] = {}
         self.failed: list[dict[str, Any]] = []
@@ -139,7 +135,7 @@ class _Run:
                 f"Another run is at work in {self.out}. Wait for it, or choose another folder. "
                 f"If it was killed, delete {self.out / '.snakemake' / 'locks'}."
             )
-        step = f'The step "{self._label(self.failed[0])}"' if self.failed else "The workflow"
+        step = f'The step "{_label(self.failed[0])}"' if self.failed else "The workflow"
         if self.failed and (said := self.failed[0]["message"]):  # by a cluster's executor
             return f"{step} failed: {said.splitlines()[0].partition('For further error')[0]}"
         texts = [error["text"] for error in self.errors]
@@ -162,7 +158,7 @@ class _Run:
         elif event["kind"] == "job_info":
             self.running[event["job"]] = event
             if event["log"] and not self.quiet and not sys.stderr.isatty():
-                print(f"[{self.done}/{self.total}] {self._label(event)}", file=sys.stderr)
+                print(f"[{self.done}/{self.total}] {_label(event)}", file=sys.stderr)
         elif event["kind"] == "job_finished":
             self.running.pop(event["job"], None)
             self.done += 1
@@ -181,24 +177,18 @@ class _Run:
                 if self.total and not hidden:
                     bar.bar_format, bar.total, bar.n = _BAR, self.total, self.done
                     jobs = [job for job in list(self.running.values()) if job["log"]]
-                    bar.set_description_str("; ".join(map(self._activity, jobs)))
-
-    def _label(self, job: dict[str, Any]) -> str:
-        if job["rule"] in self.labels:
-            return self.labels[job["rule"]].format_map(job["wildcards"])
-        about = ", ".join(job["wildcards"].values())
-        return job["rule"].replace("_", " ") + (f" ({about})" if about else "")
-
-    def _activity(self, job: dict[str, Any]) -> str:
-        """The label, and how far the last progress bar in the job's log has come."""
-        found = _PERCENT.search(self._log_end(job))
-        return self._label(job) + (f" ({found[1]}: {found[2]})" if found else "")
+                    bar.set_description_str("; ".join(map(_label, jobs)))
 
     def _log_end(self, job: dict[str, Any]) -> str:
         with suppress(OSError, IndexError), (self.out / job["log"][0]).open("rb") as log:
             log.seek(max(log.seek(0, os.SEEK_END) - 4000, 0))
             return log.read().decode(errors="replace")
         return ""
+
+
+def _label(job: dict[str, Any]) -> str:
+    about = ", ".join(job["wildcards"].values())
+    return job["rule"].replace("_", " ") + (f" ({about})" if about else "")
 
 
 def _plain(error: str) -> str:

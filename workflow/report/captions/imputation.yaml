@@ -9,6 +9,6 @@ figures:
   simulation: The slope of x1 under each method, in simulation.
   patterns: Which columns of credit_data are missing together.
   traces: The imputer's chains on credit_data.
-  distributions: The fills beside the observed cells.
+  distributions: The imputations beside the observed cells.
   residuals: The imputation models' residuals against the normal distribution.
   tipping: The effect of Income as the assumptions about its gaps change.

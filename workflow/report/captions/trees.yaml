@@ -26,7 +26,7 @@ tables:
   sweeping_bias: Drawn trees against the exact posterior, with and without sweeping.
   sweeping: What sweeping changes on whole data sets.
   mixing: Log loss of each set of moves for the same CPU time.
-  mixing_runs: The single runs of the race between sets of moves.
+  mixing_runs: The single runs of the comparison of sets of moves.
   parity: Our defaults on a parity label, with and without grafts.
 figures:
   figure1: Figure 1. The steps of the paper's sampler.
