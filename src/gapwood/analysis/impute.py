@@ -12,8 +12,7 @@ import pandas as pd
 from gapwood.analysis.guesses.roles import unusable
 from gapwood.missing.mice import MICE
 from gapwood.table.reading import Table
-from gapwood.table.reading.words import listed
-from gapwood.table.wording import rounded
+from gapwood.table.wording import listed, rounded
 from gapwood.table.writing import as_text
 
 MOST_CELLS = 500_000_000
@@ -65,15 +64,21 @@ class Completed:
     def warn_of_doubts(self) -> None:
         imputed = list(self.imputer.traces_)
         if unsettled := [name for name, rhat in self._rhats.items() if rhat > _DOUBTFUL_RHAT]:
-            _warn(f"The imputations of {listed(unsettled)} have not settled. Raise --sweeps.")
+            _warn(
+                f"The imputations of {listed(map(repr, unsettled))} have not settled. Raise --sweeps."
+            )
         if thin := [name for name in imputed if self.source.frame[name].count() < _FEW_OBSERVED]:
             _warn(
-                f"The imputations of {listed(thin)} rest on under {_FEW_OBSERVED} observed cells."
+                f"The imputations of {listed(map(repr, thin))} rest on under {_FEW_OBSERVED} observed cells."
             )
         if mostly := [name for name in imputed if self.source.frame[name].isna().mean() > 0.5]:
-            _warn(f"Most cells of {listed(mostly)} were empty, so they now mostly show the model.")
+            _warn(
+                f"Most cells of {listed(map(repr, mostly))} were empty, so they now mostly show the model."
+            )
         if left := [name for name in self.aside if self.source.frame[name].isna().any()]:
-            _warn(f"The gaps of {listed(left)} are left empty. diagnostics.csv says why.")
+            _warn(
+                f"The gaps of {listed(map(repr, left))} are left empty. diagnostics.csv says why."
+            )
 
     @cached_property
     def _rhats(self) -> pd.Series:
@@ -90,7 +95,7 @@ def complete(
     """
     frame, kept = source.frame, {*keep, *(settings.get("always_use") or ())}
     if both := [name for name in ignore if name in kept]:
-        raise ValueError(f"{listed(both)} cannot be both used and left out.")
+        raise ValueError(f"{listed(map(repr, both))} cannot be both used and left out.")
     aside = {}
     for rule in source.reading.columns:
         found = unusable(frame[rule.name], rule.is_row_number)

@@ -21,7 +21,7 @@ from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.analysis.splitting import EARLIEST, UNLABELLED
 from gapwood.core.outcomes import Family, family_for
 from gapwood.stats.folds import copy_groups
-from gapwood.table.reading import Table, read_file, read_frame
+from gapwood.table.reading import Limits, Table, read_file, read_frame
 from gapwood.table.wording import counted, listed
 
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 2_000_000, 10_000, 50_000_000
@@ -154,7 +154,6 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     """Of the table that `settings` names, unless one is `given`."""
     title, table = _read(settings, given)
     frame, reading, rng = table.frame, table.reading, np.random.default_rng(seed)
-    _check_size(title, *frame.shape)
     name = str(reading.target)
     target = read_target(frame[name], settings.task)
     labelled = np.flatnonzero(frame[name].notna())
@@ -239,6 +238,7 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
 
 def _read(settings: Analysis, given: pd.DataFrame | None) -> tuple[str, Table]:
     options = settings.for_reading()
+    options["limits"] = Limits(MOST_ROWS, MOST_COLUMNS, MOST_CELLS, "a study")
     if settings.id is not None and settings.id not in (settings.time, *settings.keep):
         options["text"] = [*options["text"], settings.id]  # 1.10 and 1.1 may be two people
     if given is not None:
@@ -253,14 +253,6 @@ def _read(settings: Analysis, given: pd.DataFrame | None) -> tuple[str, Table]:
     with tempfile.TemporaryDirectory() as folder:
         bundled_table(package, item).to_csv(path := Path(folder, "example.csv"), index=False)
         return name, read_file(path, settings.target or target, **options)
-
-
-def _check_size(title: str, n_rows: int, n_columns: int) -> None:
-    sizes = n_rows, n_columns, n_rows * n_columns
-    limits = {"rows": MOST_ROWS, "columns": MOST_COLUMNS, "cells": MOST_CELLS}
-    for size, (noun, limit) in zip(sizes, limits.items(), strict=True):
-        if size > limit:
-            raise ValueError(f"{title} has {size:,} {noun}, and the limit of a study is {limit:,}.")
 
 
 def _remaining(frame: pd.DataFrame, target: str, aside: dict[str, Aside]) -> list[str]:

@@ -26,7 +26,7 @@ def add_list(group: Any, flag: str, metavar: str, help: str) -> None:
 def add_reading(parser: argparse.ArgumentParser) -> None:
     """The options of `gapwood.read_table`."""
     group = parser.add_argument_group("reading the file (needed only where it is ambiguous)")
-    add_list(group, "--missing", "CODE", "cells that mean a gap, such as -999 or unknown")
+    add_list(group, "--missing", "CODE", "cells that mean a gap: -999, or by column, age=98,99")
     add_list(group, "--text", "COLUMN", "columns of labels that look like numbers or dates")
     group.add_argument("--sheet", help="a workbook's sheet, by name or by number from 1")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="decimal mark: . or ,")
@@ -39,6 +39,12 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
     group.add_argument(
         "--header-row", type=whole_number(0), metavar="N", help="the row of names; 0 for none"
+    )
+    group.add_argument(
+        "--latest-year", type=int, metavar="YEAR", help="the last that a two-digit year can mean"
+    )
+    group.add_argument(
+        "--multiline", action="store_const", const=True, help="quoted cells may look like rows"
     )
 
 

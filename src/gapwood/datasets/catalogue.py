@@ -10,10 +10,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict
 
 from gapwood.sources import project_root
-from gapwood.table.reading.options import Options
-from gapwood.table.reading.record import Reading, Table
-from gapwood.table.reading.whole import read_whole
-from gapwood.table.reading.words import listed, places
+from gapwood.table.reading import Reading, Table, read_file
+from gapwood.table.reading.words import places
+from gapwood.table.wording import listed
 
 ENDINGS = (
     *(".zip", ".xls", ".xlsx", ".arff", ".arff.gz"),
@@ -50,8 +49,9 @@ def read_copy(path: str | Path, contents: Contents) -> pd.DataFrame:
     """
     path = Path(path)
     try:
-        options = Options(sheet=contents.member if path.suffix.lower() == ".zip" else None)
-        table = _sorted(_numbers(read_whole(path, options, contents.columns), contents))
+        sheet = contents.member if path.suffix.lower() == ".zip" else None
+        file = read_file(path, expected=contents.columns, sheet=sheet, missing={"*": []})
+        table = _sorted(_numbers(file, contents))
         if len(table) != contents.rows:
             raise ValueError(f"it has {len(table):,} rows, not {contents.rows:,}.")
         if (gaps := table.isna().to_numpy().sum()) != contents.gaps:
@@ -86,7 +86,7 @@ def _numbers(file: Table, contents: Contents) -> pd.DataFrame:
     names = file.reading.names
     found = dict(zip(contents.columns, places(contents.columns, names), strict=True))
     if lacking := [name for name, place in found.items() if place is None]:
-        raise ValueError(f"it lacks the columns {listed(lacking)}.")
+        raise ValueError(f"it lacks the columns {listed(map(repr, lacking))}.")
     own = {name: names[place] for name, place in found.items() if place is not None}
     if contents.further_columns:
         own |= {name: name for name in _further(file.reading, set(own.values()), contents)}

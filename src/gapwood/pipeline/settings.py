@@ -39,3 +39,5 @@ class ReadingOptions(Section):
     separator: str | None = None
     encoding: str | None = None
     header_row: NonNegativeInt | None = None
+    latest_year: int | None = None
+    multiline: bool | None = None

@@ -1,6 +1,7 @@
 """Cells and shares as a reader would write them."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,9 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}"
 
 
-def listed(words: list[str], most: int = 5, joiner: str = "and") -> str:
+def listed(words: Iterable[str], most: int = 5, joiner: str = "and") -> str:
     """ "a, b and c", or "a, b and 7 more"."""
+    words = list(words)
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     return f" {joiner} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

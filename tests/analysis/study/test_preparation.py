@@ -194,7 +194,7 @@ def test_bad_input_is_refused_by_its_cause(prepared, loans, change, given, messa
 
 def test_a_table_past_a_limit_is_refused(prepared, loans, monkeypatch):
     monkeypatch.setattr(preparation, "MOST_CELLS", 1999)
-    with pytest.raises(ValueError, match="2,000 cells, and the limit of a study is 1,999"):
+    with pytest.raises(ValueError, match="more than 1,999 cells, which is the limit of a study"):
         prepared(loans())
 
 

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from gapwood.table.reading import Reading, chunks, read_chunks, text
+from gapwood.table.reading import Reading, delimited, read_chunks, tables
 
 TRAINING = """id;Loan size;rate;day;region;job
 1;1.200,50 €;5%;31/01/2024;NA;Sales
@@ -90,8 +90,8 @@ def test_an_optional_column_may_be_absent(new):
 @pytest.mark.parametrize("chunk_rows", [7, 1500, 2999, 3000, 10**6])
 def test_the_chunk_size_changes_nothing(chunk_rows, read, saved, monkeypatch):
     """Only the last row shows what the comma and the dates mean."""
-    monkeypatch.setattr(text, "BLOCK_SIZE", 4000)
-    monkeypatch.setattr(chunks, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 4000)
+    monkeypatch.setattr(tables, "BLOCK_CELLS", 1)
     reading = read("x,day\n1.5,2024-01-01\n").reading
     path = saved(
         "x;day\n" + "1,234;01/02/2024\n" * 2999 + "0,5;13/02/2024\n\nSource: us\n", "n.csv"
@@ -107,8 +107,8 @@ def test_the_chunk_size_changes_nothing(chunk_rows, read, saved, monkeypatch):
 
 
 def test_rows_come_before_the_rest_of_the_file_is_parsed(read, saved, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_SIZE", 4000)
-    monkeypatch.setattr(chunks, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 4000)
+    monkeypatch.setattr(tables, "BLOCK_CELLS", 1)
     path = saved("a,b\n" + "1,2\n" * 9000 + "1,2,3\n" * 2, "new.csv")
     parts = read_chunks(path, read("a,b\n1,2\n").reading, chunk_rows=100)
     assert len(next(parts).frame) == 100

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from publisher import zipped
 
-from gapwood.table.reading import options, read_chunks, read_table
+from gapwood.table.reading import Limits, files, read_chunks, read_table
 
 TABLE = pd.DataFrame(
     {
@@ -135,7 +135,16 @@ def test_parquet_types(read):
     )
     table = read(frame.to_parquet(), name="t.parquet")
     day, at = pd.Timestamp("2024-01-02"), pd.Timestamp("2024-01-01 11:00Z")
-    assert table.frame.iloc[0, :-1].tolist() == ["a", str(2**62 + 1), 1, "True", 1.25, 90, day, at]
+    assert table.frame.iloc[0, :-1].tolist() == [
+        "a",
+        str(2**62 + 1),
+        "1",
+        "True",
+        1.25,
+        90,
+        day,
+        at,
+    ]
     assert table.reading.columns[-1].kind == "empty"
     with pytest.raises(ValueError, match="column 'a' holds lists"):
         read(pd.DataFrame({"a": [[1], [2]]}).to_parquet(), name="t.parquet")
@@ -168,21 +177,20 @@ def test_an_accent_far_down_and_a_stated_encoding(read):
         read(content.encode("cp1252"), encoding="utf-8")
 
 
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(("things", "size"), [("rows", 3), ("columns", 5), ("cells", 15)])
+def test_each_limit_refuses_only_a_larger_table(name, things, size, read):
+    assert read(FILES[name], name=name, limits=Limits(**{things: size})).frame.shape == (3, 5)
+    with pytest.raises(ValueError, match=f"more than {size - 1} {things}.* of a study"):
+        read(FILES[name], name=name, limits=Limits(**{things: size - 1}, owner="a study"))
+
+
 @pytest.mark.parametrize(
     ("limit", "name", "things"),
-    [
-        ("MAX_ROWS", "t.csv.gz", "rows"),
-        ("MAX_ROWS", "t.parquet", "rows"),
-        ("MAX_COLUMNS", "t.arff", "columns"),
-        ("MAX_COLUMNS", "t.xlsx", "columns"),
-        ("MAX_CELLS", "t.zip", "cells"),
-        ("MAX_SHEET_CELLS", "t.xlsx", "cells in one sheet"),
-        ("MAX_BYTES", "t.tsv.xz", "bytes of text"),
-        ("MAX_BYTES", "t.zip", "bytes when unpacked"),
-    ],
+    [("MAX_SHEET_CELLS", "t.xlsx", "cells in one sheet"), ("MAX_BYTES", "book.zip", "bytes")],
 )
-def test_each_limit_refuses(limit, name, things, read, monkeypatch):
-    monkeypatch.setattr(options, limit, 2)
+def test_a_huge_workbook_is_refused(limit, name, things, read, monkeypatch):
+    monkeypatch.setattr(files, limit, 2)
     with pytest.raises(ValueError, match=f"more than 2 {things}"):
         read(FILES[name], name=name)
 

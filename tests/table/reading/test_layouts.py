@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from gapwood.table.reading import text
+from gapwood.table.reading import delimited
 
 HEADER = "name,job,loan,rate,BAD\n"
 ROWS = [
@@ -39,7 +39,7 @@ SAME = {
     "trailing in rows only": (HEADER + BODY.replace("\n", ",\n"), ""),
     "trailing in header only": (HEADER.replace("\n", ",,\n") + BODY, ""),
     "empty first column": ("".join("," + row for row in [HEADER, *ROWS]), ""),
-    "empty rows": ("\n" + HEADER + "\n".join(ROWS) + ",,,,\n  \n\x1a", "with nothing in them"),
+    "empty rows": ("\n" + HEADER + "\n".join(ROWS) + ",,,,\n  \n\x1a", "every cell is empty"),
     "title": ("Loans of 2024, all branches\n\n" + CSV, "names are in row 3"),
     "padded title": ("BAD,,,,\n,,,,\n" + CSV, "1 row above them: 'BAD'"),
     "facts": ("Exported by,Ann\nTarget,BAD\nRows,4\n\n" + CSV, "3 rows above"),
@@ -52,10 +52,10 @@ SAME = {
         HEADER + ROWS[0] + "\ufeff" + HEADER + "".join(ROWS[1:]),
         "header is repeated",
     ),
-    "total": (CSV + "Total,,5600,7.5,2\n", "row 6, a total"),
-    "total by another name": (CSV + "Everyone,,5600,7.5,2\n", "row 6, a total"),
-    "bare total": (CSV + ",,5600,7.5,2\n", "row 6, a total"),
-    "summaries": (CSV + "\nMean,,1400,2.5,0.5\nMax,,1700,4.75,1\n", "row 8, a total or summary"),
+    "total": (CSV + "Total,,5600,7.5,2\n", "row 6, whose numbers"),
+    "total by another name": (CSV + "Everyone,,5600,7.5,2\n", "row 6, whose numbers"),
+    "bare total": (CSV + ",,5600,7.5,2\n", "row 6, whose numbers"),
+    "summaries": (CSV + "\nMean,,1400,2.5,0.5\nMax,,1700,4.75,1\n", "rows 7 and 8, whose numbers"),
     "notes": (CSV + "\nSource: the bank,,,,\nProvisional,,,,\n", "row 8, a note"),
     "wordy note": (CSV + "These figures may yet change\n", "a note"),
     "row count": (CSV + "(4 rows)\n", "a note"),
@@ -92,7 +92,6 @@ def test_a_last_row_that_dwarfs_the_others_is_kept(read):
         rows = "".join(f"firm {n},{n},{2 * n}\n" for n in range(n_rows))
         table = read(f"name,sales,assets\n{rows}Giant,9000000,8000000\n")
         assert len(table.frame) == n_rows + 1
-    assert "Row 602 was kept" in str(table.reading.decisions)
 
 
 def test_a_real_first_row_is_kept(read):
@@ -110,7 +109,7 @@ def test_rows_keep_their_numbers_and_their_text(read):
     table = read('Title\n\nid,x\n007,"a\nb"\n\n008, NA\n009\n010,c\n', as_typed=True)
     assert table.rows.tolist() == [4, 6, 7, 8]
     assert table.typed.fillna("")["x"].str.strip().tolist() == ["a\nb", "NA", "", "c"]
-    assert "1 row with fewer cells than the header (row 7)" in str(table.reading.decisions)
+    assert "1 row (row 7) with fewer cells" in str(table.reading.decisions)
 
 
 def test_the_target_finds_a_header_among_words_but_a_label_does_not(read):
@@ -162,7 +161,7 @@ def test_the_header_can_be_stated(read):
 
 @pytest.mark.parametrize("size", [4000, 1 << 20])
 def test_blocks_end_only_between_rows(size, read, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_SIZE", size)
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", size)
     notes = [f'line\n"{n}", é\n' * (n % 4) + "end" for n in range(900)]
     frame = pd.DataFrame({"n": range(900), "note": notes})
     table = read(frame.to_csv(index=False))
@@ -183,7 +182,7 @@ def test_blocks_end_only_between_rows(size, read, monkeypatch):
         (CSV + "Lee, Bo,Mgr,1,2,0\n" + BODY, None, "row 6 has 6 cells, but the header has 5"),
         ((CSV + "Lee, Bo,Mgr,1,2,0\n").replace("\n", ",\n"), None, "row 6 has 7 cells"),
         (HEADER + 'Al,Mgr,1,2,"0\n' + ROWS[1], None, "quote that opens in row 2"),
-        (HEADER + '"Al,Mgr,1,2,0\n' + BODY, None, "quote that opens in row 2"),
+        (HEADER + '"Al,Mgr,1,2,0\n' + BODY, None, "row 2 has 6 cells"),
         ("<!DOCTYPE html>\n<p>a,b</p>\n", None, "not a table"),
         ('[{"a": 1, "b": 2}]', None, "not a table"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), None, "not a table"),

@@ -56,7 +56,12 @@ def test_the_usual_spellings_of_a_gap(gap, column):
         ["1st", "2nd", "3rd"],
         ["2009-10", "2010-11", "2011-12"],
         ["1.2.3", "1.2.10", "2.0.1"],
-        ["12:30", "13:45", "08:00"],
+        ["1:20", "1:40", "1:80", "1:160"],
+        ["Aaa", "AAA", "Baa"],
+        ["1", "1-", "2", "2-"],
+        ["-", "1+", "2+"],
+        ["Nil", "100", "250"],
+        ["038.9", "38.9", "428.0"],
         ["00123", "04500", "12345"],
         ["+4915112345678", "+4915187654321", "+14155550123"],
         ["1234567890123456789", "1234567890123456788", "99999999999999999999"],
@@ -86,7 +91,7 @@ def test_declared_codes(read, column):
 def test_an_undeclared_code_is_kept_and_pointed_out(read):
     table = read(text_of(["-999", "35", "41"]))
     assert table.frame["x"].tolist() == [-999, 35, 41]
-    assert "x: -999 was kept as a number in 1 cell" in str(table.reading.decisions[-1])
+    assert "x: It has -999 in 1 cell" in str(table.reading.decisions[-1])
 
 
 @pytest.mark.parametrize(
@@ -160,9 +165,11 @@ def test_other_columns_or_an_option_settle_the_order_of_a_date(column):
     assert column(cells, day_first=False) == [pd.Timestamp("2024-01-02")]
 
 
-def test_numbers_are_dates_only_under_a_name_that_says_so(read):
-    frame = read("start_date,endDate,sales_to_date,update\n45322,20240229,45322,45322\n").frame
-    assert frame.iloc[0].tolist() == [*pd.to_datetime(["2024-01-31", "2024-02-29"]), 45322, 45322]
+def test_numbers_are_dates_by_their_values_and_never_by_their_name(read, column):
+    days = ["20240229", "20231201", "20240115"]
+    assert column(days) == list(pd.to_datetime(days))
+    assert column([*days, "20240230"]) == [*map(int, days), 20240230]
+    assert read("n,start_date\n1,45322\n2,45400\n").frame["start_date"].tolist() == [45322, 45400]
 
 
 @pytest.mark.parametrize(
@@ -188,11 +195,9 @@ def test_what_could_mean_two_things_is_refused(cells, separator, options, cause,
         column(cells, separator, **options)
 
 
-def test_labels_take_their_commonest_spelling(column):
-    typed = ["good", "Good ", "Good", "GOOD.", "very\u00a0bad", "very bad", "Very  bad"]
-    assert column(typed) == ["Good"] * 4 + ["very bad"] * 3
+def test_labels_lose_only_their_stray_spaces(column):
+    assert column(["good", "Good ", "very\u00a0bad"]) == ["good", "Good", "very bad"]
     assert column(["Zoe\u0308", "Zoë"]) == ["Zoë", "Zoë"]
-    assert column(["M", "m", "F", "M"]) == ["M", "M", "F", "M"]
     assert column(["TRUE", "false", ""]) == ["True", "False", None]
 
 
@@ -206,17 +211,16 @@ def test_rules_and_decisions_say_what_was_done(read):
     reading = read("price;day;ok\n1.200,50 €;31.01.2024;Yes\n?;01.02.2024;YES\n3 €;;Yes\n").reading
     price, day, ok = reading.columns
     assert (price.decimal, price.thousands, price.units, price.missing) == (",", ".", "€", ("?",))
-    assert (day.date_format, ok.labels) == ("day/month/year", ("Yes",))
+    assert (day.date_format, ok.labels) == ("day/month/year", ("YES", "Yes"))
     assert list(map(str, reading.decisions)) == [
         "Read 3 rows and 3 columns.",
         "Cells are separated by semicolons.",
         "'?' was read as a gap in 1 cell of 'price'.",
         "price: Read with a decimal comma and points between thousands: '1.200,50 €' in row 2 is "
         "1200.5.",
-        "price: The unit '€' was taken off 2 cells.",
-        "day: Read as dates (day/month/year): '01.02.2024' in row 3 is 2024-02-01.",
-        "ok: Labels that differ only in case or spacing were joined, which changed 1 cell: 'YES' "
-        "in row 3 is 'Yes'.",
+        "price: The unit '€' was taken off: '1.200,50 €' in row 2 is 1200.5.",
+        "day: Read as dates, day/month/year: '01.02.2024' in row 3 is 2024-02-01.",
+        "ok: Labels such as 'YES' and 'Yes' differ only in case or spacing, and were kept apart.",
     ]
 
 

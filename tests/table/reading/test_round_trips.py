@@ -7,8 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gapwood.table.reading import read_chunks, read_file, read_table
-from gapwood.table.reading.numbers import parse_numbers, plain_numbers
-from gapwood.table.reading.words import strings
 from gapwood.table.writing import write_csv
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=60)
@@ -84,13 +82,3 @@ def test_formatted_amounts_are_exact(path, cents, marks, unit, negative):
     cells = [sign.format(unit.format(text)) for sign, text in zip(signs, spelled, strict=True)]
     path.write_text("n;x\n" + "".join(f"1;{cell}\n" for cell in cells), "utf-8")
     assert read_table(path)["x"].tolist() == [n / 100 for n in cents]
-
-
-@settings(QUICK, max_examples=300)
-@given(st.lists(st.text("0123456789.,-+e", min_size=1, max_size=6), min_size=1, max_size=3))
-def test_the_quick_way_agrees_with_the_thorough_one_and_with_python(texts):
-    if quick := plain_numbers(strings(texts)):
-        assert quick[0].tolist() == [float(text.replace(",", ".")) for text in texts]
-        thorough = parse_numbers(strings(texts))
-        assert quick[0].tolist() == thorough.values(quick[1]).tolist()
-        assert thorough.proven == set(quick[1])

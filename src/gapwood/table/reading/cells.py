@@ -1,68 +1,95 @@
-"""A column as its distinct texts, so that each is looked at once however often it occurs."""
+"""A column's cells as their distinct texts, and which of those mean that a value is missing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gapwood.table.reading.words import quoted, tidied, unguarded
-from gapwood.table.writing import as_text
+from gapwood.table.reading.numbers import POINT, parse_numbers
+from gapwood.table.reading.words import among, as_strings, keys, strings, tidied, unguarded
+from gapwood.table.wording import value_text
+
+STANDARD_GAPS = frozenset(
+    r"na|n/a|n.a.|n.a|<na>|nan|-nan|null|(null)|\n|?|.|#n/a|#na|#n/a n/a|#div/0!|#value!|#ref!"
+    r"|#name?|#num!|#null!|#spill!|#calc!|#nv|#wert!|#n/d|(blank)".split("|")
+)
+"""What programs write for a gap. Among numbers or dates, these can mean nothing else."""
+
+DASHES = ("-", "--", "---", "\u2013", "\u2014", "\u2212")
+# Among labels, each of these is an answer in its own right.
+_WORDS_FOR_GAPS = frozenset(
+    r"none|unknown|unk|missing|nat|nd|n.d.|n/d|k.a.|tbd|..|...|??|*|not available|not applicable"
+    r"|not recorded|no data|undefined|0000-00-00|0000-00-00 00:00:00".split("|")
+)
 
 
 @dataclass(frozen=True)
 class Cells:
-    """`codes` has each row's place among the tidied `texts`, or -1 for a gap."""
+    """`codes` has each row's place among the `texts`, or null for a gap."""
 
-    name: str
     texts: pa.Array
-    counts: np.ndarray
-    codes: np.ndarray
+    codes: pa.Array
     rows: np.ndarray
+    is_as_typed: bool
 
     @classmethod
-    def of(cls, name: str, column: pa.Array, rows: np.ndarray) -> "Cells":
+    def of(cls, column: pa.Array, rows: np.ndarray, is_declared: bool) -> "Cells":
         distinct = as_strings(column).dictionary_encode()
-        codes = distinct.indices.fill_null(-1).to_numpy()
-        counts = np.bincount(codes + 1, minlength=len(distinct.dictionary) + 1)[1:]
-        return cls(name, tidied(unguarded(distinct.dictionary)), counts, codes, rows)
+        texts = tidied(distinct.dictionary if is_declared else unguarded(distinct.dictionary))
+        return cls(texts, distinct.indices, rows, texts.equals(distinct.dictionary))
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The codes, with a place after the last text for a gap."""
+        return self.codes.fill_null(len(self.texts)).to_numpy()
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.places, minlength=len(self.texts) + 1)[:-1]
 
     def without(self, gaps: np.ndarray) -> "Cells":
         if not gaps.any():
             return self
-        places = np.append(np.where(gaps, -1, np.cumsum(~gaps) - 1), -1).astype(np.int32)
-        kept = self.texts.filter(~gaps)
-        return Cells(self.name, kept, self.counts[~gaps], places[self.codes], self.rows)
+        places = pa.array(np.cumsum(~gaps, dtype=np.int32) - 1, mask=gaps)
+        return replace(self, texts=self.texts.filter(~gaps), codes=places.take(self.codes))
 
     def tally(self, chosen: np.ndarray) -> dict[str, int]:
         """How often each of the chosen texts occurs, the empty one aside."""
         found: dict[str, int] = {}
-        for text, count in zip(
-            self.texts.filter(chosen).to_pylist(), self.counts[chosen], strict=True
-        ):
-            if text:
-                found[text] = found.get(text, 0) + int(count)
+        for at in np.flatnonzero(chosen):
+            if text := self.texts[at].as_py():
+                found[text] = found.get(text, 0) + int(self.counts[at])
         return found
 
     def first(self, chosen: np.ndarray) -> str:
         """The first of the chosen texts and where it stands, for a message."""
-        code = int(chosen.argmax())
-        return (
-            f"{quoted(self.texts[code].as_py())} in row {self.rows[(self.codes == code).argmax()]}"
-        )
+        at = int(chosen.argmax())
+        row = self.rows[pc.index(self.codes, at).as_py()]
+        return f"{value_text(self.texts[at].as_py())!r} in row {row}"
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From one float or date for each text to one for each row."""
-        return np.append(
-            values, np.array(["NaT" if values.dtype.kind == "M" else "nan"], values.dtype)
-        )[self.codes]
-
-    def spread_texts(self, texts: pa.Array) -> pd.Series:
-        return texts.take(pa.array(self.codes, mask=self.codes < 0)).to_pandas()
+        return np.append(values, np.array([None], values.dtype))[self.places]
 
 
-def as_strings(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A column as one array of text, also if Parquet held it as floats or dates."""
-    if not pa.types.is_string(column.type):
-        column = pa.array(as_text(column.to_pandas()), from_pandas=True).cast(pa.string())
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+def are_gaps(texts: pa.Array, among_labels: bool = False) -> np.ndarray:
+    lower, usual = pc.ascii_lower(texts), STANDARD_GAPS.union(DASHES, [""])
+    found = among(lower, usual if among_labels else usual | _WORDS_FOR_GAPS)
+    return found & ~among(texts, ["Na", "Nan"]) if among_labels and found.any() else found
+
+
+def are_declared(texts: pa.Array, codes: tuple[str, ...]) -> np.ndarray:
+    """In any letter case, and by value, so that -999 also matches -999.0."""
+    if not codes:
+        return np.zeros(len(texts), bool)
+    found = among(pc.utf8_lower(texts), keys(codes) + [code.strip().lower() for code in codes])
+    if np.isnan(code_values(codes)).all():
+        return found
+    return found | np.isin(parse_numbers(texts).values(POINT), code_values(codes))
+
+
+@lru_cache(maxsize=64)
+def code_values(codes: tuple[str, ...]) -> np.ndarray:
+    return parse_numbers(strings(codes)).values(POINT) if codes else np.empty(0)

@@ -1,116 +1,175 @@
 """CSV and its relatives."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Any, TextIO
+from dataclasses import dataclass, replace
+from typing import IO
 
-import pyarrow.csv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from gapwood.table.reading.grid import Block, Grid, first_rows
-from gapwood.table.reading.options import MAX_ROW_BYTES, Options
-from gapwood.table.reading.record import Routine
-from gapwood.table.reading.text import Text, text_blocks
+from gapwood.table.reading.grid import Block, Grid
+from gapwood.table.reading.options import MAX_ROW_BYTES, Limits, Options, refuse_past
+from gapwood.table.reading.record import Decision
 
+BLOCK_SIZE = 1 << 21
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949")
+_WORD_OF_OTHER_SCRIPT = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3,}")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_SAMPLE_SIZE = 8_000
 _IN_APOSTROPHES = re.compile(r"(^|[,;\t|])'[^'\n]*'([,;\t|]|$)", re.MULTILINE)
 _MARKUP = re.compile(r'\s*(<!doctype|<html|<\?xml|<table|\[?\s*\{\s*"[^"\n]*"\s*:)', re.IGNORECASE)
 
 
-def delimited_grid(text: Text, options: Options, may_use_spaces: bool) -> Grid:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    with text.open() as stream:
-        lines = [*stream.readlines(_SAMPLE_SIZE), stream.readline()]  # a wide header and a row
-    sample = "".join(lines).removeprefix("\ufeff")
-    if not sample.strip():
-        raise ValueError("it is empty.")
-    if _MARKUP.match(sample):
-        raise ValueError("it is not a table, but HTML, XML or JSON. Save the table as CSV.")
-    stated = re.match(r'"?sep=([ -~\t])"?[,;\t]*\n', sample, re.IGNORECASE)
-    separator = options.separator or (stated and stated[1])
-    dialect = _dialect(sample, separator or ",;\t|" + " " * may_use_spaces)
-    dialect["delimiter"] = separator or dialect["delimiter"]
+def decoded(
+    stream: IO[bytes], encoding: str | None, limits: Limits
+) -> tuple[IO[str], int, list[Decision]]:
+    """The text, a lower bound on its rows, and a note. A cut or huge file is refused here."""
+    import chardet
 
-    def records(stream: TextIO) -> Iterator[list[str]]:
-        if stated:  # a spreadsheet does not show this line, so it has no row number
-            stream.readline()
-        return _records(iter(stream.readline, ""), dialect, 1)
-
-    def plain(block: str) -> pyarrow.csv.ParseOptions | None:
-        separator, quote = dialect["delimiter"], dialect["quotechar"]
-        if separator == " " or (
-            quote in block and (block.count(quote) % 2 or f"{separator} {quote}" in block)
-        ):
-            return None
-        return pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            quote_char=quote,
-            escape_char=dialect["escapechar"] or False,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-        )
-
-    def blocks(skip: int, width: int) -> Iterator[Block]:
-        with text.open() as stream:
-
-            def split(block: str, first_row: int) -> list[list[str]]:
-                lines = chain(io.StringIO(block), iter(stream.readline, ""))
-                return list(_records(lines, dialect, first_row, block.count("\n")))
-
-            for _ in islice(records(stream), skip):
-                pass
-            yield from text_blocks(stream, skip + 1, width, plain, split)
-
-    with text.open() as stream:
-        head = first_rows(records(stream), options.header_row or 0)
-    separator = dialect["delimiter"]
-    marks = _SEPARATORS.get(separator, repr(separator))
-    notes = [*text.notes, Routine(f"Cells are separated by {marks}.")]
-    return Grid(blocks, head, separator=separator, least_rows=text.least_rows, notes=notes)
+    sample, n_rows, since_line_end = b"", -1000, 0  # titles and notes are no rows
+    while part := stream.read(BLOCK_SIZE):
+        if not sample or (not part.isascii() and sample.isascii()):
+            sample = part[:1000] if part.isascii() else part
+        if b'"' not in part:  # quotes can hold line ends
+            n_rows += int(np.count_nonzero(np.frombuffer(part, np.uint8) == ord("\n")))
+        since_line_end = 0 if b"\n" in part or b"\r" in part else since_line_end + len(part)
+        refuse_past(MAX_ROW_BYTES, since_line_end, "bytes in one row")
+        refuse_past(limits.n_bytes, stream.tell(), "bytes of text")
+        limits.check(n_rows, 1)
+    stream.seek(0)
+    notes = []
+    if encoding is None:
+        # Among code pages, the detector takes café for Thai, and a few Russian names for Western.
+        words = [word[0] for word in _WORD_OF_OTHER_SCRIPT.finditer(sample[:200_000])]
+        encoding = chardet.detect(
+            b" ".join(words) if words and b"\0" not in sample else sample.replace(b"\x1a", b"??"),
+            max_bytes=BLOCK_SIZE,
+            include_encodings=_UNICODE + (_OTHER_SCRIPTS if words else ("cp1252",)),
+            compat_names=False,
+        )["encoding"]
+        if encoding is None:
+            raise ValueError(
+                "it is not a table in text. If it is a workbook, an archive or Parquet, give it "
+                "that format's ending; if it is text, name its encoding with the option encoding."
+            )
+        if encoding not in _UNICODE:
+            shown = re.findall(r"\w{0,20}[^\0-~]\w{0,20}", sample.decode(encoding, "ignore"))[:1]
+            note = f"The encoding was guessed to be {encoding}, which gives {''.join(shown)!r}."
+            notes.append(Decision(f"{note} If that is wrong, set the option encoding."))
+    return io.TextIOWrapper(stream, encoding), n_rows, notes
 
 
-def _dialect(sample: str, separators: str) -> dict[str, Any]:
+def delimited_grid(stream: IO[bytes], options: Options, limits: Limits, spaced: bool) -> Grid:
     import clevercsv
 
+    text, least_rows, notes = decoded(stream, options.encoding, limits)
+    start = (text.read(4000) + text.readline() + text.readline()).removeprefix("\ufeff")
+    if _MARKUP.match(start):
+        raise ValueError("it is not a table, but HTML, XML or JSON. Save the table as CSV.")
+    separator = options.separator
+    if stated := re.match(r'"?sep=([ -~\t])"?[,;\t]*\n', start, re.IGNORECASE):
+        separator, start = separator or stated[1], start[stated.end() :]
     # Apostrophes that enclose no cell would only make the detector's candidates tie.
-    unwanted = "\0" if '"' not in sample and _IN_APOSTROPHES.search(sample) else "[\0']"
-    found = clevercsv.Detector().detect(re.sub(unwanted, "", sample), delimiters=separators)
-    if found is None and len(separators) > 1:
+    unwanted = "\0" if '"' not in start and _IN_APOSTROPHES.search(start) else "[\0']"
+    candidates = separator or ",;\t|" + " " * spaced
+    found = clevercsv.Detector().detect(re.sub(unwanted, "", start), delimiters=candidates)
+    if found is None and not separator and start.strip():
         raise ValueError("it is unclear what separates its cells. Set the option separator.")
-    return {
-        "delimiter": (found and found.delimiter) or ",",
-        "quotechar": "'" if found and found.quotechar == "'" else '"',
-        "escapechar": "\\" if found and found.escapechar == "\\" else None,
-        "skipinitialspace": True,
-    }
+    parser = _Parser(
+        separator or (found and found.delimiter) or ",",
+        "'" if found and found.quotechar == "'" else '"',
+        "\\" if found and found.escapechar == "\\" else "",
+        bool(options.multiline),
+    )
+    marks = _SEPARATORS.get(parser.separator, repr(parser.separator))
+    notes.append(Decision(f"Cells are separated by {marks}.", routine=True))
+    return Grid(parser.blocks(start, text), (), frozenset(), parser.separator, least_rows, notes)
 
 
-def _records(
-    lines: Iterator[str], dialect: dict[str, Any], row: int, n_lines: int | None = None
-) -> Iterator[list[str]]:
-    """The rows that start in the first `n_lines`. A stray quote must not swallow other rows."""
-    taken: list[str] = []
+@dataclass(frozen=True)
+class _Parser:
+    separator: str
+    quote: str
+    escape: str
+    multiline: bool
 
-    def watched() -> Iterator[str]:
-        for line in chain(lines, ["\n"]):  # a quote still open at the end takes this line too
-            taken.append(line)
-            yield line
+    def blocks(self, text: str, rest: IO[str]) -> Iterator[Block]:
+        """A marked row is put after each piece of text. If a quote is open, it swallows the mark."""
+        mark, first_row, width = f"\x1f{self.quote}", 1, text.split("\n")[0].count(self.separator)
+        while text:
+            text = text if text[-1] == "\n" else text.rstrip("\x1a") + "\n"
+            text = self._unspaced(text)
+            block = self._parse(f"{text}{mark}{self.separator * width}", width + 1, first_row)
+            last, block = block[-1:].texts()[0], block[:-1]
+            n_open = sum(cell.count("\n") for cell in last)
+            first_row += len(block)
+            if len(block):
+                yield self._checked(block, text)
+                width = max(np.bincount(block.lengths).argmax() - 1, 0)
+            more = rest.read(max(BLOCK_SIZE, 1000 * width)) + rest.readline()
+            text = "\n".join(text.split("\n")[-n_open - 1 :]) + more if n_open else more
+            if n_open and (not more or len(text) - len(more) > MAX_ROW_BYTES):
+                raise ValueError(f"a quote that opens in row {first_row} is never closed.")
 
-    reader = csv.reader(watched(), **dialect)
-    try:
-        for record in reader:
-            if len(taken) > 1:
-                list(csv.reader(taken, **dialect, strict=True))
-            taken.clear()
-            yield record
-            row += 1
-            if n_lines is not None and reader.line_num >= n_lines:
-                return
-    except csv.Error as error:
-        raise ValueError(
-            f"a quote that opens in row {row} is not closed at the end of a cell. Close it or "
-            "remove it."
-        ) from error
+    def _unspaced(self, text: str) -> str:
+        """A quote counts only at the start of a cell, and a run of spaces is one separator."""
+        quote, separator = self.quote, re.escape(self.separator)
+        if self.separator != " " and not (quote in text and f"{self.separator} {quote}" in text):
+            return text
+        quoted = rf"{quote}(?:{re.escape(self.escape or quote)}{quote}|[^{quote}])*+"
+        return re.sub(rf"(?<![^{separator}\n]) *({quoted}{quote}?)?", r"\1", text)
+
+    def _parse(self, text: str, width: int, first_row: int) -> Block:
+        """Rows of another width are set aside, padded to one width, parsed and put back."""
+        Limits().check(0, width)
+        data, names, ragged = text.encode(), [str(j) for j in range(width)], []
+
+        def set_aside(row: csv.InvalidRow) -> str:
+            ragged.append(row)
+            return "skip"
+
+        reading = csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
+        syntax = csv.ParseOptions(
+            delimiter=self.separator, quote_char=self.quote, escape_char=self.escape or False
+        )
+        syntax.newlines_in_values, syntax.ignore_empty_lines = True, False
+        syntax.invalid_row_handler = set_aside
+        as_text = csv.ConvertOptions(check_utf8=False, null_values=[""], strings_can_be_null=True)
+        as_text.column_types = dict.fromkeys(names, pa.string())
+        table = csv.read_csv(pa.BufferReader(data), reading, syntax, as_text)
+        block = Block.of(table.columns, first_row)
+        if not ragged:
+            return block
+        lengths, at = np.array([(row.actual_columns, row.number - 1) for row in ragged]).T
+        refuse_past(
+            Limits.cells, (len(block) + len(at)) * (widest := lengths.max()), "uneven cells"
+        )
+        padded = (row.text + self.separator * (widest - row.actual_columns) for row in ragged)
+        others = replace(self._parse("\n".join(padded), widest, 0), lengths=lengths)
+        places = np.arange(len(block) + len(at))
+        order = np.argsort(np.concatenate([np.delete(places, at), at]))
+        return replace(Block.joined([block, others])[order], rows=first_row + places)
+
+    def _checked(self, block: Block, text: str) -> Block:
+        """Tells blank lines from rows of empty cells, and refuses a quote that swallows rows."""
+        spans = np.ones(len(block), int)
+        if self.quote in text and text.count("\n") > len(block):
+            spans += sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in block.columns)
+        has_empty_rows = all(cells.null_count for cells in block.columns)
+        if not has_empty_rows and spans.max() == 1:
+            return block
+        lines, starts = np.array(text.split("\n"), object), np.cumsum(spans) - spans
+        n_marks = np.bincount(block.lengths).argmax() - 1
+        for i in np.flatnonzero(spans > 1):
+            own = [line for line in lines[starts[i] : starts[i] + spans[i]] if line]
+            whole = [line.count(self.separator) == n_marks for line in own]
+            if len(own) > 1 and np.mean(whole) >= 0.75 and not self.multiline:
+                raise ValueError(
+                    f"a quote that opens in row {block.rows[i]} joins {spans[i]} lines that look "
+                    "like rows. Remove it or, if they are one cell, set the option multiline."
+                )
+        return replace(block, lengths=np.where(lines[starts] == "", 0, block.lengths))

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gapwood.table.reading.twofold import Twofold
-from gapwood.table.reading.words import matches, normalised, strings, utf8_bytes
+from gapwood.table.reading.words import matches, normalised, strings
 
 POINT, COMMA = ".", ","
 EXACT = 2.0**53
@@ -42,6 +41,37 @@ def _grammar(decimal: str, thousands: str) -> str:
 
 
 @dataclass(frozen=True)
+class Twofold:
+    """Each text's value under each of two conventions: NaN or NaT where it makes no sense."""
+
+    readings: dict[str, np.ndarray]
+
+    @cached_property
+    def valid(self) -> np.ndarray:
+        first, second = self.readings.values()
+        return ~(np.isnan(first) & np.isnan(second))
+
+    @cached_property
+    def doubtful(self) -> np.ndarray:
+        first, second = self.readings.values()
+        return ~np.isnan(first) & ~np.isnan(second) & (first != second)
+
+    def needing(self, convention: str) -> np.ndarray:
+        [other] = self.readings.keys() - {convention}
+        return self.valid & np.isnan(self.readings[other])
+
+    @cached_property
+    def proven(self) -> frozenset[str]:
+        """The conventions that some text cannot be read without."""
+        return frozenset(name for name in self.readings if self.needing(name).any())
+
+    def values(self, convention: str) -> np.ndarray:
+        """The convention decides only the doubtful texts."""
+        first, second = sorted(self.readings, key=lambda name: name != convention)
+        return np.where(np.isnan(self.readings[first]), self.readings[second], self.readings[first])
+
+
+@dataclass(frozen=True)
 class Numbers(Twofold):
     """`digits` are the texts without their signs and `units`."""
 
@@ -59,6 +89,8 @@ def parse_numbers(texts: pa.Array) -> Numbers:
     """Tidied texts as numbers. A percentage is its fraction, and (12) is -12."""
     digits, signs, units = texts, np.ones(len(texts)), np.full(len(texts), "", object)
     decorated = ~matches(texts, r"^-?[\d.,]+$")
+    if decorated.any():  # most other texts are words, which this cheap look rules out
+        decorated &= matches(texts, r"^(\W|[A-Z]{0,3}|kr|zł|Kč|Rs)\W*(\d|[^ -~])|\$|^\W*(?i:inf)")
     if decorated.any():
         bare, signs[decorated], units[decorated] = _undecorated(texts.filter(decorated))
         digits = pc.replace_with_mask(texts, pa.array(decorated), bare)
@@ -116,51 +148,3 @@ def is_unit(texts: Sequence[str]) -> np.ndarray:
     """Which texts are a known unit, or anything in brackets."""
     pattern = rf"^(\(.*\)|\[.*\]|{_CURRENCY}|{_MEASURE}|(?i:units?|count|percent))$"
     return matches(normalised(strings(texts), "NFKC"), pattern)
-
-
-def are_codes(texts: pa.Array) -> bool:
-    """Whether whole numbers are names: some have leading zeros, or many are too long for floats."""
-    if not matches(texts, r"^(0\d+|\+\d{9,}|-?\d{16,})$").any():
-        return False
-    if not matches(texts.drop_null(), r"^[-+]?\d+$").all():
-        return False
-    long = np.abs(texts.drop_null().cast(pa.float64()).to_numpy()) >= EXACT
-    return bool(long.mean() >= 0.25 or matches(texts, r"^(0\d|\+\d{9})").any())
-
-
-def plain_numbers(cells: pa.Array) -> tuple[np.ndarray, str] | None:
-    """The values and the decimal mark of a column that a program wrote, or else None.
-
-    This is the quick way. It gives what `parse_numbers` would, and leaves every doubt to that.
-    """
-    if len(cells) > 1000 and _cast(cells[:200])[0] is None:  # a failing cast is slow
-        return None
-    values, mark = _cast(cells)
-    if values is None or np.isfinite(values).sum() != len(cells) - cells.null_count:
-        return None
-    # Arrow leaves the bytes of a cell in place when it makes it null.
-    data, ends = utf8_bytes(cells.drop_null())
-    sizes, lengths = np.abs(values[~np.isnan(values)]), np.diff(ends)
-    if n_marks := np.count_nonzero(data == ord(mark)):
-        before_three = data.take(ends[1:] - 4, mode="clip") == ord(mark)
-        like_thousands = before_three & (lengths > 4) & (sizes >= 1) & (sizes < 1000)
-        return (values, mark) if n_marks > like_thousands.sum() else None
-    padded = (lengths > 1) & (data.take(ends[:-1], mode="clip") == ord("0")) if len(data) else 0
-    like_codes = np.any(padded) or ord("+") in data or (sizes >= EXACT).any()
-    return None if like_codes else (values, "")
-
-
-def _cast(cells: pa.Array) -> tuple[np.ndarray | None, str]:
-    data, mark = utf8_bytes(cells)[0], POINT
-    if ord(COMMA) in data and ord(POINT) not in data:
-        cells, mark = pc.replace_substring(cells, COMMA, POINT), COMMA
-    try:
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False), mark
-    except pa.ArrowInvalid:
-        return None, mark
-
-
-@lru_cache(maxsize=64)
-def code_values(codes: tuple[str, ...]) -> np.ndarray:
-    """The numbers among declared codes, so that -999 also matches -999.0."""
-    return parse_numbers(strings(codes)).values(POINT) if codes else np.empty(0)

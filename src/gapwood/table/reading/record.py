@@ -9,24 +9,26 @@ import pandas as pd
 
 from gapwood.table.reading.words import find_name
 
-Kind = Literal["number", "date", "label", "empty"]
-
-
-class Routine(str):
-    """A note on something that needs no attention."""
+Kind = Literal["number", "date", "time", "label", "empty"]
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A sentence for the report. It may quote cells. `column` is None for the whole file."""
+    """One thing that the reader did, as a sentence. It may quote cells.
+
+    Attributes
+    ----------
+    text : str
+        The sentence.
+    column : str or None
+        The column that it is about, or None for the whole file.
+    routine : bool
+        False if a row was left out, or if a cell's meaning was changed or is in doubt.
+    """
 
     text: str
     column: str | None = None
-    routine: bool = False  # it needs no attention
-
-    @classmethod
-    def of(cls, note: str, column: str | None = None) -> "Decision":
-        return cls(str(note), column, isinstance(note, Routine))
+    routine: bool = False
 
     def __str__(self) -> str:
         return self.text if self.column is None else f"{self.column}: {self.text}"
@@ -34,7 +36,10 @@ class Decision:
 
 @dataclass(frozen=True)
 class ColumnRule:
-    """What a column's cells mean. A mark or a format is "" if no cell showed one."""
+    """What a column's cells mean. A mark or a format is "" if no cell showed one.
+
+    The values of a "time" column are hours since midnight.
+    """
 
     name: str
     kind: Kind
@@ -42,18 +47,30 @@ class ColumnRule:
     thousands: str = ""
     units: str = ""
     within_one: bool = False  # its numbers could be percentages, stored as fractions
-    date_format: str = ""  # "year-month-day", "day/month/year", "month/day/year" or "month name"
+    date_format: str = ""  # such as "day/month/year", then " until 2009" if latest_year was given
     zoned: bool = False  # its dates had time zones, and are in UTC
     missing: tuple[str, ...] = ()  # the declared codes, and the spellings of a gap that were met
     labels: tuple[str, ...] = ()
-    is_code: bool = False  # digits that are no amounts, such as 00123
+    is_code: bool = False  # digits that are no numbers, such as 00123
     is_text: bool = False  # named in the option text, so taken as typed
     is_row_number: bool = False  # the unnamed first column that R and pandas write
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How a file was read, in values that JSON can hold."""
+    """How a file was read, in values that JSON can hold.
+
+    Attributes
+    ----------
+    columns : tuple of ColumnRule
+        What each column's cells mean.
+    target : str or None
+        The file's spelling of the target.
+    separator : str
+        What stood between the cells.
+    decisions : tuple of Decision
+        What was done, in plain words.
+    """
 
     columns: tuple[ColumnRule, ...]
     target: str | None = None
@@ -89,7 +106,19 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`rows` has each row's number in the file, as a spreadsheet would show it."""
+    """A table, and how it was read.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        The values.
+    reading : Reading
+        Each column's rule, and the decisions.
+    rows : ndarray of int
+        Each row's number in the file, as a spreadsheet would show it.
+    typed : DataFrame or None
+        Each cell's own text, if `as_typed` asked for it.
+    """
 
     frame: pd.DataFrame
     reading: Reading

@@ -1,4 +1,4 @@
-"""Names and labels: tidying them, telling when two are the same, and quoting them in messages."""
+"""Names and labels: tidying them, and telling when two are the same."""
 
 import difflib
 import re
@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gapwood.table import wording
-from gapwood.table.writing import FORMULA
+from gapwood.table.wording import listed
+from gapwood.table.writing import FORMULA, as_text
 
 _INVISIBLE = r"[\x00\x1a\x{200b}\x{feff}\x{200e}\x{200f}]"
 _WIDE_SPACE = r"[\x{a0}\x{2007}\x{2009}\x{202f}\x{3000}]"
@@ -19,6 +19,13 @@ _WIDE_SPACE = r"[\x{a0}\x{2007}\x{2009}\x{202f}\x{3000}]"
 
 def strings(texts: Iterable[str | None]) -> pa.Array:
     return pa.array(texts, pa.string())
+
+
+def as_strings(cells: pa.Array) -> pa.Array:
+    """A column as text, also if its file held it as numbers or dates."""
+    if pa.types.is_string(cells.type):
+        return cells
+    return strings(as_text(cells.to_pandas(integer_object_nulls=True)).to_numpy(na_value=None))
 
 
 def utf8_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -53,39 +60,32 @@ def tidied(texts: pa.Array) -> pa.Array:
     if len(data) and (data.min() < ord(" ") or data.max() > ord("~")):
         texts = pc.replace_substring_regex(normalised(texts, "NFC"), _INVISIBLE, "")
         texts = pc.replace_substring_regex(texts, _WIDE_SPACE, " ")
+    elif ord(" ") not in data:
+        return texts
     return pc.utf8_trim_whitespace(texts)
 
 
 def unguarded(texts: pa.Array) -> pa.Array:
     """Without the apostrophe that keeps a spreadsheet from running a text as a formula."""
-    if not pc.any(pc.starts_with(texts, "'")).as_py():
+    if ord("'") not in utf8_bytes(texts)[0]:
         return texts
     return pc.replace_substring_regex(texts, f"^'({FORMULA})", r"\1")
 
 
-def keys(texts: pa.Array) -> pa.Array:
+def keys(texts: Iterable[str]) -> list[str]:
     """Equal for tidied texts that differ only in letter case, spacing or a final full stop."""
-    data = utf8_bytes(texts)[0]
-    if data.max(initial=0) < 128:
-        lower = pc.ascii_lower(texts)
-        if data.min(initial=127) > ord(" ") and ord(".") not in data:
-            return lower
-    else:
-        lower = pc.utf8_lower(pc.utf8_upper(normalised(texts, "NFKC")))
-    if not matches(lower, r"\s\s|[\t\n]|\.$").any():
-        return lower
-    spaced = pc.replace_substring_regex(lower, r"\s+", " ")
-    return pc.replace_substring_regex(spaced, r"^(\pL{2,})\.$", r"\1")
+    plain = (unicodedata.normalize("NFKC", text) for text in texts)
+    spaced = (" ".join(text.upper().lower().split()) for text in plain)
+    return [key[:-1] if re.fullmatch(r"[^\W\d_]{2,}\.", key) else key for key in spaced]
 
 
 def as_names(cells: Sequence[str]) -> list[str]:
     """Cells as column names, each on one line."""
-    names = tidied(unguarded(tidied(strings(cells))))
-    return pc.replace_substring_regex(names, r"\s+", " ").to_pylist()
+    return [" ".join(name.split()) for name in tidied(unguarded(tidied(strings(cells)))).tolist()]
 
 
 def name_keys(names: Sequence[str]) -> list[str]:
-    return keys(strings(as_names(names))).to_pylist()
+    return keys(as_names(names))
 
 
 def places(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
@@ -114,7 +114,7 @@ def _squeezed(names: Sequence[str]) -> list[str]:
 def find_name(name: str, names: Sequence[str]) -> str:
     [place] = places([str(name)], names)
     if place is None:
-        raise ValueError(f"no column is named {quoted(str(name))}. {suggestion(str(name), names)}")
+        raise ValueError(f"no column is named {str(name)!r}. {suggestion(str(name), names)}")
     return names[place]
 
 
@@ -123,15 +123,5 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     [key] = name_keys([name])
     near = difflib.get_close_matches(key, by_key, 1) or [k for k in by_key if key and key in k]
     if near:
-        return f"Did you mean {quoted(by_key[near[0]])}?"
-    return f"The columns are {listed(names, 12)}."
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(items: Sequence[str] | Sequence[int], limit: int = 5) -> str:
-    shown = [quoted(item) if isinstance(item, str) else str(item) for item in items[:limit]]
-    more = [f"{len(items) - limit:,} more"] * (len(items) > limit)
-    return wording.listed(shown + more, limit + 1)
+        return f"Did you mean {by_key[near[0]]!r}?"
+    return f"The columns are {listed(map(repr, names), 12)}."
