@@ -25,7 +25,7 @@ def loans(n_rows=400, seed=0):
 
 
 def losses(n_rows=400, seed=0):
-    """The same loans with an amount: 10 if bad, else 0, plus standard normal noise."""
+    """The same loans with a continuous target: 10 if bad, else 0, plus standard normal noise."""
     X, y = loans(n_rows, seed)
     return X, 10.0 * (y == "bad") + np.random.default_rng(seed + 100).normal(size=n_rows)
 

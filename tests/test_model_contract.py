@@ -1,5 +1,6 @@
 """What every model owes its users, including each way in which other tools fail them."""
 
+import functools
 import pickle
 import subprocess
 import sys
@@ -9,10 +10,18 @@ import pandas as pd
 import pytest
 from contract import expected, table_for
 from quick_models import CLASSIFIERS, REGRESSORS
+from sklearn import config_context
 from sklearn.base import is_classifier
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GroupKFold, cross_val_score, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import gapwood
+
+ESTIMATORS = [
+    name for name in gapwood.__all__ if name.endswith(("Classifier", "Regressor", "MICE"))
+]
 MODELS = {f"{name} classifier": make for name, make in CLASSIFIERS.items()}
 MODELS |= {f"{name} regressor": make for name, make in REGRESSORS.items()}
 every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
@@ -112,3 +121,44 @@ def test_it_works_in_cross_validation_and_leaves_its_input_alone(make):
     assert cross_val_score(make(), X, y, cv=2).min() > (0.93 if is_classifier(make()) else 0.85)
     make().fit(X, y, groups=np.arange(len(X)) // 4)
     pd.testing.assert_frame_equal(X, before)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_weights_in_third_place_are_not_taken_for_groups(name):
+    with pytest.raises(TypeError, match="positional"):
+        getattr(gapwood, name)().fit([[0], [1]], [0, 1], [0.5, 2.0])
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "MICE"])
+def test_metadata_routing_gives_each_fit_the_groups_of_its_rows(name, monkeypatch):
+    kind, seen = getattr(gapwood, name), []
+
+    @functools.wraps(kind.fit)
+    def fit(self, X, y, *, groups):
+        seen.append(np.array_equal(groups, X[:, 0] // 4))
+        return self
+
+    monkeypatch.setattr(kind, "fit", fit)
+    rows = np.arange(40)
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(FunctionTransformer(), kind().set_fit_request(groups=True))
+        cross_validate(
+            model,
+            rows[:, None],
+            rows % 2,
+            cv=GroupKFold(2),
+            scoring=lambda *_: 0,
+            params={"groups": rows // 4},
+            error_score="raise",
+        )
+    assert seen == [True, True]
+
+
+@every_model
+def test_routed_groups_give_the_model_of_a_direct_fit(make):
+    X, y = table_for(make(), 120)
+    groups = np.arange(120) // 4
+    direct = expected(make().fit(X, y, groups=groups), X)
+    with config_context(enable_metadata_routing=True):
+        routed = make_pipeline(make().set_fit_request(groups=True)).fit(X, y, groups=groups)
+        np.testing.assert_array_equal(expected(routed, X), direct)

@@ -16,7 +16,7 @@ PLAIN = {"soft": False, "sparse": False, "n_chains": 8, "random_state": 0}
 QUICK = {"n_trees": 20, "n_chains": 2, "random_state": 0}
 
 
-def test_hard_splits_agree_with_dbarts_on_amounts():
+def test_hard_splits_agree_with_dbarts_on_a_continuous_target():
     X, y, new = DBARTS.iloc[:, :6], DBARTS["y"][:400], DBARTS[400:]
     # dbarts puts the range of y at four prior standard deviations.
     model = BARTRegressor(prior_sd=np.ptp(y) / 4 / y.std(), **PLAIN).fit(X[:400], y)

@@ -6,9 +6,11 @@ import pytest
 from scipy import stats
 
 from gapwood.bart.chain import TRACED, advance
-from gapwood.bart.positions import learn_scale
-from gapwood.bart.sampler import BARTPlan, bart_data, blank_tape, run_chain
-from gapwood.bart.state import MAX_LEAVES, Prior, plant
+from gapwood.bart.likelihoods import Response
+from gapwood.bart.plan import BARTPlan
+from gapwood.bart.sampler import empty_buffer, run_chain
+from gapwood.bart.soft_splits import learn_scale
+from gapwood.bart.state import MAX_LEAVES, NORMAL, PROBIT, Prior, initial_state
 from gapwood.parallel import Progress
 from gapwood.table.binning import Binning
 from gapwood.table.schema import Schema
@@ -36,39 +38,40 @@ def leaves_under_the_prior(depth=0):
     return (1 - SPLIT_CHANCE[depth]) * one_leaf + SPLIT_CHANCE[depth] * split
 
 
-@pytest.fixture(scope="module", params=["regression", "probit"])
+@pytest.fixture(scope="module", params=[NORMAL, PROBIT], ids=["normal", "probit"])
 def rounds(request):
     """Geweke's test: sweeps alternate with fresh data from the model, which keeps the prior."""
     binning, binned = Binning.learn(Schema.learn(X), X, lambda _: 10)
     candidates = list_candidates(binning.columns, "mia", "quantile")
-    is_probit = request.param == "probit"
-    target = np.arange(6) < 3 if is_probit else np.zeros(6)
-    problem = bart_data(candidates, learn_scale(binning, binned), binned, target)
+    y = np.repeat([1, -1], 3) if request.param == PROBIT else np.zeros(6)
+    data = Response(slice(None), request.param, y).on(
+        candidates, learn_scale(binning, binned), binned
+    )
     # Heavy-tailed scales would wander too slowly here; they have their own test below.
     prior = Prior(SPLIT_CHANCE, leaf_scale=0.5, mean_fade=0.4, sparse=True, adapts_leaves=False)
-    ensemble, scratch = plant(problem, prior, N_TREES)
-    ensemble.hyper.concentration[0] = 1
+    state, scratch = initial_state(data, prior, N_TREES)
+    state.hyper.concentration[0] = 1
     rng, trace, keep = np.random.default_rng(0), np.zeros((1, len(TRACED))), np.zeros(1, bool)
-    tape, states = blank_tape(ensemble, 0), []
+    buffer, states = empty_buffer(state, 0), []
     for _ in range(N_ROUNDS):
-        fit = (ensemble.response - ensemble.residual)[:6]
-        ensemble.hyper.noise_variance[0] = 1
-        ensemble.residual[:6] = rng.normal(size=6)
-        ensemble.response[:6] = fit + ensemble.residual[:6]
-        problem.target[:] = np.sign(ensemble.response[:6])
-        advance(problem, prior, ensemble, scratch, trace, keep, tape, rng)
-        root, other = ensemble.nodes[:2, 0]
+        fit = (state.response - state.residual)[:6]
+        state.hyper.noise_variance[0] = 1
+        state.residual[:6] = rng.normal(size=6)
+        state.response[:6] = fit + state.residual[:6]
+        data.y[:] = np.sign(state.response[:6])
+        advance(data, prior, state, scratch, trace, keep, buffer, rng)
+        root, other = state.nodes[:2, 0]
         states.append(
             (
-                ensemble.n_nodes[0] // 2 + 1,
-                ensemble.fade[0],
-                ensemble.hyper.concentration[0],
+                state.n_nodes[0] // 2 + 1,
+                state.bandwidth[0],
+                state.hyper.concentration[0],
                 *root.item()[:2],
                 other["feature"],
-                ensemble.nodes[0, ensemble.n_nodes[0] - 1]["value"],
+                state.nodes[0, state.n_nodes[0] - 1]["value"],
             )
         )
-    names = ["leaves", "fade", "concentration", "feature", "rule", "other", "value"]
+    names = ["leaves", "bandwidth", "concentration", "feature", "rule", "other", "value"]
     return pd.DataFrame(states, columns=names), candidates
 
 
@@ -77,10 +80,10 @@ def test_tree_sizes_follow_the_prior(rounds):
     np.testing.assert_allclose(found, leaves_under_the_prior(), atol=0.02)
 
 
-def test_leaves_fades_and_concentration_follow_the_prior(rounds):
+def test_leaves_bandwidths_and_concentration_follow_the_prior(rounds):
     states = rounds[0]
     assert stats.kstest(states["value"], stats.norm(0, 0.5).cdf).statistic < 0.02
-    assert stats.kstest(states["fade"], stats.expon(0, 0.4).cdf).statistic < 0.03
+    assert stats.kstest(states["bandwidth"], stats.expon(0, 0.4).cdf).statistic < 0.03
     share = states["concentration"] / (states["concentration"] + 3)
     assert stats.kstest(share, stats.beta(0.5, 1).cdf).statistic < 0.06
 
@@ -109,9 +112,9 @@ def test_without_splits_the_variances_have_their_integrated_posterior():
     same = np.ones((6, 1))
     binning, binned = Binning.learn(Schema.learn(same), same, lambda _: 10)
     candidates = list_candidates(binning.columns, "mia", "quantile")
-    problem = bart_data(candidates, learn_scale(binning, binned), binned, y)
+    data = Response(slice(None), NORMAL, y).on(candidates, learn_scale(binning, binned), binned)
     plan = BARTPlan(1, 1, 100, 40_000, 1, Prior(SPLIT_CHANCE, 0.7, 0.4, True, True))
-    trace = run_chain(problem, plan, np.random.SeedSequence(0), Progress()).trace
+    trace = run_chain(data, plan, np.random.SeedSequence(0), Progress()).trace
 
     grid = np.geomspace(1e-4, 1e3, 1500)
     noise, leaf = grid[:, None], grid[None, :]

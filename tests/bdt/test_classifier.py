@@ -9,9 +9,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 
 from gapwood import BayesianTreeClassifier, parallel
-from gapwood.bdt.planning import make_plan
-from gapwood.bdt.population import far_behind
+from gapwood.bdt.plan import make_plan
+from gapwood.bdt.sampler import far_behind
 from gapwood.bdt.tuning import GammaSearch
+from gapwood.core.outcomes import Classes
 from gapwood.datasets.parity import parity
 from gapwood.datasets.xor import xor
 
@@ -112,7 +113,9 @@ def test_rhat_tells_mixed_chains_from_unmixed_ones():
 def test_validation_keeps_groups_together():
     labels, groups = np.arange(600) % 2, np.arange(600) // 6
     plan = make_plan(BayesianTreeClassifier().get_params(), np.bincount(labels), 3)
-    search = GammaSearch.design(plan, labels, groups, np.random.SeedSequence(0))
+    search = GammaSearch.design(
+        plan, Classes.encode(labels, 600).grouped(groups), np.random.SeedSequence(0)
+    )
     assert pd.Series(search.folds).groupby(groups).nunique().max() == 1
     assert len(search.held_out) == 5
 

@@ -9,7 +9,7 @@ import pytest
 
 from gapwood import BayesianTreeClassifier
 from gapwood.bdt import classifier
-from gapwood.bdt.planning import PAPER_MOVES
+from gapwood.bdt.plan import PAPER_MOVES
 from gapwood.studies.sampler.enumeration import (
     drawn_frequencies,
     exact_posterior,

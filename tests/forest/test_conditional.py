@@ -24,7 +24,7 @@ def test_it_follows_curves_with_the_right_spread():
     assert (guessed["ring"] == new["ring"]).mean() > 0.88
 
 
-def test_a_new_row_is_filled_alike_alone_and_among_others():
+def test_a_new_row_is_imputed_alike_alone_and_among_others():
     imputer = MICE(2, 2, "forest", random_state=0).fit(curved(300, 0))
     new = ampute(curved(60, 1), rate=0.4, random_state=0)
     pd.testing.assert_frame_equal(imputer.draw(new)[0][:5], imputer.draw(new[:5])[0])

@@ -6,8 +6,10 @@ import pytest
 from scipy import stats
 
 from gapwood import BayesianForestClassifier, BayesianForestRegressor, ampute
+from gapwood.core.outcomes import Classes, Continuous
 from gapwood.datasets.sparse import sparse_binary, sparse_multiclass, sparse_regression
-from gapwood.forest.weights import order_statistic_weights, statistic_cdf
+from gapwood.forest.likelihoods import Multinomial, Normal
+from gapwood.forest.weights import order_statistic_weights
 from gapwood.trees.greedy import growth_data
 
 
@@ -65,11 +67,15 @@ def test_published_weights_are_the_binomial_tails_of_their_ranks():
 def test_published_statistics_agree_with_scipy():
     rng = np.random.default_rng(0)
     x, labels, y = rng.normal(size=(30, 500)), rng.integers(3, size=500), rng.normal(size=500)
-    problem = growth_data(np.ones(x.shape, np.uint16), np.full(30, 9), np.zeros(30), y, 0)
+    normal, multinomial = (
+        Normal(Continuous.encode(y, 500)),
+        Multinomial(Classes.encode(labels, 500)),
+    )
+    data = growth_data(np.ones(x.shape, np.uint16), np.full(30, 9), np.zeros(30), normal.response)
     anova = stats.f_oneway(*(x[:, labels == c] for c in range(3)), axis=1)
-    np.testing.assert_allclose(statistic_cdf(x, problem, labels, 3, rng), 1 - anova.pvalue)
+    np.testing.assert_allclose(multinomial.statistic_cdf(x, data, rng), 1 - anova.pvalue)
     slopes = [1 - stats.linregress(column, y).pvalue / 2 for column in x]
-    np.testing.assert_allclose(statistic_cdf(x, problem, y, 0, rng), slopes, atol=0.06)
+    np.testing.assert_allclose(normal.statistic_cdf(x, data, rng), slopes, atol=0.06)
 
 
 def test_published_leaves_are_the_conjugate_posteriors():
@@ -108,10 +114,10 @@ def test_imputing_keeps_the_slope():
     rise = model.predict(new.assign(x0=new["x0"] + 0.5)) - model.predict(
         new.assign(x0=new["x0"] - 0.5)
     )
-    assert rise.mean() > 0.8  # fills drawn without y would halve it
+    assert rise.mean() > 0.8  # imputations drawn without y would halve it
 
 
-def test_a_first_gap_is_filled_from_the_column_that_determines_it():
+def test_a_first_gap_is_imputed_from_the_column_that_determines_it():
     x = np.random.default_rng(0).normal(size=500)
     X = pd.DataFrame({"x": x, "twin": np.exp(x) + 0.01 * np.cos(99 * x)})
     assert rmse(regressor().fit(X, x), X.assign(x=np.nan), x) < 0.15

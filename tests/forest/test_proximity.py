@@ -44,7 +44,7 @@ def test_classification_is_as_accurate_as_scikit_learn():
     assert ours == pytest.approx(theirs, rel=0.02)
 
 
-def test_proximity_fills_beat_the_median():
+def test_proximity_imputations_beat_the_median():
     rng = np.random.default_rng(0)
     z = rng.normal(size=900)
     X = pd.DataFrame(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.bart.backfit import update_tree
-from gapwood.bart.selection import update_concentration
-from gapwood.bart.state import BARTData, ChainTrees, Prior, Scratch
+from gapwood.bart.sparse_prior import update_concentration
+from gapwood.bart.state import NORMAL, PROBIT, BARTData, ChainState, Prior, Scratch
 from gapwood.compiled import inlined, lean_kernel
 from gapwood.trees.flat import LEAF
 
@@ -15,61 +15,65 @@ TRACED = ("noise_sd", "leaf_sd", "concentration", "n_splits", "acceptance")
 _LEAST_NOISE = 1e-3**2  # single precision cannot resolve a closer fit
 
 
-class Tape(NamedTuple):
+class TreeBuffer(NamedTuple):
     """The trees of the kept sweeps, end to end."""
 
     nodes: np.ndarray
     levels: np.ndarray
     n_nodes: np.ndarray  # (trees,)
-    fade: np.ndarray  # (trees,)
+    bandwidth: np.ndarray  # (trees,)
     lengths: np.ndarray  # (2,): nodes and trees so far
 
 
 @lean_kernel
 def advance(
-    problem: BARTData,
+    data: BARTData,
     prior: Prior,
-    ensemble: ChainTrees,
+    state: ChainState,
     scratch: Scratch,
     trace: np.ndarray,
     keep: np.ndarray,
-    tape: Tape,
+    buffer: TreeBuffer,
     rng: np.random.Generator,
 ) -> None:
-    """One sweep for each row of `trace`. Those marked in `keep` go on the tape."""
-    n_trees, hyper = len(ensemble.n_nodes) - 1, ensemble.hyper
+    """One sweep for each row of `trace`. Those marked in `keep` go into the buffer."""
+    n_trees, hyper = len(state.n_nodes) - 1, state.hyper
     for sweep in range(len(trace)):
-        if problem.is_probit:
-            _draw_latent(problem, ensemble, rng)
+        if data.likelihood == PROBIT:
+            _draw_latent(data, state, rng)
         accepted = 0
         for tree in range(n_trees):
-            accepted += update_tree(problem, prior, ensemble, scratch, tree, rng)
-        if not problem.is_probit:
-            squares = 0.0
-            for residual in ensemble.residual:
-                squares += residual * residual
-            noise = _draw_variance(hyper.noise_variance[0], 1.0, len(problem.target), squares, rng)
-            hyper.noise_variance[0] = max(noise, _LEAST_NOISE)
+            accepted += update_tree(data, prior, state, scratch, tree, rng)
+        if data.likelihood == NORMAL:
+            _draw_noise(data, state, rng)
         if prior.adapts_leaves:
-            _update_leaf_variance(prior, ensemble, rng)
+            _update_leaf_variance(prior, state, rng)
         if not math.isinf(hyper.concentration[0]):
-            update_concentration(ensemble, rng)
+            update_concentration(state, rng)
         trace[sweep, 0] = math.sqrt(hyper.noise_variance[0])
         trace[sweep, 1] = math.sqrt(hyper.leaf_variance[0])
-        trace[sweep, 2], trace[sweep, 3] = hyper.concentration[0], ensemble.n_splits[0]
+        trace[sweep, 2], trace[sweep, 3] = hyper.concentration[0], state.n_splits[0]
         trace[sweep, 4] = accepted / n_trees
         if keep[sweep]:
             for tree in range(n_trees):
-                _record(ensemble, tree, tape)
+                _record(state, tree, buffer)
 
 
 @inlined
-def _draw_latent(problem: BARTData, ensemble: ChainTrees, rng: np.random.Generator) -> None:
+def _draw_noise(data: BARTData, state: ChainState, rng: np.random.Generator) -> None:
+    squares, variance = 0.0, state.hyper.noise_variance
+    for residual in state.residual:
+        squares += residual * residual
+    variance[0] = max(_draw_variance(variance[0], 1.0, len(data.y), squares, rng), _LEAST_NOISE)
+
+
+@inlined
+def _draw_latent(data: BARTData, state: ChainState, rng: np.random.Generator) -> None:
     """Albert and Chib's normal values, whose signs are the labels."""
-    for row in range(len(problem.target)):
-        sign, fit = problem.target[row], ensemble.response[row] - ensemble.residual[row]
-        ensemble.residual[row] = sign * _normal_above(-sign * (fit + problem.offset), rng)
-        ensemble.response[row] = fit + ensemble.residual[row]
+    for row in range(len(data.y)):
+        sign, fit = data.y[row], state.response[row] - state.residual[row]
+        state.residual[row] = sign * _normal_above(-sign * (fit + data.offset), rng)
+        state.response[row] = fit + state.residual[row]
 
 
 @inlined
@@ -96,19 +100,19 @@ def _draw_variance(
 
 
 @inlined
-def _update_leaf_variance(prior: Prior, ensemble: ChainTrees, rng: np.random.Generator) -> None:
+def _update_leaf_variance(prior: Prior, state: ChainState, rng: np.random.Generator) -> None:
     n_leaves, squares = 0, 0.0
-    for tree in range(len(ensemble.n_nodes) - 1):
-        for node in ensemble.nodes[tree, : ensemble.n_nodes[tree]]:
+    for tree in range(len(state.n_nodes) - 1):
+        for node in state.nodes[tree, : state.n_nodes[tree]]:
             if node.feature == LEAF:
                 n_leaves, squares = n_leaves + 1, squares + node.value**2
-    variance = ensemble.hyper.leaf_variance
+    variance = state.hyper.leaf_variance
     variance[0] = _draw_variance(variance[0], prior.leaf_scale, n_leaves, squares, rng)
 
 
 @inlined
-def _record(ensemble: ChainTrees, tree: int, tape: Tape) -> None:
-    nodes, n_nodes, overlap = ensemble.nodes[tree], ensemble.n_nodes[tree], ensemble.overlap[tree]
+def _record(state: ChainState, tree: int, buffer: TreeBuffer) -> None:
+    nodes, n_nodes, overlap = state.nodes[tree], state.n_nodes[tree], state.overlap[tree]
     leaf = n_leaves = n_nodes // 2 + 1
     for node in range(n_nodes - 1, -1, -1):
         if nodes[node].feature == LEAF:  # a row's weights sum to 1, so its overlaps sum to its own
@@ -118,9 +122,12 @@ def _record(ensemble: ChainTrees, tree: int, tape: Tape) -> None:
                 nodes[node].rows += overlap[max(leaf, other), min(leaf, other)]
         else:
             nodes[node].rows = nodes[nodes[node].left].rows + nodes[nodes[node].left + 1].rows
-        tape.nodes[tape.lengths[0] + node] = nodes[node]
-        for word in range(tape.levels.shape[1]):
-            tape.levels[tape.lengths[0] + node, word] = ensemble.levels[tree, node, word]
-    tape.n_nodes[tape.lengths[1]], tape.fade[tape.lengths[1]] = n_nodes, ensemble.fade[tree]
-    tape.lengths[0] += n_nodes
-    tape.lengths[1] += 1
+        buffer.nodes[buffer.lengths[0] + node] = nodes[node]
+        for word in range(buffer.levels.shape[1]):
+            buffer.levels[buffer.lengths[0] + node, word] = state.levels[tree, node, word]
+    buffer.n_nodes[buffer.lengths[1]], buffer.bandwidth[buffer.lengths[1]] = (
+        n_nodes,
+        state.bandwidth[tree],
+    )
+    buffer.lengths[0] += n_nodes
+    buffer.lengths[1] += 1

@@ -10,60 +10,27 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.bart import summaries
-from gapwood.bart.planning import cut_budget, make_plan
-from gapwood.bart.positions import Scale, learn_scale
-from gapwood.bart.posteriors import AmountPosterior, ClassPosterior
-from gapwood.bart.sampler import BARTPlan, Run, bart_data, run_chain
-from gapwood.bart.sums import join_sums
+from gapwood.bart.likelihoods import LIKELIHOODS, Likelihood
+from gapwood.bart.plan import BARTPlan, cut_budget, make_plan
+from gapwood.bart.sampler import Run, run_chain
+from gapwood.bart.soft_splits import Scale, learn_scale
 from gapwood.core.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
-from gapwood.core.outcomes import Classes
-from gapwood.core.target import standardise
 from gapwood.parallel import map_threads, progress_bar, seed_sequence
 from gapwood.settings import check_count
 from gapwood.table.binning import Binning
 from gapwood.trees.candidates import list_candidates
 
 Auto = Literal["auto"]
-Steps = list[tuple[Any, np.ndarray]]  # each a choice of rows, and their target
-_NOISE_DRAWS = 2000
 
 
 class Part(NamedTuple):
     """Some of a fit's chains."""
 
     fingerprint: int
-    runs: dict[int, list[Run]]  # [chain][step]
+    runs: dict[int, list[Run]]  # [chain][sum of trees]
 
 
 class _BART(PosteriorModel):
-    """
-    Parameters
-    ----------
-    n_trees : int or "auto"
-        Trees in each sum.
-    n_chains, n_burn, n_draws, thin : int or "auto"
-        Each chain makes `n_burn` sweeps over the trees, then keeps `n_draws`, one in `thin`.
-    soft : bool
-        Whether a split fades from one side to the other, over a width that each tree learns.
-    sparse : bool
-        Whether splits favour the columns that other splits use, as far as the data bear out.
-    prior_sd : float or "auto"
-        The prior standard deviation of the sum, in standard deviations of y or in probit units.
-        "auto" learns it.
-    random_state : int, NumPy generator or None
-    n_jobs : int or None
-        Threads; None uses every core. It never changes a result.
-    progress : bool or None
-        Whether a long fit shows a bar. None shows it in a terminal only.
-
-    Attributes
-    ----------
-    plan_ : the settings that were used.
-    traces_ : DataFrame of each chain's variances, splits and acceptance at each sweep.
-    importance_ : DataFrame of each column's share of the splits, and how often a draw uses it.
-    feature_importances_ : each column's share of the splits.
-    """
-
     def __init__(
         self,
         *,
@@ -91,123 +58,245 @@ class _BART(PosteriorModel):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def convergence(self, X: Any = None) -> pd.DataFrame:
-        """R-hat and ESS of the traced quantities, and of predictions for rows of X."""
-        check_is_fitted(self)
-        binned = None if X is None else self._bin(X)
-        return summaries.convergence_table(self.traces_, self.posterior_, self.plan_, binned)
+    def fit(self, X: Any, y: Any, *, groups: Any = None, parts: Sequence[Part] = ()) -> Self:
+        """Samples the posterior.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The target.
+        groups : array-like of shape (rows,), default=None
+            Changes nothing, as BART validates nothing inside the training rows.
+        parts : sequence of Part, default=()
+            Results of `sample_part`, whose chains are then not run again.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
+        frame, likelihood = self._prepare(X, y, groups)
+        scale, whole = self._run_chains(frame, likelihood, slice(None), parts)
+        runs = list(zip(*(whole.runs[chain] for chain in sorted(whole.runs)), strict=True))
+        self.traces_ = summaries.trace_table(runs, self.plan_, likelihood.unit)
+        self.importance_ = summaries.importance_table(runs, self.binning_)
+        shares = self.importance_[["split_share", "missingness_split_share"]]
+        self.feature_importances_ = shares.to_numpy().sum(axis=1)
+        self.posterior_ = likelihood.posterior(scale, runs, self.plan_)
+        return self
 
     def sample_part(self, X: Any, y: Any, part: int, n_parts: int) -> Part:
-        """Run every `n_parts`-th chain, from chain `part` on, say on another machine.
+        """Runs every `n_parts`-th chain, from chain `part` on, say on another machine.
 
-        With the same X, y and integer `random_state`, `fit(X, y, parts=[...])` then gives exactly
-        the model of a plain `fit`. It runs any chain that no part holds.
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The target.
+        part : int
+            Which share of the chains, counted from 0.
+        n_parts : int
+            The number of shares.
+
+        Returns
+        -------
+        Part
+            One of the `parts` of `fit`, which runs any chain that no part holds. With the same
+            X, y and integer `random_state`, that gives exactly the model of a plain fit.
         """
         check_count("part", part, 0, check_count("n_parts", n_parts, 1) - 1)
-        frame = self._learn_schema(X)
-        steps = self._steps(y, len(frame))
-        return self._run_chains(frame, steps, slice(part, None, n_parts), ())[1]
+        return self._run_chains(*self._prepare(X, y), slice(part, None, n_parts), ())[1]
 
-    def _steps(self, y: Any, n_rows: int) -> Steps:
-        raise NotImplementedError
+    def convergence(self, X: Any = None) -> pd.DataFrame:
+        """R-hat and effective sample size of the traced quantities, and of predictions.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records, default=None
+            Rows whose predictions are checked too; at most 200 of them, evenly spaced.
+
+        Returns
+        -------
+        DataFrame
+            rhat and ess of each quantity, and of the median and the worst prediction.
+        """
+        check_is_fitted(self)
+        binned, names = (
+            None if X is None else self._bin(X),
+            LIKELIHOODS[self.family_.name].monitored,
+        )
+        return summaries.convergence_table(self.traces_, names, self.posterior_, self.plan_, binned)
+
+    def _prepare(self, X: Any, y: Any, groups: Any = None) -> tuple[pd.DataFrame, Likelihood]:
+        frame = self._learn_schema(X)
+        target = self._learn_target(y, len(frame), groups)
+        return frame, LIKELIHOODS[target.family.name](target)
 
     def _run_chains(
-        self, frame: pd.DataFrame, steps: Steps, chosen: slice, parts: Sequence[Part]
+        self, frame: pd.DataFrame, likelihood: Likelihood, chosen: slice, parts: Sequence[Part]
     ) -> tuple[Scale, Part]:
         cuts = cut_budget(frame.shape[1])
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
         candidates = list_candidates(self.binning_.columns, "mia", "quantile")
         shape = len(frame), len(candidates.features)
-        plan = self.plan_ = make_plan(
-            self.get_params(), *shape, isinstance(self, PosteriorClassifier)
-        )
+        defaults = likelihood.n_sweeps(len(frame)), likelihood.prior_scale
+        plan = self.plan_ = make_plan(self.get_params(), *shape, *defaults)
         scale, seed = learn_scale(self.binning_, binned), seed_sequence(self.random_state)
-        whose = _fingerprint(binned, steps, plan, seed)
-        if any(part.fingerprint != whose for part in parts):
+        fingerprint = _fingerprint(binned, likelihood, plan, seed)
+        if any(part.fingerprint != fingerprint for part in parts):
             raise ValueError("A part was sampled from other data, settings or random_state.")
         runs = {chain: own for part in parts for chain, own in part.runs.items()}
         wanted = [chain for chain in range(plan.n_chains)[chosen] if chain not in runs]
         runs |= {chain: [] for chain in wanted}
-        total = len(steps) * len(wanted) * plan.n_sweeps
+        total = len(likelihood.responses) * len(wanted) * plan.n_sweeps
         with progress_bar(total, "Sampling trees", self.progress) as progress:
-            for rows, target in steps if wanted else ():
-                problem = bart_data(candidates, scale, binned[:, rows], target)
-                seeds = seed.spawn(plan.n_chains)
-                run = partial(run_chain, problem, plan, progress=progress)
+            for response in likelihood.responses if wanted else ():
+                data, seeds = response.on(candidates, scale, binned), seed.spawn(plan.n_chains)
+                run = partial(run_chain, data, plan, progress=progress)
                 done = map_threads(run, [seeds[chain] for chain in wanted], self.n_jobs)
                 for chain, own in zip(wanted, done, strict=True):
                     runs[chain].append(own)
-        return scale, Part(whose, runs)
-
-    def _sample(
-        self, frame: pd.DataFrame, steps: Steps, unit: float, parts: Sequence[Part]
-    ) -> tuple[Scale, list[tuple[Run, ...]]]:
-        """The chains of each step."""
-        scale, whole = self._run_chains(frame, steps, slice(None), parts)
-        runs = list(zip(*(whole.runs[chain] for chain in sorted(whole.runs)), strict=True))
-        self.traces_ = summaries.trace_table(runs, self.plan_, unit)
-        self.importance_ = summaries.importance_table(runs, self.binning_)
-        shares = self.importance_[["split_share", "missingness_split_share"]]
-        self.feature_importances_ = shares.to_numpy().sum(axis=1)
-        return scale, runs
+        return scale, Part(fingerprint, runs)
 
 
 def _fingerprint(
-    binned: np.ndarray, steps: Steps, plan: BARTPlan, seed: np.random.SeedSequence
+    binned: np.ndarray, likelihood: Likelihood, plan: BARTPlan, seed: np.random.SeedSequence
 ) -> int:
     checksum = zlib.crc32(f"{plan}{seed.entropy}".encode())
-    for array in (binned, *(target for _, target in steps)):
+    for array in (binned, *(response.y for response in likelihood.responses)):
         checksum = zlib.crc32(array.data, checksum)
     return checksum
 
 
 class BARTRegressor(PosteriorRegressor, _BART):
-    __doc__ = f"A sum of soft trees for amounts, on tables with gaps and text.\n{_BART.__doc__}"
+    """Bayesian additive regression trees with soft splits, on tables with gaps and text.
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:
-        """`groups` changes nothing, as BART validates nothing inside the training rows."""
-        frame = self._learn_schema(X)
-        _, centre, spread = standardise(self._learn_target(y, len(frame)).y)
-        scale, (runs,) = self._sample(frame, self._steps(y, len(frame)), spread, parts)
-        sums = join_sums([run.sums for run in runs])
-        noise = spread * self._noise(runs)
-        self.posterior_ = AmountPosterior(scale, sums, centre, spread, noise)
-        return self
+    Parameters
+    ----------
+    n_trees : int or "auto", default="auto"
+        Trees in each sum. "auto" is 50, or 30 for a wide table.
+    n_chains : int or "auto", default="auto"
+        Independent chains. "auto" is 4, or 2 above 100,000 rows.
+    n_burn : int or "auto", default="auto"
+        Each chain's burn-in, in sweeps over the trees. "auto" is half of a chain.
+    n_draws : int or "auto", default="auto"
+        The draws that each chain keeps. "auto" makes 400 in all.
+    thin : int or "auto", default="auto"
+        Sweeps from one kept draw to the next.
+    soft : bool, default=True
+        Whether splits are smooth steps, with a bandwidth that each tree learns.
+    sparse : bool, default=True
+        Whether columns get a sparse Dirichlet prior, so that splits favour the few that matter.
+    prior_sd : float or "auto", default="auto"
+        The prior standard deviation of the sum, in standard deviations of y. "auto" learns it.
+    random_state : int or numpy.random.Generator, default=None
+        Fixes the result.
+    n_jobs : int, default=None
+        Threads; None uses every core. It never changes a result.
+    progress : bool, default=None
+        Whether a long fit shows a bar. None shows it in a terminal only.
 
-    def _steps(self, y: Any, n_rows: int) -> Steps:
-        return [(slice(None), standardise(self._learn_target(y, n_rows).y)[0])]
+    Attributes
+    ----------
+    plan_ : BARTPlan
+        The settings that were used.
+    traces_ : DataFrame
+        Each chain's standard deviations, splits and acceptance rate at each sweep.
+    importance_ : DataFrame
+        Each column's share of the splits, by value and by gap, and how often a draw uses it.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the splits.
 
-    def _noise(self, runs: Sequence[Run]) -> np.ndarray:
-        """Errors shaped like the residuals: normal ones would misjudge skewed or heavy tails."""
-        kept = slice(self.plan_.n_burn + self.plan_.thin - 1, None, self.plan_.thin)
-        noise_sd = np.concatenate([run.trace[kept, 0] for run in runs])
-        size = -(-_NOISE_DRAWS // len(noise_sd)) * len(noise_sd)
-        residuals = np.sort(np.concatenate([run.residuals for run in runs]))
-        # Golden-ratio steps spread the quantiles evenly over any stretch of draws.
-        levels = (0.5 + np.arange(size) * (5**0.5 - 1) / 2) % 1
-        return (
-            residuals[(levels * len(residuals)).astype(int)].reshape(-1, len(noise_sd)) * noise_sd
-        )
+    References
+    ----------
+    .. [1] Chipman, H. A., George, E. I. and McCulloch, R. E. (2010). BART: Bayesian additive
+       regression trees. Annals of Applied Statistics, 4(1), 266-298.
+    .. [2] Linero, A. R. and Yang, Y. (2018). Bayesian regression tree ensembles that adapt to
+       smoothness and sparsity. Journal of the Royal Statistical Society B, 80(5), 1087-1110.
+    .. [3] Kapelner, A. and Bleich, J. (2015). Prediction with missing data via Bayesian additive
+       regression trees. Canadian Journal of Statistics, 43(2), 224-239.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import BARTRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 200)
+    >>> y = 2 * x + rng.normal(scale=0.3, size=200)
+    >>> x[:20] = np.nan
+    >>> model = BARTRegressor(n_trees=10, random_state=0).fit(x[:, None], y)
+    >>> model.predict([[-1], [1]]).round()
+    array([-2.,  2.])
+    >>> lower, upper = model.predict_interval([[1]], level=0.9)
+    >>> print(lower[0] < 2 < upper[0])
+    True
+    """
 
 
 class BARTClassifier(PosteriorClassifier, _BART):
-    __doc__ = f"A probit sum of soft trees, on tables with gaps and text.\n{_BART.__doc__}"
+    """Probit BART with soft splits, on tables with gaps and text.
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, parts: Sequence[Part] = ()) -> Self:
-        """`groups` changes nothing, as BART validates nothing inside the training rows."""
-        frame = self._learn_schema(X)
-        labels = self._learn_target(y, len(frame)).y
-        scale, runs = self._sample(frame, self._steps(labels, len(frame)), 1.0, parts)
-        sums = tuple(join_sums([run.sums for run in step]) for step in runs)
-        self.posterior_ = ClassPosterior(scale, sums, _class_order(labels))
-        return self
+    More than two classes are a sequence of probits, each with its own sum of trees.
 
-    def _steps(self, y: Any, n_rows: int) -> Steps:
-        labels = Classes.encode(y, n_rows).y
-        turn = np.argsort(_class_order(labels))[labels]
-        return [(turn >= k, turn[turn >= k] == k) for k in range(turn.max())]
+    Parameters
+    ----------
+    n_trees : int or "auto", default="auto"
+        Trees in each sum. "auto" is 50, or 30 for a wide table.
+    n_chains : int or "auto", default="auto"
+        Independent chains. "auto" is 4, or 2 above 100,000 rows.
+    n_burn : int or "auto", default="auto"
+        Each chain's burn-in, in sweeps over the trees. "auto" is half of a chain.
+    n_draws : int or "auto", default="auto"
+        The draws that each chain keeps. "auto" makes 400 in all.
+    thin : int or "auto", default="auto"
+        Sweeps from one kept draw to the next.
+    soft : bool, default=True
+        Whether splits are smooth steps, with a bandwidth that each tree learns.
+    sparse : bool, default=True
+        Whether columns get a sparse Dirichlet prior, so that splits favour the few that matter.
+    prior_sd : float or "auto", default="auto"
+        The prior standard deviation of the sum, in probit units. "auto" learns it.
+    random_state : int or numpy.random.Generator, default=None
+        Fixes the result.
+    n_jobs : int, default=None
+        Threads; None uses every core. It never changes a result.
+    progress : bool, default=None
+        Whether a long fit shows a bar. None shows it in a terminal only.
 
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The sorted labels.
+    plan_ : BARTPlan
+        The settings that were used.
+    traces_ : DataFrame
+        Each chain's standard deviations, splits and acceptance rate at each sweep.
+    importance_ : DataFrame
+        Each column's share of the splits, by value and by gap, and how often a draw uses it.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the splits.
 
-def _class_order(labels: np.ndarray) -> np.ndarray:
-    """Common classes go first, which leaves the fewest rows to the later steps."""
-    return np.argsort(-np.bincount(labels), kind="stable")
+    References
+    ----------
+    .. [1] Chipman, H. A., George, E. I. and McCulloch, R. E. (2010). BART: Bayesian additive
+       regression trees. Annals of Applied Statistics, 4(1), 266-298.
+    .. [2] Linero, A. R. and Yang, Y. (2018). Bayesian regression tree ensembles that adapt to
+       smoothness and sparsity. Journal of the Royal Statistical Society B, 80(5), 1087-1110.
+    .. [3] Kapelner, A. and Bleich, J. (2015). Prediction with missing data via Bayesian additive
+       regression trees. Canadian Journal of Statistics, 43(2), 224-239.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import BARTClassifier
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 200)
+    >>> y = np.where(x > 0, "high", "low")
+    >>> x[:20] = np.nan
+    >>> model = BARTClassifier(n_trees=10, random_state=0).fit(x[:, None], y)
+    >>> model.predict([[-1], [1]]).tolist()
+    ['low', 'high']
+    """

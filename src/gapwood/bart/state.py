@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.bart.positions import Scale, aligned_zeros
+from gapwood.bart.soft_splits import Scale, aligned_zeros
 from gapwood.compiled import inlined
 from gapwood.trees.candidates import Candidates, level_words
 from gapwood.trees.flat import LEAF
 
+NORMAL, PROBIT = range(2)
 MAX_LEAVES = 16
 MAX_NODES = 2 * MAX_LEAVES - 1
 BLOCK_ROWS = 512
@@ -33,15 +34,15 @@ class BARTData(NamedTuple):
     candidates: Candidates
     scale: Scale
     positions: np.ndarray  # (columns, rows)
-    target: np.ndarray  # (rows without padding,): standardised amounts, or -1 and 1
-    is_probit: bool
-    offset: float  # the probit's intercept
+    likelihood: int  # NORMAL or PROBIT
+    y: np.ndarray  # (rows without padding,): standardised, or for a probit -1 and 1
+    offset: float  # the intercept
 
 
 class Prior(NamedTuple):
     split_chance: np.ndarray  # (depths,)
     leaf_scale: float  # of the half-Cauchy prior on the leaves' standard deviation
-    mean_fade: float  # of the exponential prior on each tree's fade; 0 makes splits hard
+    mean_fade: float  # the bandwidths' mean, under the name that model files hold; 0 is hard
     sparse: bool
     adapts_leaves: bool
 
@@ -54,19 +55,19 @@ class Hyper(NamedTuple):
     concentration: np.ndarray  # of the Dirichlet prior on features; inf is uniform
 
 
-class ChainTrees(NamedTuple):
+class ChainState(NamedTuple):
     """The arrays by tree have one more entry, the last, for a proposal."""
 
     nodes: np.ndarray  # (trees, MAX_NODES)
     levels: np.ndarray  # (trees, MAX_NODES, words)
     n_nodes: np.ndarray  # (trees,)
-    fade: np.ndarray  # (trees,)
+    bandwidth: np.ndarray  # (trees,)
     overlap: np.ndarray  # (trees, MAX_LEAVES, MAX_LEAVES): products of leaf weights, lower half
     uses: np.ndarray  # (features,): splits on each
     urn: np.ndarray  # the feature of every split, in no order
     n_splits: np.ndarray  # (1,)
     hyper: Hyper
-    response: np.ndarray  # (rows,): the target, or the probit's latent values
+    response: np.ndarray  # (rows,): y, or the probit's latent values
     residual: np.ndarray  # (rows,)
 
 
@@ -82,16 +83,16 @@ class Scratch(NamedTuple):
     factor: np.ndarray  # (2, MAX_LEAVES, MAX_LEAVES)
 
 
-def plant(problem: BARTData, prior: Prior, n_trees: int) -> tuple[ChainTrees, Scratch]:
+def initial_state(data: BARTData, prior: Prior, n_trees: int) -> tuple[ChainState, Scratch]:
     """Every tree as one leaf of value zero."""
-    n_rows, n_features = len(problem.target), len(problem.candidates.features)
-    response, residual = aligned_zeros(2, problem.positions.shape[1])
-    response[:n_rows] = residual[:n_rows] = problem.target
-    ensemble = ChainTrees(
+    n_rows, n_features = len(data.y), len(data.candidates.features)
+    response, residual = aligned_zeros(2, data.positions.shape[1])
+    response[:n_rows] = residual[:n_rows] = data.y
+    state = ChainState(
         nodes=np.zeros((n_trees + 1, MAX_NODES), NODE),
-        levels=np.zeros((n_trees + 1, MAX_NODES, level_words(problem.candidates)), np.uint64),
+        levels=np.zeros((n_trees + 1, MAX_NODES, level_words(data.candidates)), np.uint64),
         n_nodes=np.ones(n_trees + 1, np.int64),
-        fade=np.full(n_trees + 1, prior.mean_fade),
+        bandwidth=np.full(n_trees + 1, prior.mean_fade),
         overlap=np.zeros((n_trees + 1, MAX_LEAVES, MAX_LEAVES)),
         uses=np.zeros(n_features, np.int64),
         urn=np.zeros(n_trees * MAX_LEAVES, np.int64),
@@ -100,13 +101,12 @@ def plant(problem: BARTData, prior: Prior, n_trees: int) -> tuple[ChainTrees, Sc
         response=response,
         residual=residual,
     )
-    ensemble.nodes["feature"] = LEAF
-    ensemble.overlap[:, 0, 0] = n_rows
+    state.nodes["feature"] = LEAF
+    state.overlap[:, 0, 0] = n_rows
     blocks = np.arange(0, len(residual), BLOCK_ROWS)
     held = blocks if len(residual) <= _HELD_ROWS else blocks[-1:]
-    weights = aligned_zeros((len(held) + 1) * 2 * MAX_NODES, _LINE).reshape(
-        len(held) + 1, -1, _LINE
-    )
+    n_slots = len(held) + 1
+    weights = aligned_zeros(n_slots * 2 * MAX_NODES, _LINE).reshape(n_slots, -1, _LINE)
     weights[:, 0] = 1
     weights[-1, 0, n_rows - blocks[-1] :] = 0
     scratch = Scratch(
@@ -118,24 +118,22 @@ def plant(problem: BARTData, prior: Prior, n_trees: int) -> tuple[ChainTrees, Sc
         projection=np.zeros((2, MAX_LEAVES)),
         factor=np.zeros((2, MAX_LEAVES, MAX_LEAVES)),
     )
-    return ensemble, scratch
+    return state, scratch
 
 
 @inlined
-def copy_tree(ensemble: ChainTrees, source: int, target: int) -> None:
-    ensemble.n_nodes[target], ensemble.fade[target] = (
-        ensemble.n_nodes[source],
-        ensemble.fade[source],
-    )
-    for node in range(ensemble.n_nodes[source]):
-        move_node(ensemble, source, node, target, node)
+def copy_tree(state: ChainState, source: int, target: int) -> None:
+    state.n_nodes[target] = state.n_nodes[source]
+    state.bandwidth[target] = state.bandwidth[source]
+    for node in range(state.n_nodes[source]):
+        move_node(state, source, node, target, node)
 
 
 @inlined
-def move_node(ensemble: ChainTrees, source: int, node: int, target: int, to: int) -> None:
-    ensemble.nodes[target, to] = ensemble.nodes[source, node]
-    for word in range(ensemble.levels.shape[2]):
-        ensemble.levels[target, to, word] = ensemble.levels[source, node, word]
+def move_node(state: ChainState, source: int, node: int, target: int, to: int) -> None:
+    state.nodes[target, to] = state.nodes[source, node]
+    for word in range(state.levels.shape[2]):
+        state.levels[target, to, word] = state.levels[source, node, word]
 
 
 @inlined

@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bart.chain import TRACED
-from gapwood.bart.sampler import BARTPlan, Run
+from gapwood.bart.plan import BARTPlan
+from gapwood.bart.sampler import Runs
 from gapwood.core.posterior import Posterior
 from gapwood.table.binning import Binning
 from gapwood.trees.flat import left_children, on_missingness
 from gapwood.trees.monitoring import monitor, monitored_rows
 
-Steps = Sequence[Sequence[Run]]
 
-
-def trace_table(runs: Steps, plan: BARTPlan, unit: float) -> pd.DataFrame:
+def trace_table(runs: Runs, plan: BARTPlan, unit: float) -> pd.DataFrame:
     """Standard deviations are given in the `unit` of y."""
     index = pd.MultiIndex.from_product(
         [range(len(runs)), range(plan.n_chains), range(1, plan.n_sweeps + 1)],
@@ -29,7 +28,7 @@ def trace_table(runs: Steps, plan: BARTPlan, unit: float) -> pd.DataFrame:
     return table
 
 
-def importance_table(runs: Steps, binning: Binning) -> pd.DataFrame:
+def importance_table(runs: Runs, binning: Binning) -> pd.DataFrame:
     n_columns = len(binning.columns)
     used, included = np.zeros(2 * n_columns), np.zeros(n_columns)
     for chain in zip(*runs, strict=True):
@@ -51,10 +50,13 @@ def importance_table(runs: Steps, binning: Binning) -> pd.DataFrame:
 
 
 def convergence_table(
-    traces: pd.DataFrame, posterior: Posterior, plan: BARTPlan, binned: np.ndarray | None
+    traces: pd.DataFrame,
+    names: Sequence[str],
+    posterior: Posterior,
+    plan: BARTPlan,
+    binned: np.ndarray | None,
 ) -> pd.DataFrame:
     kept = traces[traces["phase"] == "sampling"].groupby(["chain", "sweep"])
-    names = ["noise_sd"] * (posterior.draw_shape[1] == 1) + ["leaf_sd", "n_splits"]
     series = {name: kept[name].sum().to_numpy().reshape(plan.n_chains, -1) for name in names}
     if binned is None:
         return monitor(series)

@@ -5,8 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.bart.gates import SHARPEST, add_scaled, split_at, split_by_levels
-from gapwood.bart.positions import Scale, aligned_zeros
+from gapwood.bart.soft_splits import (
+    Scale,
+    add_scaled,
+    aligned_zeros,
+    sharpness_of,
+    split_at,
+    split_by_levels,
+)
 from gapwood.bart.state import MAX_NODES
 from gapwood.compiled import lean_kernel
 from gapwood.table.binning import MISSING
@@ -18,7 +24,7 @@ class TreeSums(NamedTuple):
 
     trees: FlatTrees
     values: np.ndarray  # (nodes,)
-    fade: np.ndarray  # (trees,)
+    fade: np.ndarray  # (trees,): the bandwidths, under the name that model files hold
     n_trees: int
     offset: float
 
@@ -51,7 +57,7 @@ def _add_trees(
     trees = sums.trees
     for tree in range(len(sums.fade)):
         root, total = trees.starts[tree], totals[tree // sums.n_trees]
-        sharpness = np.float32(min(1 / sums.fade[tree], SHARPEST))
+        sharpness = sharpness_of(sums.fade[tree])
         for node in range(root, trees.starts[tree + 1]):
             column, weight = trees.column[node], weights[node - root]
             if column == LEAF:

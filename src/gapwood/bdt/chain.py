@@ -15,7 +15,7 @@ EXCHANGE = -1
 """The last row of a tally counts exchanges between temperatures."""
 _EXCHANGE_EVERY = 8
 
-TAPE_NODE = np.dtype([("feature", "i4"), ("rule", "i4"), ("left", "i4")])
+BUFFER_NODE = np.dtype([("feature", "i4"), ("rule", "i4"), ("left", "i4")])
 
 
 class Trace(NamedTuple):
@@ -28,8 +28,8 @@ class Trace(NamedTuple):
     tally: np.ndarray  # (moves + 1, 2)
 
 
-class Tape(NamedTuple):
-    """Recorded trees, breadth first. A tape of no length records nothing."""
+class TreeBuffer(NamedTuple):
+    """Recorded trees, breadth first. A buffer of no length records nothing."""
 
     nodes: np.ndarray
     levels: np.ndarray  # (nodes, words)
@@ -39,31 +39,34 @@ class Tape(NamedTuple):
 
 @lean_kernel
 def advance(
-    problem: TreeData,
+    data: TreeData,
     kernel: Kernel,
-    coldness: np.ndarray,
+    betas: np.ndarray,
     nodes: Nodes,
     trace: Trace,
-    tape: Tape,
+    buffer: TreeBuffer,
     rng: np.random.Generator,
     done: int,
     stop: int,
 ) -> int:
-    """Go on from proposal `done` to `stop`, or until the tape is full. Returns where it got to."""
+    """Go on from proposal `done` to `stop`, or until the buffer is full. Returns where it got to.
+
+    `betas` are the inverse temperatures, falling from 1.
+    """
     entry, since_entry = divmod(done, trace.stride)
     while done < stop:
-        for replica in range(len(coldness)):
+        for replica in range(len(betas)):
             move = choose_move(kernel, rng)
             root = wide(nodes.roots[replica])
-            accepted = attempt(problem, kernel, nodes, root, move, coldness[replica], rng)
+            accepted = attempt(data, kernel, nodes, root, move, betas[replica], rng)
             if replica == 0:
                 trace.tally[move, PROPOSED] += 1
                 trace.tally[move, ACCEPTED] += accepted
                 trace.is_new[entry] |= accepted
         done += 1
-        if len(coldness) > 1 and done % _EXCHANGE_EVERY == 0:
-            colder = random_below(rng, len(coldness) - 1)
-            accepted = _exchange(nodes, coldness, colder, rng)
+        if len(betas) > 1 and done % _EXCHANGE_EVERY == 0:
+            colder = random_below(rng, len(betas) - 1)
+            accepted = _exchange(nodes, betas, colder, rng)
             trace.tally[EXCHANGE, PROPOSED] += 1
             trace.tally[EXCHANGE, ACCEPTED] += accepted
             trace.is_new[entry] |= accepted and colder == 0
@@ -73,18 +76,18 @@ def advance(
             root = nodes.roots[0]
             trace.log_likelihood[entry] = nodes.score[root]
             trace.n_splits[entry] = nodes.size[nodes.child[root]]
-            if len(tape.nodes) and trace.is_new[entry]:
-                _record(nodes, root, tape)
-                if tape.length[0] + 2 * problem.max_splits + 1 > len(tape.nodes):
+            if len(buffer.nodes) and trace.is_new[entry]:
+                _record(nodes, root, buffer)
+                if buffer.length[0] + 2 * data.max_splits + 1 > len(buffer.nodes):
                     break
             entry, since_entry = entry + 1, 0
     return done
 
 
 @inlined
-def _exchange(nodes: Nodes, coldness: np.ndarray, colder: int, rng: np.random.Generator) -> bool:
+def _exchange(nodes: Nodes, betas: np.ndarray, colder: int, rng: np.random.Generator) -> bool:
     cold, hot = nodes.roots[colder], nodes.roots[colder + 1]
-    log_ratio = (coldness[colder] - coldness[colder + 1]) * (nodes.score[hot] - nodes.score[cold])
+    log_ratio = (betas[colder] - betas[colder + 1]) * (nodes.score[hot] - nodes.score[cold])
     if -rng.standard_exponential() >= log_ratio:
         return False
     nodes.roots[colder], nodes.roots[colder + 1] = hot, cold
@@ -92,17 +95,17 @@ def _exchange(nodes: Nodes, coldness: np.ndarray, colder: int, rng: np.random.Ge
 
 
 @inlined
-def _record(nodes: Nodes, root: int, tape: Tape) -> None:
+def _record(nodes: Nodes, root: int, buffer: TreeBuffer) -> None:
     nodes.queue[0] = root
     done, listed = 0, 1
     while done < listed:
-        place, at = nodes.queue[done], tape.length[0] + done
+        place, at = nodes.queue[done], buffer.length[0] + done
         node = nodes.child[place]
         for label in range(nodes.counts.shape[1]):
-            tape.counts[at, label] = nodes.counts[place, label]
+            buffer.counts[at, label] = nodes.counts[place, label]
         for word in range(nodes.levels.shape[1]):
-            tape.levels[at, word] = nodes.levels[node, word]
-        entry = tape.nodes[at]
+            buffer.levels[at, word] = nodes.levels[node, word]
+        entry = buffer.nodes[at]
         if node == NONE:
             entry.feature, entry.rule, entry.left = LEAF, -1, 0
         else:
@@ -110,4 +113,4 @@ def _record(nodes: Nodes, root: int, tape: Tape) -> None:
             nodes.queue[listed], nodes.queue[listed + 1] = 2 * node, 2 * node + 1
             listed += 2
         done += 1
-    tape.length[0] += listed
+    buffer.length[0] += listed

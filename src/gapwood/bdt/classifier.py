@@ -9,12 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from gapwood.bdt import summaries
 from gapwood.bdt.importance import importance_table
-from gapwood.bdt.planning import PAPER_MOVES, cut_budget, make_plan
-from gapwood.bdt.population import Run, run_chains
-from gapwood.bdt.sampler import gather, tree_data
+from gapwood.bdt.plan import PAPER_MOVES, cut_budget, make_plan
+from gapwood.bdt.sampler import Run, join_draws, run_chains, tree_data
 from gapwood.bdt.tuning import GammaSearch
 from gapwood.core.estimators import PosteriorClassifier
-from gapwood.core.target import encode_groups
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.settings import check_choice, check_number, is_auto
 from gapwood.table.binning import Binning
@@ -30,47 +28,86 @@ class BayesianTreeClassifier(PosteriorClassifier):
 
     Parameters
     ----------
-    n_chains : int or "auto"
+    n_chains : int or "auto", default="auto"
         Independent chains. One chain keeps to one mode, so predictions gain from many.
-    n_burn, n_draws, thin : int or "auto"
-        Each chain makes `n_burn` proposals, then keeps `n_draws` trees, one in `thin` proposals.
-    min_leaf : int or "auto"
-        The fewest training rows in a leaf.
-    gamma : float or "auto"
+    n_burn : int or "auto", default="auto"
+        Each chain's burn-in, in proposals. "auto" is 60% of a chain.
+    n_draws : int or "auto", default="auto"
+        The trees that each chain keeps. "auto" makes about 1,000 in all.
+    thin : int or "auto", default="auto"
+        Proposals from one kept tree to the next.
+    min_leaf : int or "auto", default="auto"
+        The fewest training rows in a leaf. "auto" is 5, or less under 100 rows.
+    gamma : float or "auto", default="auto"
         The size prior is exp(-gamma * splits). "auto" chooses it by validation.
-    alpha : float, one float for each class, or "auto"
-        The Dirichlet prior of a leaf's class probabilities.
-    missing : {"mia", "cont", "contcat", "ext"}
-        How splits treat gaps.
-    moves : dict or None
-        The probability of each move.
-    step : float or "auto"
+    alpha : float, one float for each class, or "auto", default="auto"
+        The Dirichlet prior of a leaf's class probabilities. "auto" is 1 / classes.
+    missing : {"mia", "cont", "contcat", "ext"}, default="mia"
+        Gaps go to either side of a threshold or are split off ("mia"), stand above the maximum
+        ("cont"), are a level beside quintiles ("contcat"), or stand above the maximum and also
+        have an indicator ("ext").
+    moves : dict, default=None
+        The probability of each of "birth", "death", "change_split", "change_rule", "graft",
+        "prune" and "rotate". None uses all seven.
+    step : float or "auto", default="auto"
         The standard deviation of a threshold's move, as a share of the column's range (or of its
         cuts, under the quantile prior). "auto" mixes small and large steps.
-    sweep : {"burn_in", "always", "never"}
+    sweep : {"burn_in", "always", "never"}, default="burn_in"
         When a change that leaves a leaf too small collapses its split instead of being rejected.
         "always" is the paper's strategy, and biases the draws.
-    threshold_prior : {"quantile", "range"}
+    threshold_prior : {"quantile", "range"}, default="quantile"
         Uniform over a column's cuts, or over its range of values.
-    max_cuts : int or "auto"
-        The most thresholds in one column.
-    temperatures : sequence of float
+    max_cuts : int or "auto", default="auto"
+        The most thresholds in one column. "auto" is 1,024, or fewer as the table grows.
+    temperatures : sequence of float, default=(1.0,)
         Rising from 1. More than one turns on parallel tempering within each chain.
-    random_state : int, NumPy generator or None
-    n_jobs : int or None
+    random_state : int or numpy.random.Generator, default=None
+        Fixes the result.
+    n_jobs : int, default=None
         Threads; None uses every core. It never changes a result.
-    progress : bool or None
+    progress : bool, default=None
         Whether a long fit shows a bar. None shows it in a terminal only.
 
     Attributes
     ----------
-    classes_ : the sorted labels.
-    gamma_, plan_ : the settings that were used.
-    chain_origins_ : the chain whose burn-in each chain continues; another one if it was stuck.
-    traces_ : DataFrame of each chain's log likelihood and tree size.
-    acceptance_ : DataFrame of proposals and acceptances by move, after burn-in.
-    importance_ : DataFrame of each column's share of splits and of gain, by value and by gap.
-    feature_importances_ : each column's share of the gain, by value and by gap together.
+    classes_ : ndarray of shape (classes,)
+        The sorted labels.
+    gamma_ : float
+        The size prior's parameter that was used.
+    plan_ : TreePlan
+        The other settings that were used.
+    chain_origins_ : ndarray of shape (chains,)
+        The chain whose burn-in each chain continues: another one if it was stuck.
+    traces_ : DataFrame
+        Each chain's log likelihood and tree size.
+    acceptance_ : DataFrame
+        Proposals and acceptances by move, after burn-in.
+    importance_ : DataFrame
+        Each column's share of splits and of gain, by value and by gap.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the gain, by value and by gap together.
+
+    References
+    ----------
+    .. [1] Bayesian Learning Strategies for Reducing Uncertainty of Decision-Making in Case of
+       Missing Values.
+    .. [2] Denison, D. G. T., Mallick, B. K. and Smith, A. F. M. (1998). A Bayesian CART algorithm.
+       Biometrika, 85(2), 363-377.
+    .. [3] Twala, B. E. T. H., Jones, M. C. and Hand, D. J. (2008). Good methods for coping with
+       missing data in decision trees. Pattern Recognition Letters, 29(7), 950-956.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from gapwood import BayesianTreeClassifier
+    >>> X = pd.DataFrame({"job": ["cook"] * 30 + [None] * 10})
+    >>> y = ["repaid"] * 30 + ["defaulted"] * 10
+    >>> print(BayesianTreeClassifier(random_state=0).fit(X, y).rules())
+    IF job is present
+    THEN repaid with probability 0.984 (30 of 30 training rows)
+    <BLANKLINE>
+    IF job is missing
+    THEN defaulted with probability 0.955 (10 of 10 training rows)
     """
 
     posterior_: TreePosterior
@@ -116,7 +153,18 @@ class BayesianTreeClassifier(PosteriorClassifier):
 
     @classmethod
     def as_published(cls, **settings: Any) -> Self:
-        """The paper's sampler, at its settings for the liquidity data unless overridden."""
+        """The paper's sampler, at its settings for the liquidity data.
+
+        Parameters
+        ----------
+        **settings
+            Any of the class's parameters, which override the paper's.
+
+        Returns
+        -------
+        estimator
+            Unfitted.
+        """
         published: dict[str, Any] = {
             "n_chains": 1,
             "n_burn": 100_000,
@@ -133,17 +181,31 @@ class BayesianTreeClassifier(PosteriorClassifier):
         }
         return cls(**published | settings)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows with the same value in `groups` stay together when gamma is validated."""
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+        """Chooses gamma, and samples the posterior.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The target.
+        groups : array-like of shape (rows,), default=None
+            Rows with the same value stay together when gamma is validated.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         check_choice("missing", self.missing, TREATMENTS)
         check_choice("threshold_prior", self.threshold_prior, THRESHOLD_PRIORS)
         gamma = None if is_auto(self.gamma) else check_number("gamma", self.gamma)
         frame = self._learn_schema(X)
-        labels = self._learn_target(y, len(frame)).y
-        if groups is not None:
-            groups = encode_groups(groups, len(frame))
+        target = self._learn_target(y, len(frame), groups)
+        labels = target.y
 
-        cuts = cut_budget(self.max_cuts, len(frame), frame.shape[1], len(self.classes_))
+        cuts = cut_budget(self.max_cuts, len(frame), frame.shape[1], target.family.n_outputs)
         gappy_cuts = CONTCAT_CUTS if self.missing == "contcat" else cuts
         self.binning_, binned = Binning.learn(
             self.schema_, frame, lambda has_gaps: gappy_cuts if has_gaps else cuts
@@ -152,7 +214,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
         plan = make_plan(self.get_params(), np.bincount(labels), len(candidates.features))
         fold_seed, search_seed, chain_seed, leaf_seed = seed_sequence(self.random_state).spawn(4)
 
-        search = GammaSearch.design(plan, labels, groups, fold_seed) if gamma is None else None
+        search = GammaSearch.design(plan, target, fold_seed) if gamma is None else None
         n_proposals = plan.n_chains * plan.n_proposals + (search.n_proposals if search else 0)
         with progress_bar(n_proposals, "Sampling trees", self.progress) as progress:
             if search:
@@ -160,33 +222,56 @@ class BayesianTreeClassifier(PosteriorClassifier):
                     candidates, binned, labels, plan, search_seed, self.n_jobs, progress
                 )
             assert gamma is not None
-            problem = tree_data(candidates, binned, labels, plan)
-            runs = run_chains(problem, plan, gamma, chain_seed, self.n_jobs, progress)
+            data = tree_data(candidates, binned, labels, plan)
+            runs = run_chains(data, plan, gamma, chain_seed, self.n_jobs, progress)
         self.gamma_, self.plan_ = gamma, plan
         self._summarise(runs, binned, labels, seed=int(leaf_seed.generate_state(1)[0]))
         return self
 
     def convergence(self, X: Any = None) -> pd.DataFrame:
-        """R-hat and ESS of the log likelihood, the tree size and predictions for rows of X."""
+        """R-hat and effective sample size of the log likelihood, the tree size and predictions.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records, default=None
+            Rows whose predictions are checked too; at most 200 of them, evenly spaced.
+
+        Returns
+        -------
+        DataFrame
+            rhat and ess of each quantity, and of the median and the worst prediction.
+        """
         check_is_fitted(self)
         binned = None if X is None else self._bin(X)
         return summaries.convergence_table(self.traces_, self.posterior_, binned)
 
     def best_tree(self) -> list[ReadableNode]:
-        """The kept tree with the highest posterior probability."""
+        """The kept tree with the highest posterior probability.
+
+        Returns
+        -------
+        list of ReadableNode
+            Its nodes, parents first, each with its conditions, class counts and probabilities.
+        """
         check_is_fitted(self)
         kept = self.posterior_
         return read_tree(kept.trees, self.best_tree_index_, kept.counts, kept.alpha, self.binning_)
 
     def rules(self) -> str:
-        """`best_tree` as if-then rules. Predictions average all trees, so they differ from it."""
+        """`best_tree` as if-then rules. Predictions average all trees, so they differ from it.
+
+        Returns
+        -------
+        str
+            One rule for each leaf, the commonest first.
+        """
         return format_rules(self.best_tree(), self.classes_)
 
     def _summarise(
         self, runs: list[Run], binned: np.ndarray, labels: np.ndarray, seed: int
     ) -> None:
         chains = [run.draws for run in runs]
-        posterior = gather(chains, self.plan_.alpha, seed)
+        posterior = join_draws(chains, self.plan_.alpha, seed)
         self.chain_origins_ = np.array([run.origin for run in runs])
         self.traces_ = summaries.trace_table(runs)
         self.acceptance_ = summaries.acceptance_table(runs)

@@ -43,8 +43,8 @@ def importance_table(
     )
 
 
-def _shares(amounts: np.ndarray) -> np.ndarray:
-    positive = np.maximum(amounts, 0.0)
+def _shares(totals: np.ndarray) -> np.ndarray:
+    positive = np.maximum(totals, 0.0)
     return positive / (positive.sum() or 1)
 
 

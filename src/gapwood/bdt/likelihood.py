@@ -11,7 +11,7 @@ NOWHERE = -1
 
 @inlined
 def evaluate(
-    problem: TreeData, nodes: Nodes, place: int, top: int, may_collapse: bool
+    data: TreeData, nodes: Nodes, place: int, top: int, may_collapse: bool
 ) -> tuple[float, int]:
     """Send the rows at `place` through the proposal `top`, cloning the nodes that it borrows.
 
@@ -19,21 +19,21 @@ def evaluate(
     one split between two leaves may be too small: it is scored as a single leaf and returned too.
     """
     if top == NONE:
-        return leaf_score(problem, nodes, place), NOWHERE
+        return leaf_score(data, nodes, place), NOWHERE
     nodes.above[top] = place
     nodes.queue[0] = top
     pending, score, collapsed = 1, 0.0, NOWHERE
     while pending:
         pending -= 1
         node = wide(nodes.queue[pending])
-        _count_sides(problem, nodes, node)
+        _count_sides(data, nodes, node)
         left, right = 2 * node, 2 * node + 1
-        if min(nodes.n_rows[left], nodes.n_rows[right]) < problem.min_leaf:
+        if min(nodes.n_rows[left], nodes.n_rows[right]) < data.min_leaf:
             ends_here = nodes.child[left] == NONE and nodes.child[right] == NONE
             if not (may_collapse and ends_here and collapsed == NOWHERE):
                 return -np.inf, NOWHERE
             collapsed = node
-            score += leaf_score(problem, nodes, nodes.above[node])
+            score += leaf_score(data, nodes, nodes.above[node])
             continue
         # The smaller side is visited first, as it is the likelier one to run out of rows.
         larger = left + (nodes.n_rows[right] > nodes.n_rows[left])
@@ -41,7 +41,7 @@ def evaluate(
             side = larger ^ turn
             child = nodes.child[side]
             if child == NONE:
-                nodes.score[side] = leaf_score(problem, nodes, side)
+                nodes.score[side] = leaf_score(data, nodes, side)
                 score += nodes.score[side]
                 continue
             if nodes.above[child] != side:
@@ -52,8 +52,8 @@ def evaluate(
 
 
 @inlined
-def leaf_score(problem: TreeData, nodes: Nodes, place: int) -> float:
-    tables = problem.evidence
+def leaf_score(data: TreeData, nodes: Nodes, place: int) -> float:
+    tables = data.evidence
     score = -tables.by_total[nodes.n_rows[place]]
     for label in range(len(tables.starts)):
         score += tables.by_class[tables.starts[label] + nodes.counts[place, label]]
@@ -61,10 +61,10 @@ def leaf_score(problem: TreeData, nodes: Nodes, place: int) -> float:
 
 
 @inlined
-def _count_sides(problem: TreeData, nodes: Nodes, node: int) -> None:
+def _count_sides(data: TreeData, nodes: Nodes, node: int) -> None:
     place = wide(nodes.above[node])
-    parent, blocks = place >> 1, problem.row_index.class_blocks
-    gate, split = rows_sent_left(problem, nodes, parent), rows_sent_left(problem, nodes, node)
+    parent, blocks = place >> 1, data.row_index.class_blocks
+    gate, split = rows_sent_left(data, nodes, parent), rows_sent_left(data, nodes, node)
     rows, parent_rows = nodes.rows[node], nodes.rows[parent]
     n_left = 0
     for label in range(len(blocks) - 1):

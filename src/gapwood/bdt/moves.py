@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.bdt.likelihood import NOWHERE, evaluate, leaf_score
-from gapwood.bdt.rule_proposals import draw_rule, nudge_rule
 from gapwood.bdt.state import (
     ANCHOR,
     LONGEST_PATH,
@@ -25,7 +24,15 @@ from gapwood.bdt.state import (
     take_spare,
 )
 from gapwood.compiled import inlined, wide
-from gapwood.trees.rule_draws import random_below
+from gapwood.trees.flat import has_bin
+from gapwood.trees.rule_draws import (
+    draw_levels,
+    draw_threshold,
+    flip_bin,
+    nudge_threshold,
+    random_below,
+    random_level,
+)
 
 MOVES = ("birth", "death", "change_split", "change_rule", "graft", "prune", "rotate")
 BIRTH, DEATH, CHANGE_SPLIT, CHANGE_RULE, GRAFT, PRUNE, ROTATE = range(len(MOVES))
@@ -55,22 +62,22 @@ def choose_move(kernel: Kernel, rng: np.random.Generator) -> int:
 
 @inlined
 def attempt(
-    problem: TreeData,
+    data: TreeData,
     kernel: Kernel,
     nodes: Nodes,
     root: int,
     move: int,
-    coldness: float,
+    beta: float,
     rng: np.random.Generator,
 ) -> bool:
-    """Propose `move` on the tree at `root`, whose likelihood has the power `coldness`."""
+    """Propose `move` on the tree at `root`, with the likelihood to the power `beta`."""
     n_spare = nodes.n_spare[0]
     is_change = move in (CHANGE_SPLIT, CHANGE_RULE)
     length = 2 + random_below(rng, LONGEST_PATH - 1) if move in (GRAFT, PRUNE) else 1
     if is_change:
-        place, top, log_ratio = _change(problem, kernel, nodes, root, move, rng)
+        place, top, log_ratio = _change(data, kernel, nodes, root, move, rng)
     elif move in (BIRTH, GRAFT):
-        place, top, log_ratio = _grow(problem, kernel, nodes, root, length, rng)
+        place, top, log_ratio = _grow(data, kernel, nodes, root, length, rng)
     elif move in (DEATH, PRUNE):
         place, top, log_ratio = _shrink(kernel, nodes, root, length, rng)
     else:
@@ -84,14 +91,14 @@ def attempt(
         nodes.n_spare[0] = n_spare  # the threshold moved without passing a value
         return -rng.standard_exponential() < log_ratio
     if log_ratio > IMPOSSIBLE:
-        score, collapsed = evaluate(problem, nodes, place, top, kernel.collapse and is_change)
+        score, collapsed = evaluate(data, nodes, place, top, kernel.collapse and is_change)
         if collapsed != NOWHERE:
             log_ratio = _log_shrink_ratio(kernel, nodes, root, 1)
         if score > IMPOSSIBLE:
-            log_ratio += coldness * (score - nodes.score[place])
+            log_ratio += beta * (score - nodes.score[place])
             if -rng.standard_exponential() < log_ratio:
                 if collapsed != NOWHERE:
-                    top = _drop(problem, nodes, top, collapsed)
+                    top = _drop(data, nodes, top, collapsed)
                 replace(nodes, place, top, score)
                 return True
     nodes.n_spare[0] = n_spare
@@ -100,7 +107,7 @@ def attempt(
 
 @inlined
 def _grow(
-    problem: TreeData,
+    data: TreeData,
     kernel: Kernel,
     nodes: Nodes,
     root: int,
@@ -111,17 +118,17 @@ def _grow(
     tree = nodes.child[root]
     size = nodes.size[tree]
     place = find_subtree(nodes, root, 0, random_below(rng, size + 1))
-    if size + length > problem.max_splits or nodes.n_rows[place] < (length + 1) * problem.min_leaf:
+    if size + length > data.max_splits or nodes.n_rows[place] < (length + 1) * data.min_leaf:
         return place, NONE, IMPOSSIBLE
     top = NONE
     for _ in range(length):
         below, top = top, take_spare(nodes)
-        draw_rule(problem, nodes, top, rng)
+        _draw_rule(data, nodes, top, rng)
         if below != NONE:
             attach(nodes, 2 * top + random_below(rng, 2), below)
 
     # The path joins the subtrees of its size, and any that it hangs in outgrows them.
-    n_removable = nodes.census[tree, length] + 1
+    n_removable = nodes.subtree_counts[tree, length] + 1
     ancestor = place >> 1
     while nodes.above[ancestor] != ANCHOR and nodes.size[ancestor] <= length:
         n_removable -= nodes.size[ancestor] == length
@@ -134,11 +141,11 @@ def _shrink(
     kernel: Kernel, nodes: Nodes, root: int, length: int, rng: np.random.Generator
 ) -> Proposal:
     """Replace a path of `length` splits by a leaf. One split is the paper's death."""
-    n_removable = nodes.census[nodes.child[root], length]
+    n_removable = nodes.subtree_counts[nodes.child[root], length]
     if n_removable == 0:
         return root, NONE, IMPOSSIBLE
     place = find_subtree(nodes, root, length, random_below(rng, n_removable))
-    if nodes.census[nodes.child[place], 1] > 1:  # it forks, so no graft could put it back
+    if nodes.subtree_counts[nodes.child[place], 1] > 1:  # it forks, so no graft could put it back
         return place, NONE, IMPOSSIBLE
     return place, NONE, _log_shrink_ratio(kernel, nodes, root, length)
 
@@ -157,12 +164,14 @@ def _log_growth_ratio(kernel: Kernel, size: int, length: int, n_removable: int) 
 @inlined
 def _log_shrink_ratio(kernel: Kernel, nodes: Nodes, root: int, length: int) -> float:
     tree = nodes.child[root]
-    return -_log_growth_ratio(kernel, nodes.size[tree] - length, length, nodes.census[tree, length])
+    return -_log_growth_ratio(
+        kernel, nodes.size[tree] - length, length, nodes.subtree_counts[tree, length]
+    )
 
 
 @inlined
 def _change(
-    problem: TreeData, kernel: Kernel, nodes: Nodes, root: int, move: int, rng: np.random.Generator
+    data: TreeData, kernel: Kernel, nodes: Nodes, root: int, move: int, rng: np.random.Generator
 ) -> Proposal:
     size = nodes.size[nodes.child[root]]
     if size == 0:
@@ -170,8 +179,8 @@ def _change(
     place = find_split(nodes, root, random_below(rng, size))
     top = clone(nodes, nodes.child[place])
     if move == CHANGE_RULE:
-        return place, top, nudge_rule(problem, nodes, top, kernel.step, rng)
-    draw_rule(problem, nodes, top, rng)
+        return place, top, _nudge_rule(data, nodes, top, kernel.step, rng)
+    _draw_rule(data, nodes, top, rng)
     return place, top, 0.0
 
 
@@ -190,7 +199,7 @@ def _rotate(nodes: Nodes, root: int, rng: np.random.Generator) -> Proposal:
 
 
 @inlined
-def _drop(problem: TreeData, nodes: Nodes, top: int, collapsed: int) -> int:
+def _drop(data: TreeData, nodes: Nodes, top: int, collapsed: int) -> int:
     """Turn the proposal's `collapsed` split into a leaf, and return what is left of `top`."""
     nodes.spare[nodes.n_spare[0]] = collapsed
     nodes.n_spare[0] += 1
@@ -198,5 +207,45 @@ def _drop(problem: TreeData, nodes: Nodes, top: int, collapsed: int) -> int:
         return NONE
     place = nodes.above[collapsed]
     nodes.child[place] = NONE
-    nodes.score[place] = leaf_score(problem, nodes, place)
+    nodes.score[place] = leaf_score(data, nodes, place)
     return top
+
+
+@inlined
+def _draw_rule(data: TreeData, nodes: Nodes, node: int, rng: np.random.Generator) -> None:
+    """Give the node a rule from the prior, which therefore cancels in every ratio."""
+    features, rules = data.candidates
+    nodes.feature[node] = random_below(rng, len(features))
+    feature = features[nodes.feature[node]]
+    if not feature.unordered:
+        nodes.rule[node] = draw_threshold(rules, feature, rng)
+        return
+    nodes.rule[node] = -1
+    draw_levels(rules, feature, nodes.levels[node], rng)
+    for word in range(nodes.left_rows.shape[1]):
+        nodes.left_rows[node, word] = 0
+    for level in range(feature.first, feature.stop):
+        if has_bin(nodes.levels[node], rules[level].low):
+            _flip_rows(nodes.left_rows[node], data.row_index.left_rows[level])
+
+
+@inlined
+def _nudge_rule(
+    data: TreeData, nodes: Nodes, node: int, step: float, rng: np.random.Generator
+) -> float:
+    """Move one level, the side that gaps take, or the threshold. Returns the log ratio."""
+    features, rules = data.candidates
+    feature = features[nodes.feature[node]]
+    if not feature.unordered:
+        nodes.rule[node], log_ratio = nudge_threshold(rules, feature, nodes.rule[node], step, rng)
+        return log_ratio
+    level = random_level(feature, rng)
+    flip_bin(nodes.levels[node], rules[level].low)
+    _flip_rows(nodes.left_rows[node], data.row_index.left_rows[level])
+    return 0.0
+
+
+@inlined
+def _flip_rows(target: np.ndarray, rows: np.ndarray) -> None:
+    for word in range(len(rows)):
+        target[word] ^= rows[word]

@@ -40,7 +40,7 @@ class Nodes(NamedTuple):
     left_rows: np.ndarray  # (nodes, words)
     rows: np.ndarray  # (nodes, words): the rows that reach the node
     size: np.ndarray  # (nodes,): splits in its subtree
-    census: np.ndarray  # (nodes, LONGEST_PATH + 1): its subtrees with 0, 1, ... splits
+    subtree_counts: np.ndarray  # (nodes, LONGEST_PATH + 1): its subtrees with 0, 1, ... splits
     child: np.ndarray  # (places,)
     counts: np.ndarray  # (places, classes)
     n_rows: np.ndarray  # (places,)
@@ -51,21 +51,21 @@ class Nodes(NamedTuple):
     roots: np.ndarray  # (temperatures,): the place of each tree, coldest first
 
 
-def plant(problem: TreeData, alpha: np.ndarray, n_trees: int) -> Nodes:
+def initial_nodes(data: TreeData, alpha: np.ndarray, n_trees: int) -> Nodes:
     """Room for `n_trees` trees and one proposal, with each tree a single leaf."""
-    capacity = 1 + n_trees + (n_trees + 1) * problem.max_splits + LONGEST_PATH
-    index, has_sets = problem.row_index, problem.candidates.features["unordered"].any()
+    capacity = 1 + n_trees + (n_trees + 1) * data.max_splits + LONGEST_PATH
+    index, has_sets = data.row_index, data.candidates.features["unordered"].any()
     anchors = np.arange(1, n_trees + 1)
     # Indices are unsigned so that numba leaves out its checks for negative ones.
     nodes = Nodes(
         above=np.full(capacity, ANCHOR, np.uint32),
         feature=np.zeros(capacity, np.uint32),
         rule=np.full(capacity, -1),
-        levels=np.zeros((capacity, level_words(problem.candidates)), np.uint64),
+        levels=np.zeros((capacity, level_words(data.candidates)), np.uint64),
         left_rows=empty_sets(capacity if has_sets else n_trees + 1, len(index.all_rows)),
         rows=empty_sets(capacity, len(index.all_rows)),
         size=np.zeros(capacity, np.uint32),
-        census=np.zeros((capacity, LONGEST_PATH + 1), np.int64),
+        subtree_counts=np.zeros((capacity, LONGEST_PATH + 1), np.int64),
         child=np.zeros(2 * capacity, np.uint32),
         counts=np.zeros((2 * capacity, len(alpha)), np.uint32),
         n_rows=np.zeros(2 * capacity, np.uint32),
@@ -75,7 +75,7 @@ def plant(problem: TreeData, alpha: np.ndarray, n_trees: int) -> Nodes:
         queue=np.zeros(2 * capacity, np.uint32),
         roots=2 * anchors.astype(np.uint32),
     )
-    nodes.census[NONE, 0] = 1
+    nodes.subtree_counts[NONE, 0] = 1
     nodes.rows[anchors] = nodes.left_rows[anchors] = index.all_rows
     nodes.counts[nodes.roots] = index.class_counts
     nodes.n_rows[nodes.roots] = index.class_counts.sum()
@@ -84,9 +84,9 @@ def plant(problem: TreeData, alpha: np.ndarray, n_trees: int) -> Nodes:
 
 
 @numba.njit(inline="always")  # a separate function could not return a view
-def rows_sent_left(problem: TreeData, nodes: Nodes, node: int) -> np.ndarray:
+def rows_sent_left(data: TreeData, nodes: Nodes, node: int) -> np.ndarray:
     rule = nodes.rule[node]
-    return nodes.left_rows[node] if rule < 0 else problem.row_index.left_rows[rule]
+    return nodes.left_rows[node] if rule < 0 else data.row_index.left_rows[rule]
 
 
 @inlined
@@ -124,7 +124,7 @@ def find_subtree(nodes: Nodes, place: int, n_splits: int, rank: int) -> int:
     """The place of the `rank`-th subtree with exactly `n_splits` splits; 0 finds leaves."""
     while nodes.size[nodes.child[place]] != n_splits:
         place = 2 * nodes.child[place]
-        on_left = nodes.census[nodes.child[place], n_splits]
+        on_left = nodes.subtree_counts[nodes.child[place], n_splits]
         goes_right = rank >= on_left
         rank -= goes_right * on_left
         place += goes_right
@@ -177,6 +177,6 @@ def _summarise(nodes: Nodes, node: int) -> None:
     left, right = nodes.child[2 * node], nodes.child[2 * node + 1]
     size = nodes.size[node] = 1 + nodes.size[left] + nodes.size[right]
     for n_splits in range(LONGEST_PATH + 1):
-        below = nodes.census[left, n_splits] + nodes.census[right, n_splits]
-        nodes.census[node, n_splits] = below + (size == n_splits)
+        below = nodes.subtree_counts[left, n_splits] + nodes.subtree_counts[right, n_splits]
+        nodes.subtree_counts[node, n_splits] = below + (size == n_splits)
     nodes.score[nodes.above[node]] = nodes.score[2 * node] + nodes.score[2 * node + 1]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gapwood.bdt.chain import EXCHANGE, PROPOSED
 from gapwood.bdt.moves import MOVES
-from gapwood.bdt.population import Run
+from gapwood.bdt.sampler import Run
 from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.monitoring import monitor, monitored_rows
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.bdt.sampler import Chain, Draws, TreePlan, gather, tree_data
+from gapwood.bdt.plan import TreePlan
+from gapwood.bdt.sampler import Chain, Draws, join_draws, tree_data
 from gapwood.bdt.state import TreeData
+from gapwood.core.target import Target
 from gapwood.parallel import Progress, map_threads
 from gapwood.stats.folds import stratified_folds
 from gapwood.trees.candidates import Candidates
@@ -31,13 +33,8 @@ class GammaSearch:
     stage: int  # proposals to settle at each gamma, and as many again to draw
 
     @classmethod
-    def design(
-        cls,
-        plan: TreePlan,
-        labels: np.ndarray,
-        groups: np.ndarray | None,
-        seed: np.random.SeedSequence,
-    ) -> "GammaSearch":
+    def design(cls, plan: TreePlan, target: Target, seed: np.random.SeedSequence) -> "GammaSearch":
+        labels, groups = target.y, target.groups
         enough = len(labels) >= _FEWEST_ROWS and (groups is None or groups.max() > 0)
         if not enough:
             return cls(np.zeros(len(labels), int), [], 0, 0)
@@ -70,10 +67,10 @@ class GammaSearch:
         for fold in self.held_out:
             test = self.folds == fold
             train = ~test & (self.folds != _UNUSED)
-            problem = tree_data(candidates, binned.compress(train, axis=1), labels[train], plan)
+            data = tree_data(candidates, binned.compress(train, axis=1), labels[train], plan)
 
-            def walk(stream: np.random.SeedSequence, problem: TreeData = problem) -> list[Draws]:
-                chain = Chain(problem, plan, stream, progress)
+            def walk(stream: np.random.SeedSequence, data: TreeData = data) -> list[Draws]:
+                chain = Chain(data, plan, stream, progress)
                 kept = []
                 for gamma in GAMMAS:
                     chain.burn(gamma, self.stage)
@@ -83,7 +80,7 @@ class GammaSearch:
             chains = map_threads(walk, seed.spawn(self.n_chains), n_jobs)
             rows, truth = binned.compress(test, axis=1), labels[test]
             for position, draws in enumerate(zip(*chains, strict=True)):
-                each = [gather([chain], plan.alpha, 0).mean(rows, n_jobs) for chain in draws]
+                each = [join_draws([chain], plan.alpha, 0).mean(rows, n_jobs) for chain in draws]
                 likelihood = np.array(each)[:, np.arange(len(truth)), truth]
                 loss[position] += _loss_with_more_chains(likelihood, plan.n_chains)
         return _smoothed_minimum(loss)

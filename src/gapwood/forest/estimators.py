@@ -1,23 +1,20 @@
 """The scikit-learn estimators."""
 
-from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
-from gapwood.core.target import encode_groups, standardise
 from gapwood.forest import summaries
-from gapwood.forest.completion import Completing, target_scores
-from gapwood.forest.fitting import Forest, fit_forest
-from gapwood.forest.leaves import NormalLeaves
-from gapwood.forest.planning import MAX_CUTS, make_plan
-from gapwood.forest.planting import Training
+from gapwood.forest.fitting import Forest, ForestGrower
+from gapwood.forest.imputation import ForestPosterior
+from gapwood.forest.likelihoods import LIKELIHOODS
+from gapwood.forest.plan import MAX_CUTS, make_plan
+from gapwood.forest.validation import tune
 from gapwood.parallel import progress_bar, row_blocks, seed_sequence
 from gapwood.table.binning import Binning
-from gapwood.trees.greedy import column_kinds, growth_data
+from gapwood.trees.greedy import bin_layout, growth_data
 
 Auto = Literal["auto"]
 
@@ -35,47 +32,7 @@ _PUBLISHED: dict[str, Any] = {
 
 
 class _Forest(PosteriorModel):
-    """
-    Parameters
-    ----------
-    n_trees : int or "auto"
-        Trees for each imputation; a table without gaps counts as one. "auto" makes 500 in all.
-    n_imputations, n_sweeps, imputation_method
-        MICE's chains, the passes of each, and its conditional method. "fast" is "norm" for
-        numbers and "discriminant" for categories.
-    missing : {"auto", "indicators", "impute", "mia"}
-        Trees see the imputed values and where the gaps were ("indicators"), the imputed values
-        alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last.
-    variable_weights : {"adaptive", "published", "uniform"}
-        A split's candidates are drawn by weights that come from split gains, or from the paper's
-        linear statistics. The latter also enter the criterion, as in its equation (17).
-    max_features : int, "sqrt", "third" or "auto"
-        Columns drawn, with replacement, for each split. "auto" mixes three kinds of tree.
-    min_leaf : int or "auto"
-        The fewest rows in a leaf. "auto" is 1, or more to keep a tree within 3,000 leaves.
-    leaf_prior : {"parent", "table"}
-        Where a leaf's prior is centred.
-    prior_strength : float or "auto"
-        How many rows that prior is worth.
-    n_folds : int or "auto"
-        Inner folds, which settle each "auto" and calibrate a regressor's intervals. 0 skips them.
-    random_state : int, NumPy generator or None
-    n_jobs : int or None
-        Threads; None uses every core. It never changes a result.
-    progress : bool or None
-        Whether a long fit shows a bar. None shows it in a terminal only.
-
-    Attributes
-    ----------
-    variable_weights_ : Series of the weights by which columns were drawn.
-    feature_importances_ : each column's share of the gain of all splits.
-    mix_ : DataFrame of each kind of tree's share, and its held-out squared error when alone.
-    plan_, prior_strength_ : the settings that were used.
-    imputation_traces_ : for each imputed column, the (imputations, sweeps, 2) mean and sd of its
-        fills in the training rows, as normal scores.
-    """
-
-    posterior_: Completing
+    posterior_: ForestPosterior
 
     def __init__(
         self,
@@ -110,10 +67,60 @@ class _Forest(PosteriorModel):
         self.n_jobs = n_jobs
         self.progress = progress
 
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+        """Weights the columns, imputes the gaps and grows the trees.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The target.
+        groups : array-like of shape (rows,), default=None
+            Rows with the same value stay together in the inner folds.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
+        frame = self._learn_schema(X)
+        target = self._learn_target(y, len(frame), groups)
+        self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: MAX_CUTS)
+        has_gaps = any(bins.has_gaps and bins.n_bins for bins in self.binning_.columns)
+        n, p = frame.shape
+        self.plan_ = make_plan(self.get_params(), n, p, target.family.n_outputs, has_gaps)
+        likelihood = LIKELIHOODS[target.family.name](target)
+        order = _content_order(binned, self.binning_)
+        n_bins, unordered = bin_layout(self.binning_.columns)
+        data = growth_data(binned[order], n_bins[order], unordered[order], likelihood.response)
+        rng = np.random.default_rng(seed_sequence(self.random_state))
+        with progress_bar(0, "Growing trees", self.progress) as progress:
+            grower = ForestGrower(data, likelihood, self.plan_, self.n_jobs, progress)
+            progress.extend(grower.n_tables * self.plan_.n_trees)
+            chosen = tune(grower, target.groups, rng)
+            forest = grower.forest(chosen, lambda: self.schema_.encode(frame).T[order], rng)
+        errors = chosen.losses * (likelihood.unit * likelihood.unit)
+        self.mix_ = pd.DataFrame(self.plan_.kinds).assign(share=chosen.shares, error=errors)
+        self.prior_strength_, self.completion_of_tree_ = chosen.strength, forest.completion_of_tree
+        self._describe_columns(forest, order)
+        self.posterior_ = ForestPosterior(forest.leaves, order, forest.imputed.completion)
+        return self
+
     def predict_variance_split(self, X: Any) -> pd.DataFrame:
-        """The variance of each row's draws: within imputations, between them, and their sum.
+        """The variance of each row's draws, within imputations and between them.
 
         For a classifier it is the variance of the likeliest class's probability.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        DataFrame
+            The columns within, between and total.
         """
         binned, groups = self._bin(X), self.completion_of_tree_.ravel()
         within, between = self.posterior_.summarise(
@@ -125,54 +132,52 @@ class _Forest(PosteriorModel):
         )
 
     def traces(self, X: Any) -> pd.DataFrame:
-        """Each tree's draw, averaged over the rows of X, by imputation: the paper's Figure 1."""
+        """Each tree's draw, averaged over the rows of X: the paper's Figure 1.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        DataFrame
+            For each imputation and tree, the mean prediction, or each class's mean probability.
+        """
         binned = self._bin(X)
         blocks = row_blocks(binned.shape[1])
         total = sum(self.posterior_.draws(binned[:, b], self.n_jobs).sum(axis=1) for b in blocks)
         means = np.reshape(total, (*self.completion_of_tree_.shape, -1)) / binned.shape[1]
-        return summaries.trace_table(means, getattr(self, "classes_", None))
+        return summaries.trace_table(
+            means, LIKELIHOODS[self.family_.name].trace_names(self.family_)
+        )
 
     def convergence(self, X: Any) -> pd.DataFrame:
-        """R-hat and ESS of `traces`, with imputations as chains, and of the MICE chains.
+        """R-hat and effective sample size of `traces` and of the MICE chains.
 
-        Trees are independent given a table, so their R-hat shows only how imputations differ.
+        Imputations count as chains. Trees are independent given a table, so their R-hat shows only
+        how imputations differ.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        DataFrame
+            The columns sampler, quantity, rhat and ess.
         """
-        check_is_fitted(self)
         return summaries.convergence_table(self.traces(X), self.imputation_traces_)
 
-    def _grow(self, frame: pd.DataFrame, y: np.ndarray, n_classes: int, groups: Any) -> Completing:
-        if groups is not None:
-            groups = encode_groups(groups, len(frame))
-        self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: MAX_CUTS)
-        has_gaps = any(bins.has_gaps and bins.n_bins for bins in self.binning_.columns)
-        self.plan_ = make_plan(self.get_params(), len(frame), len(binned), n_classes, has_gaps)
-        order = _content_order(binned, self.binning_)
-        n_bins, unordered = column_kinds(self.binning_.columns)
-        problem = growth_data(binned[order], n_bins[order], unordered[order], y, n_classes)
-        training = Training(problem, y, n_classes, target_scores(y, n_classes))
-        with progress_bar(0, "Growing trees", self.progress) as progress:
-            forest = fit_forest(
-                training,
-                self.plan_,
-                groups,
-                lambda: self.schema_.encode(frame).T[order],
-                np.random.default_rng(seed_sequence(self.random_state)),
-                self.n_jobs,
-                progress,
-            )
-        self._summarise(forest, order)
-        return Completing(forest.leaves, order, forest.ground.completion)
-
-    def _summarise(self, forest: Forest, order: np.ndarray) -> None:
-        names, choice, ground = self.schema_.names, forest.choice, forest.ground
+    def _describe_columns(self, forest: Forest, order: np.ndarray) -> None:
+        names, imputed = self.schema_.names, forest.imputed
         weights, gains = np.zeros((2, len(names)))
-        weights[order], gains[order] = choice.weights, forest.gains
+        weights[order], gains[order] = forest.weights, forest.gains
         self.variable_weights_ = pd.Series(weights, pd.Index(names, tupleize_cols=False))
         self.feature_importances_ = gains / (gains.sum() or 1)
-        self.mix_ = pd.DataFrame(self.plan_.kinds).assign(share=choice.shares, error=choice.losses)
-        self.prior_strength_, self.completion_of_tree_ = choice.strength, forest.completion_of_tree
-        traces = {} if ground.chains is None else ground.chains.traces_
-        by_place = {order[ground.modelled[i]]: trace for i, trace in traces.items()}
+        traces = {} if imputed.chains is None else imputed.chains.traces_
+        by_place = {order[imputed.modelled[i]]: trace for i, trace in traces.items()}
         self.imputation_traces_ = {names[j]: by_place[j] for j in sorted(by_place)}
 
 
@@ -185,37 +190,182 @@ def _content_order(binned: np.ndarray, binning: Binning) -> np.ndarray:
 
 
 class BayesianForestRegressor(PosteriorRegressor, _Forest):
-    __doc__ = f"Bayesian-bootstrap trees for amounts, over several imputations.\n{_Forest.__doc__}"
+    """Bayesian-bootstrap regression trees, over several imputations.
+
+    Parameters
+    ----------
+    n_trees : int or "auto", default="auto"
+        Trees for each imputation; a table without gaps counts as one. "auto" makes 500 in all.
+    n_imputations : int, default=5
+        MICE's chains.
+    n_sweeps : int, default=5
+        The passes of each chain over the columns.
+    imputation_method : str, default="fast"
+        A `method` of `MICE`. "fast" is "norm" for numbers and "discriminant" for categories.
+    missing : {"auto", "indicators", "impute", "mia"}, default="auto"
+        Trees see the imputed values and where the gaps were ("indicators"), the imputed values
+        alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last.
+    variable_weights : {"adaptive", "published", "uniform"}, default="adaptive"
+        A split's candidates are drawn by weights that come from split gains, or from the paper's
+        linear statistics. The latter also enter the criterion, as in its equation (17).
+    max_features : int, "sqrt", "third" or "auto", default="auto"
+        Columns drawn, with replacement, for each split. "auto" mixes three types of tree.
+    min_leaf : int or "auto", default="auto"
+        The fewest rows in a leaf. "auto" is 1, or more to keep a tree within 3,000 leaves.
+    leaf_prior : {"parent", "table"}, default="parent"
+        Where a leaf's prior is centred.
+    prior_strength : float or "auto", default="auto"
+        How many rows that prior is worth.
+    n_folds : int or "auto", default="auto"
+        Inner folds, which settle each "auto" and calibrate the intervals. 0 skips them.
+    random_state : int or numpy.random.Generator, default=None
+        Fixes the result.
+    n_jobs : int, default=None
+        Threads; None uses every core. It never changes a result.
+    progress : bool, default=None
+        Whether a long fit shows a bar. None shows it in a terminal only.
+
+    Attributes
+    ----------
+    variable_weights_ : Series
+        The weights by which columns were drawn.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the gain of all splits.
+    mix_ : DataFrame
+        Each type of tree's share, and its held-out squared error when alone.
+    prior_strength_ : float
+        The strength of the leaf prior that was used.
+    plan_ : ForestPlan
+        The other settings that were used.
+    imputation_traces_ : dict
+        For each imputed column, the (imputations, sweeps, 2) mean and standard deviation of its
+        imputed values in the training rows, as normal scores.
+
+    References
+    ----------
+    .. [1] Bayesian Random Forest with Multiple Imputation by Chain Equations for High-Dimensional
+       Missing Data: A Simulation Study.
+    .. [2] Rubin, D. B. (1981). The Bayesian bootstrap. Annals of Statistics, 9(1), 130-134.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import BayesianForestRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 200)
+    >>> y = 2 * x + rng.normal(scale=0.3, size=200)
+    >>> x[:20] = np.nan
+    >>> model = BayesianForestRegressor(n_folds=2, min_leaf=10, random_state=0).fit(x[:, None], y)
+    >>> model.predict([[-1], [1]]).round()
+    array([-2.,  2.])
+    >>> lower, upper = model.predict_interval([[1]], level=0.9)
+    >>> print(lower[0] < 2 < upper[0])
+    True
+    """
 
     @classmethod
     def as_published(cls, **settings: Any) -> Self:
-        """The paper's Algorithm 1. Its intervals rest on in-sample variances."""
+        """The paper's Algorithm 1. Its intervals rest on in-sample variances.
+
+        Parameters
+        ----------
+        **settings
+            Any of the class's parameters, which override the paper's.
+
+        Returns
+        -------
+        estimator
+            Unfitted.
+        """
         own: dict[str, Any] = {"min_leaf": 5, "prior_strength": 0.01}
         return cls(**_PUBLISHED | own | settings)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows with the same value in `groups` stay together in the inner folds."""
-        frame = self._learn_schema(X)
-        target, centre, spread = standardise(self._learn_target(y, len(frame)).y)
-        posterior = self._grow(frame, target, 0, groups)
-        self.mix_["error"] *= spread * spread
-        assert isinstance(posterior.leaves, NormalLeaves)
-        leaves = replace(posterior.leaves, centre=centre, spread=spread)
-        self.posterior_ = replace(posterior, leaves=leaves)
-        return self
-
 
 class BayesianForestClassifier(PosteriorClassifier, _Forest):
-    __doc__ = f"Bayesian-bootstrap trees for classes, over several imputations.\n{_Forest.__doc__}"
+    """Bayesian-bootstrap classification trees, over several imputations.
+
+    Parameters
+    ----------
+    n_trees : int or "auto", default="auto"
+        Trees for each imputation; a table without gaps counts as one. "auto" makes 500 in all.
+    n_imputations : int, default=5
+        MICE's chains.
+    n_sweeps : int, default=5
+        The passes of each chain over the columns.
+    imputation_method : str, default="fast"
+        A `method` of `MICE`. "fast" is "norm" for numbers and "discriminant" for categories.
+    missing : {"auto", "indicators", "impute", "mia"}, default="auto"
+        Trees see the imputed values and where the gaps were ("indicators"), the imputed values
+        alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last.
+    variable_weights : {"adaptive", "published", "uniform"}, default="adaptive"
+        A split's candidates are drawn by weights that come from split gains, or from the paper's
+        linear statistics. The latter also enter the criterion, as in its equation (17).
+    max_features : int, "sqrt", "third" or "auto", default="auto"
+        Columns drawn, with replacement, for each split. "auto" mixes three types of tree.
+    min_leaf : int or "auto", default="auto"
+        The fewest rows in a leaf. "auto" is 1, or more to keep a tree within 3,000 leaves.
+    leaf_prior : {"parent", "table"}, default="parent"
+        Where a leaf's prior is centred.
+    prior_strength : float or "auto", default="auto"
+        How many rows that prior is worth.
+    n_folds : int or "auto", default="auto"
+        Inner folds, which settle each "auto". 0 skips them.
+    random_state : int or numpy.random.Generator, default=None
+        Fixes the result.
+    n_jobs : int, default=None
+        Threads; None uses every core. It never changes a result.
+    progress : bool, default=None
+        Whether a long fit shows a bar. None shows it in a terminal only.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The sorted labels.
+    variable_weights_ : Series
+        The weights by which columns were drawn.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the gain of all splits.
+    mix_ : DataFrame
+        Each type of tree's share, and its held-out squared error when alone.
+    prior_strength_ : float
+        The strength of the leaf prior that was used.
+    plan_ : ForestPlan
+        The other settings that were used.
+    imputation_traces_ : dict
+        For each imputed column, the (imputations, sweeps, 2) mean and standard deviation of its
+        imputed values in the training rows, as normal scores.
+
+    References
+    ----------
+    .. [1] Bayesian Random Forest with Multiple Imputation by Chain Equations for High-Dimensional
+       Missing Data: A Simulation Study.
+    .. [2] Rubin, D. B. (1981). The Bayesian bootstrap. Annals of Statistics, 9(1), 130-134.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gapwood import BayesianForestClassifier
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 200)
+    >>> y = np.where(x > 0, "high", "low")
+    >>> x[:20] = np.nan
+    >>> model = BayesianForestClassifier(n_folds=2, random_state=0).fit(x[:, None], y)
+    >>> model.predict([[-1], [1]]).tolist()
+    ['low', 'high']
+    """
 
     @classmethod
     def as_published(cls, **settings: Any) -> Self:
-        """The paper's Algorithm 2."""
-        return cls(**_PUBLISHED | settings)
+        """The paper's Algorithm 2.
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows with the same value in `groups` stay together in the inner folds."""
-        frame = self._learn_schema(X)
-        labels = self._learn_target(y, len(frame)).y
-        self.posterior_ = self._grow(frame, labels, len(self.classes_), groups)
-        return self
+        Parameters
+        ----------
+        **settings
+            Any of the class's parameters, which override the paper's.
+
+        Returns
+        -------
+        estimator
+            Unfitted.
+        """
+        return cls(**_PUBLISHED | settings)

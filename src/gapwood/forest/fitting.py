@@ -1,150 +1,177 @@
-"""Algorithms 1 and 2: weights, imputations, trees and leaves."""
+"""Algorithms 1 and 2: each type of tree, grown on imputed tables, and the forest that they make."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.core.posterior import Posterior
-from gapwood.forest.leaves import dirichlet_leaves, normal_leaves, stretched
-from gapwood.forest.planting import (
-    ForestPlan,
-    Ground,
-    Training,
-    plant,
-    prepare,
-    search_of,
-    tree_counts,
-)
-from gapwood.forest.validation import FOLD_TREES, Choice, inner_folds, validate
-from gapwood.forest.weights import (
-    ALL_ROUNDS,
-    LAST_ROUND,
-    adapt,
-    bin_values,
-    coarsened,
-    order_statistic_weights,
-    statistic_cdf,
-)
+from gapwood.forest.imputation import ImputedRows, ImputerSettings, impute, modelled_columns
+from gapwood.forest.leaves import Leaves
+from gapwood.forest.likelihoods import Likelihood
+from gapwood.forest.plan import ForestPlan, TreeType
+from gapwood.forest.weights import bin_values, effective_number, order_statistic_weights
 from gapwood.parallel import Progress
 from gapwood.table.binning import MISSING
 from gapwood.trees.flat import take_trees
-from gapwood.trees.greedy import Grown, join_grown
+from gapwood.trees.greedy import GrownTrees, Sampling, grow, join_grown, weighted_search
+from gapwood.trees.growth import NO_COLUMN, GrowthData, SplitSearch
 
 _COMPLETIONS = 20  # of each new row: with few, their noise would add to every prediction's error
 _LEAST_PENALTY = 1e-300
+_SHARPNESS, _LEAST_CHANCE, _FEW_DRAWS = 1.4, 0.01, 8
+_WIDE = 50
+
+
+class Hyperparameters(NamedTuple):
+    weights: np.ndarray  # of the columns
+    shares: np.ndarray  # of the types of tree
+    strength: float  # of the leaf prior
+    losses: np.ndarray  # held-out squared error of each type alone
 
 
 class Forest(NamedTuple):
-    leaves: Posterior
-    ground: Ground
-    choice: Choice  # with the weights that the trees used
+    leaves: Leaves
+    imputed: ImputedRows
+    weights: np.ndarray  # that the trees used
     gains: np.ndarray
     completion_of_tree: np.ndarray  # (imputations, trees)
 
 
-def fit_forest(
-    training: Training,
-    plan: ForestPlan,
-    groups: np.ndarray | None,
-    values: Callable[[], np.ndarray],
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    progress: Progress,
-) -> Forest:
-    """`values` gives the (columns, rows) table before binning."""
-    problem, rows = training.problem, np.arange(len(training.y))
-    n_tables = plan.imputing.n_imputations if (problem.binned == MISSING).any() else 1
-    progress.extend(n_tables * plan.n_trees)
-    choice = _choose(training, plan, groups, rng, n_jobs, progress)
-    published = plan.variable_weights == "published"
-    raw = values() if published else np.empty(0)
-    ranking = choice.weights
-    if published:
-        ranking = statistic_cdf(raw, problem, training.y, training.n_classes, rng)
-    used = tree_counts(plan, choice.shares, plan.n_trees)
-    repeats = -(-_COMPLETIONS // plan.imputing.n_imputations)
-    imputes = any(kind.gaps == "imputed" for kind in plan.kinds)
-    ground = prepare(training, rows, ranking, plan, repeats, imputes, rng)
+@dataclass(frozen=True, eq=False)
+class ForestGrower:
+    """Grows the trees of one fit, in its inner folds and on all rows."""
 
-    # Completion c comes from imputation c % n_imputations of the imputer of new rows.
-    turns = np.arange(plan.n_trees) * n_tables + np.arange(n_tables)[:, None]
-    draws = turns % (repeats * plan.imputing.n_imputations)
-    parts, all_weights = [], []
-    for imputation in range(n_tables):
-        weights, penalty, start = choice.weights, np.ones(len(choice.weights)), 0
-        if published:
-            weights, penalty = _published_weights(training, ground, imputation, raw, rng)
-        all_weights.append(weights)
-        for kind, count in used:
-            search = search_of(kind, weights, plan)._replace(penalty=penalty)
-            own, start = draws[imputation, start : start + count], start + count
-            parts.append(plant(ground, imputation, kind, search, own, plan, rng, n_jobs, progress))
+    data: GrowthData
+    likelihood: Likelihood
+    plan: ForestPlan
+    n_jobs: int | None
+    progress: Progress
 
-    # Shuffled, the kinds of tree are one stream of exchangeable draws within each imputation.
-    order = rng.permuted(np.arange(draws.size).reshape(draws.shape), axis=1)
-    grown = join_grown(parts)
-    del parts
-    grown = _taken(grown, order.ravel())
-    choice = choice._replace(weights=np.mean(all_weights, axis=0))
-    leaves = _leaves(grown, training, plan, choice, int(rng.integers(2**63)))
-    return Forest(leaves, ground, choice, grown.gains, draws.ravel()[order])
+    @property
+    def n_tables(self) -> int:
+        return self.plan.imputing.n_imputations if (self.data.binned == MISSING).any() else 1
+
+    def forest(
+        self, chosen: Hyperparameters, values: Callable[[], np.ndarray], rng: np.random.Generator
+    ) -> Forest:
+        """`values` gives the (columns, rows) table before binning."""
+        plan, n_tables, rows = self.plan, self.n_tables, np.arange(len(self.data.value))
+        raw = values() if plan.variable_weights == "published" else None
+        ranking = (
+            chosen.weights if raw is None else self.likelihood.statistic_cdf(raw, self.data, rng)
+        )
+        repeats = -(-_COMPLETIONS // plan.imputing.n_imputations)
+        imputed = self.impute(rows, ranking, plan.imputing, repeats, rng)
+
+        # Completion c comes from imputation c % n_imputations of the imputer of new rows.
+        turns = np.arange(plan.n_trees) * n_tables + np.arange(n_tables)[:, None]
+        draws = turns % (repeats * plan.imputing.n_imputations)
+        parts, all_weights = [], []
+        for imputation in range(n_tables):
+            weights, penalty, start = chosen.weights, np.ones(len(chosen.weights)), 0
+            if raw is not None:
+                weights, penalty = self._published_weights(imputed, imputation, raw, rng)
+            all_weights.append(weights)
+            for kind, count in self.tree_counts(chosen.shares, plan.n_trees):
+                search = self.search(kind, weights)._replace(penalty=penalty)
+                own, start = draws[imputation, start : start + count], start + count
+                parts.append(self.trees(imputed, imputation, kind, search, own, rng))
+
+        # Shuffled, the types of tree are one stream of exchangeable draws within each imputation.
+        order = rng.permuted(np.arange(draws.size).reshape(draws.shape), axis=1)
+        grown = join_grown(parts)
+        del parts
+        grown, seed = _taken(grown, order.ravel()), int(rng.integers(2**63))
+        leaves = self.likelihood.leaves(grown, chosen.strength, plan.from_parent, seed)
+        return Forest(
+            leaves, imputed, np.mean(all_weights, axis=0), grown.gains, draws.ravel()[order]
+        )
+
+    def impute(
+        self,
+        rows: np.ndarray,
+        weights: np.ndarray,
+        settings: ImputerSettings,
+        repeats: int,
+        rng: np.random.Generator,
+    ) -> ImputedRows:
+        columns = modelled_columns(self.data, rows, weights, every_gap=not self.plan.indicators)
+        y = self.likelihood.for_imputer if self.plan.imputes else None
+        return impute(self.data, rows, columns, y, settings, repeats, rng)
+
+    def tree_counts(self, shares: np.ndarray, n_trees: int) -> list[tuple[TreeType, int]]:
+        """The types that get any of the trees."""
+        counts = np.diff(np.rint(np.append(0, shares.cumsum()) * n_trees).astype(int))
+        return [(kind, int(n)) for kind, n in zip(self.plan.kinds, counts, strict=True) if n]
+
+    def search(self, kind: TreeType, weights: np.ndarray) -> SplitSearch:
+        plan = self.plan
+        if plan.variable_weights == "published":
+            return weighted_search(weights, plan.max_features or 1, plan.min_leaf)
+        # A narrow table has little to screen out, and sharp weights would starve lesser columns.
+        weights = weights ** min(len(weights) / _WIDE, 1)
+        if kind.search == "spread":
+            chances = np.sqrt(weights) / np.sqrt(weights).sum() + 1 / len(weights)
+            n_draws = np.sqrt(effective_number(chances))
+        else:
+            # A column that the short trees of the last round missed stays in reach.
+            chances = weights**_SHARPNESS + _LEAST_CHANCE * weights.max() / len(weights)
+            n_draws = min(4 * effective_number(chances), max(len(weights) / 3, _FEW_DRAWS))
+        search = weighted_search(chances, plan.max_features or round(n_draws + 0.4), plan.min_leaf)
+        return search._replace(random_cuts=kind.search == "smooth")
+
+    def trees(
+        self,
+        imputed: ImputedRows,
+        imputation: int,
+        kind: TreeType,
+        search: SplitSearch,
+        draws: np.ndarray,
+        rng: np.random.Generator,
+    ) -> GrownTrees:
+        """A tree for each of `draws`, which names the completion of new rows that it will read."""
+        data, p, modelled = self.data, len(self.data.binned), imputed.modelled
+        copies = p + np.arange(len(modelled))
+        gappy = (data.binned[modelled] == MISSING).any(axis=1)
+        if kind.gaps == "imputed" and imputed.imputations:
+            source = np.arange(p, dtype=np.int32)
+            data, source[modelled] = imputed.table(imputation), copies
+            companions = np.where(gappy & self.plan.indicators, modelled, NO_COLUMN)
+            search = search._replace(
+                column_pool=source[search.column_pool],
+                companion=np.append(search.companion, companions).astype(np.int32),
+                penalty=np.append(search.penalty, search.penalty[modelled]),
+            )
+        sampling = Sampling(imputed.rows, self.plan.tree_rows)
+        grown = grow(data, search, sampling, len(draws), rng, self.n_jobs, self.progress)
+
+        gains = grown.gains[:p].copy()
+        gains[modelled[: len(grown.gains) - p]] += grown.gains[p:]
+        # A column without gaps in training has no side for them, so every tree reads it completed.
+        read = np.arange(p + len(modelled) + 1, dtype=np.int32)
+        read[modelled[~gappy]], read[-1] = copies[~gappy], -1  # a leaf stays a leaf
+        column = read[grown.trees.column]
+        shift = np.repeat((draws * len(modelled)).astype(np.int32), np.diff(grown.trees.starts))
+        trees = grown.trees._replace(column=np.where(column >= p, column + shift, column))
+        return grown._replace(trees=trees, gains=gains)
+
+    def _published_weights(
+        self, imputed: ImputedRows, imputation: int, raw: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        data = self.data
+        if imputed.imputations:
+            raw, binned = raw.copy(), data.binned.copy()
+            for j, bins in zip(imputed.modelled, imputed.imputations[imputation], strict=True):
+                raw[j], binned[j] = bin_values(raw[j], binned[j], bins), bins
+            data = data._replace(binned=binned)
+        weights, complements = order_statistic_weights(
+            self.likelihood.statistic_cdf(raw, data, rng)
+        )
+        return weights, np.maximum(complements, _LEAST_PENALTY)
 
 
-def _choose(
-    training: Training,
-    plan: ForestPlan,
-    groups: np.ndarray | None,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    progress: Progress,
-) -> Choice:
-    p, adaptive = len(training.problem.binned), plan.variable_weights == "adaptive"
-    coarse = coarsened(training.problem) if adaptive else training.problem
-    choice = Choice(np.full(p, 1 / p), np.ones(1), plan.strengths[0], np.full(1, np.nan))
-    if plan.n_folds:
-        folds = inner_folds(training, plan.n_folds, groups, rng)
-        progress.extend(len(folds) * len(plan.kinds) * FOLD_TREES)
-        choice = validate(training, coarse, plan, folds, rng, n_jobs, progress)
-    if not adaptive:
-        return choice
-    rows, rounds = np.arange(len(training.y)), LAST_ROUND if plan.n_folds else ALL_ROUNDS
-    return choice._replace(weights=adapt(coarse, rows, choice.weights, rounds, rng, progress))
-
-
-def _published_weights(
-    training: Training, ground: Ground, imputation: int, raw: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    problem = training.problem
-    if ground.fills:
-        raw, binned = raw.copy(), problem.binned.copy()
-        for j, filled in zip(ground.modelled, ground.fills[imputation], strict=True):
-            raw[j], binned[j] = bin_values(raw[j], binned[j], filled), filled
-        problem = problem._replace(binned=binned)
-    cdf = statistic_cdf(raw, problem, training.y, training.n_classes, rng)
-    weights, complements = order_statistic_weights(cdf)
-    return weights, np.maximum(complements, _LEAST_PENALTY)
-
-
-def _taken(grown: Grown, chosen: np.ndarray) -> Grown:
+def _taken(grown: GrownTrees, chosen: np.ndarray) -> GrownTrees:
     trees, nodes = take_trees(grown.trees, chosen)
     means = grown.means.take(nodes, axis=1)
-    return Grown(trees, grown.n_rows[nodes], means, grown.variances[nodes], grown.gains)
-
-
-def _leaves(
-    grown: Grown, training: Training, plan: ForestPlan, choice: Choice, seed: int
-) -> Posterior:
-    if training.n_classes:
-        counts = np.bincount(training.y)
-        return dirichlet_leaves(grown, choice.strength, plan.from_parent, counts, seed)
-    leaves = normal_leaves(grown, choice.strength, plan.from_parent, seed)
-    leaves = stretched(leaves, choice.stretch, training.y)
-    return replace(
-        leaves,
-        errors=choice.errors,
-        added_variance=choice.added_variance,
-        largest_error=choice.largest_error,
-        inflation=choice.inflation,
-    )
+    return GrownTrees(trees, grown.n_rows[nodes], means, grown.variances[nodes], grown.gains)

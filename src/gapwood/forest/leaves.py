@@ -1,4 +1,4 @@
-"""Conjugate leaves: normal-inverse-gamma for amounts and Dirichlet for classes.
+"""Conjugate leaves: normal-inverse-gamma for a continuous target and Dirichlet for classes.
 
 A leaf's prior is worth `strength` rows. It is centred on its parent's posterior, so that a deep
 tree falls back on its coarser splits, or, as in the paper, on the whole table.
@@ -14,7 +14,7 @@ from gapwood.compiled import kernel
 from gapwood.core.posterior import Posterior
 from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.flat import LEAF, FlatTrees
-from gapwood.trees.greedy import Grown, class_shares
+from gapwood.trees.greedy import GrownTrees, class_shares
 from gapwood.trees.traversal import leaves_reached, weighted_sum
 
 _SHAPE = 3.0  # a0, the least whole number with which the prior of sigma² has a variance
@@ -88,7 +88,12 @@ class NormalLeaves(Posterior):
         return self.centre + self.spread * (self.means + error)
 
 
-def normal_leaves(grown: Grown, strength: float, from_parent: bool, seed: int = 0) -> NormalLeaves:
+Leaves = NormalLeaves | TreePosterior
+
+
+def normal_leaves(
+    grown: GrownTrees, strength: float, from_parent: bool, seed: int = 0
+) -> NormalLeaves:
     means, noise = _update(grown, grown.means, strength, from_parent)
     small = means[0].astype(np.float32), np.maximum(noise, _LEAST_VARIANCE).astype(np.float32)
     return NormalLeaves(grown.trees, grown.n_rows, *small, strength, seed)
@@ -100,7 +105,7 @@ def stretched(leaves: NormalLeaves, factor: float, y: np.ndarray) -> NormalLeave
 
 
 def dirichlet_leaves(
-    grown: Grown, strength: float, from_parent: bool, class_counts: np.ndarray, seed: int = 0
+    grown: GrownTrees, strength: float, from_parent: bool, class_counts: np.ndarray, seed: int = 0
 ) -> TreePosterior:
     """Without `from_parent`, the paper's prior: 1 / classes + strength * class frequency."""
     shares, frequencies = class_shares(grown), class_counts / class_counts.sum()
@@ -113,14 +118,14 @@ def dirichlet_leaves(
     return TreePosterior(grown.trees, counts.T.astype(np.float32), alpha, draws, seed)
 
 
-def posterior_means(grown: Grown, strength: float) -> np.ndarray:
+def posterior_means(grown: GrownTrees, strength: float) -> np.ndarray:
     """(outputs, nodes), under priors centred on the parents."""
     return _update(grown, grown.means, strength, True)[0]
 
 
 @kernel
 def _update(
-    grown: Grown, observed: np.ndarray, strength: float, from_parent: bool
+    grown: GrownTrees, observed: np.ndarray, strength: float, from_parent: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's posterior means and, for the first output, its expected noise variance."""
     trees = grown.trees

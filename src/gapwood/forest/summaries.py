@@ -28,22 +28,23 @@ def variance_parts(draws: np.ndarray, completion_of_tree: np.ndarray) -> np.ndar
     return np.column_stack([within, between])
 
 
-def trace_table(traces: np.ndarray, classes: np.ndarray | None) -> pd.DataFrame:
+def trace_table(traces: np.ndarray, names: list[str]) -> pd.DataFrame:
     """From (imputations, trees, outputs) mean predictions."""
     index = pd.MultiIndex.from_product(map(range, traces.shape[:2]), names=["imputation", "tree"])
-    names = ["mean_prediction"] if classes is None else [f"mean_probability_{c}" for c in classes]
     return pd.DataFrame(traces.reshape(len(index), -1), index, names).reset_index()
 
 
-def convergence_table(traces: pd.DataFrame, fills: dict[object, np.ndarray]) -> pd.DataFrame:
+def convergence_table(
+    traces: pd.DataFrame, imputation_traces: dict[object, np.ndarray]
+) -> pd.DataFrame:
     names = traces.columns[2:]
     rhat, ess = convergence(
         traces[names].to_numpy().reshape(traces["imputation"].nunique(), -1, len(names))
     )
     trees = pd.DataFrame({"sampler": "trees", "quantity": names, "rhat": rhat, "ess": ess})
-    if not fills:
+    if not imputation_traces:
         return trees
-    chains = of_chains(fills)
+    chains = of_chains(imputation_traces)
     quantity = [f"{row.statistic} of {row.column}" for row in chains.itertuples()]
     chains = chains.assign(sampler="mice", quantity=quantity)[trees.columns]
     return pd.concat([trees, chains], ignore_index=True)

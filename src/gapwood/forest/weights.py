@@ -27,19 +27,19 @@ _EXPLORE, _SETTLE = Round(0.8, 0.25), Round(1.0, 2.0)
 ALL_ROUNDS, LAST_ROUND = (_EXPLORE,) * 9 + (_SETTLE,) * 2, (_SETTLE,)
 
 
-def coarsened(problem: GrowthData) -> GrowthData:
+def coarsened(data: GrowthData) -> GrowthData:
     """With few cuts, a useless column has fewer chances to look useful, and costs less to try."""
-    n_bins = np.where(problem.unordered, problem.n_bins, np.minimum(problem.n_bins, _ROUND_BINS))
-    binned = np.empty_like(problem.binned)
+    n_bins = np.where(data.unordered, data.n_bins, np.minimum(data.n_bins, _ROUND_BINS))
+    binned = np.empty_like(data.binned)
     step = max(2**20 // binned.shape[1], 1)
     for start in range(0, len(binned), step):
         part = slice(start, start + step)
-        fine = np.maximum(problem.n_bins[part, None], 1)
-        binned[part] = (problem.binned[part] * n_bins[part, None] + fine - 1) // fine
-    return problem._replace(binned=binned, n_bins=n_bins)
+        fine = np.maximum(data.n_bins[part, None], 1)
+        binned[part] = (data.binned[part] * n_bins[part, None] + fine - 1) // fine
+    return data._replace(binned=binned, n_bins=n_bins)
 
 
-def adapt(
+def adapt_weights(
     coarse: GrowthData,
     rows: np.ndarray,
     weights: np.ndarray,
@@ -83,39 +83,28 @@ def order_statistic_weights(cdf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def statistic_cdf(
-    values: np.ndarray, problem: GrowthData, y: np.ndarray, n_classes: int, rng: np.random.Generator
-) -> np.ndarray:
-    """F of each column's |t| against an amount (19), or of its F statistic against classes (25).
-
-    `values` is (columns, rows). The paper has no statistic for categories: they get the F of y
-    over their levels or, against classes, the chi-square of independence.
-    """
+def centred_columns(values: np.ndarray) -> np.ndarray:
+    """(columns, rows), each scaled to at most 1 and centred, with 0 in its gaps."""
     known = np.isfinite(values)
     scale = np.abs(values).max(axis=1, keepdims=True, where=known, initial=1e-300)
     x = np.where(known, values / scale, 0)
-    x = (x - x.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)) * known
-    x[problem.n_bins < 2] = 0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        cdf = _anova_cdf(x, y) if n_classes else _slope_cdf(x, y, rng)
-        for j in np.flatnonzero(problem.unordered & (problem.n_bins > 1)):
-            levels = problem.binned[j]
-            cdf[j] = _table_cdf(levels, y) if n_classes else _anova_cdf(y[None], levels)[0]
-    return np.nan_to_num(cdf)
+    return (
+        x - x.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
+    ) * known
 
 
-def bin_values(values: np.ndarray, binned: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """One column's values, with the mean of its filled bin in each gap."""
+def bin_values(values: np.ndarray, binned: np.ndarray, imputed: np.ndarray) -> np.ndarray:
+    """One column's values, with the mean of its imputed bin in each gap."""
     known = np.isfinite(values)
-    size = int(max(binned.max(), filled.max())) + 1
+    size = int(max(binned.max(), imputed.max())) + 1
     with np.errstate(invalid="ignore"):
         means = np.bincount(binned[known], values[known], size) / np.bincount(
             binned[known], minlength=size
         )
-    return np.where(binned == MISSING, means[filled], values)
+    return np.where(binned == MISSING, means[imputed], values)
 
 
-def _slope_cdf(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def slope_cdf(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     slopes = []
     for _ in range(_REPLICATES // 20):  # in parts, to bound memory on long tables
         draws = rng.dirichlet(np.ones(len(y)), 20).T
@@ -125,7 +114,7 @@ def _slope_cdf(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.nda
     return special.stdtr(max(len(y) - 2, 1), np.abs(drawn.mean(axis=1)) / drawn.std(axis=1))
 
 
-def _anova_cdf(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def anova_cdf(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
     order = np.argsort(groups, kind="stable")
     _, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
     x = x - x.mean(axis=1, keepdims=True)
@@ -135,7 +124,7 @@ def _anova_cdf(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return special.fdtr(*df, between / df[0] / (within / df[1]))
 
 
-def _table_cdf(levels: np.ndarray, labels: np.ndarray) -> float:
+def chi_square_cdf(levels: np.ndarray, labels: np.ndarray) -> float:
     from scipy.stats import contingency
 
     return (

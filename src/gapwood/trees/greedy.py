@@ -1,4 +1,4 @@
-"""Forests of greedy trees: the problem, the draw of columns and rows, and the grown result."""
+"""Forests of greedy trees: what they fit, how they draw columns and rows, and the result."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -8,17 +8,20 @@ import numpy as np
 from gapwood.parallel import Progress, map_threads
 from gapwood.table.binning import ColumnBins
 from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, join_trees
-from gapwood.trees.growth import NO_COLUMN, NODE, GrowthData, Search, grow_trees, workspace
+from gapwood.trees.growth import NO_COLUMN, NODE, GrowthData, SplitSearch, grow_trees, workspace
 
 MOST_LEAVES = 2**15 - 1
 """Nodes are numbered in 16 bits."""
 
-_TICKETS, _LEAST_TICKETS = 8, 2048
+_POOL_PER_COLUMN, _LEAST_POOL = 8, 2048
 _BATCH_TREES, _BATCH_ROWS = 32, 50_000
 _COPIED_COLUMNS = 100
 
+Response = tuple[np.ndarray, np.ndarray, int]
+"""What splits are to explain: the `value`, `output` and `n_outputs` of `GrowthData`."""
 
-class Grown(NamedTuple):
+
+class GrownTrees(NamedTuple):
     trees: FlatTrees
     n_rows: np.ndarray  # (nodes,)
     means: np.ndarray  # (outputs, nodes), weighted
@@ -48,59 +51,62 @@ class Sampling(NamedTuple):
         return rows, np.bincount(picks.ravel(), minlength=rows.size).reshape(shape).astype(float)
 
 
+def numeric_response(y: np.ndarray) -> Response:
+    return y.astype(np.float64), np.zeros(len(y), np.uint16), 1
+
+
+def class_response(labels: np.ndarray, n_classes: int) -> Response:
+    """Class indicators. Two classes need only that of class 1."""
+    if n_classes <= 2:
+        return numeric_response(labels)
+    return np.ones(len(labels)), labels.astype(np.uint16), n_classes
+
+
 def growth_data(
-    binned: np.ndarray, n_bins: np.ndarray, unordered: np.ndarray, y: np.ndarray, n_classes: int
+    binned: np.ndarray, n_bins: np.ndarray, unordered: np.ndarray, response: Response
 ) -> GrowthData:
-    """`y` holds amounts if `n_classes` is 0. Two classes are one output: the share of class 1."""
-    many = n_classes > 2
-    return GrowthData(
-        np.ascontiguousarray(binned),
-        n_bins.astype(np.int64),
-        unordered.astype(bool),
-        np.ones(len(y)) if many else y.astype(np.float64),
-        y.astype(np.uint16) if many else np.zeros(len(y), np.uint16),
-        n_classes if many else 1,
-    )
+    columns = np.ascontiguousarray(binned), n_bins.astype(np.int64), unordered.astype(bool)
+    return GrowthData(*columns, *response)
 
 
-def column_kinds(columns: Sequence[ColumnBins]) -> tuple[np.ndarray, np.ndarray]:
+def bin_layout(columns: Sequence[ColumnBins]) -> tuple[np.ndarray, np.ndarray]:
     """Each column's number of bins, and whether they have no order."""
     n_bins = np.array([bins.n_bins for bins in columns])
     return n_bins, np.array([bins.level_bins is not None for bins in columns])
 
 
-def weighted_search(weights: np.ndarray, n_draws: int, min_leaf: int) -> Search:
+def weighted_search(weights: np.ndarray, n_draws: int, min_leaf: int) -> SplitSearch:
     """Each node draws `n_draws` columns with replacement, in proportion to `weights`."""
-    size = max(_TICKETS * len(weights), _LEAST_TICKETS)
+    size = max(_POOL_PER_COLUMN * len(weights), _LEAST_POOL)
     points = (np.arange(size) + 0.5) * (weights.sum() / size)
-    lottery = np.searchsorted(weights.cumsum(), points).astype(np.int32)
+    column_pool = np.searchsorted(weights.cumsum(), points).astype(np.int32)
     plain = np.full(len(weights), NO_COLUMN, np.int32), np.ones(len(weights))
-    return Search(lottery, n_draws, n_draws, min_leaf, *plain)
+    return SplitSearch(column_pool, n_draws, n_draws, min_leaf, *plain)
 
 
-def uniform_search(n_all: int, n_columns: int, min_leaf: int) -> Search:
+def uniform_search(n_all: int, n_columns: int, min_leaf: int) -> SplitSearch:
     """Each node tries `n_columns` different columns, as a random forest does."""
     search = weighted_search(np.ones(n_all), 20 * n_columns, min_leaf)
-    return search._replace(lottery=np.arange(n_all, dtype=np.int32), n_columns=n_columns)
+    return search._replace(column_pool=np.arange(n_all, dtype=np.int32), n_columns=n_columns)
 
 
 def grow(
-    problem: GrowthData,
-    search: Search,
+    data: GrowthData,
+    search: SplitSearch,
     sampling: Sampling,
     n_trees: int,
     rng: np.random.Generator,
     n_jobs: int | None = 1,
     progress: Progress | None = None,
-) -> Grown:
+) -> GrownTrees:
     """`search.min_leaf` is raised if a tree could otherwise pass MOST_LEAVES."""
     n_rows = min(sampling.size, len(sampling.rows))
     search = search._replace(min_leaf=max(search.min_leaf, -(-n_rows // MOST_LEAVES)))
     batch = int(np.clip(_BATCH_ROWS // n_rows, 1, _BATCH_TREES))
     sizes = [min(batch, n_trees - start) for start in range(0, n_trees, batch)]
 
-    def task(job: tuple[int, int]) -> Grown:
-        grown = _grow_batch(problem, search, sampling, job[0], np.random.default_rng(job[1]))
+    def task(job: tuple[int, int]) -> GrownTrees:
+        grown = _grow_batch(data, search, sampling, job[0], np.random.default_rng(job[1]))
         if progress is not None:
             progress.advance(job[0])
         return grown
@@ -109,40 +115,40 @@ def grow(
     return join_grown(map_threads(task, zip(sizes, seeds, strict=True), n_jobs))
 
 
-def join_grown(parts: Sequence[Grown]) -> Grown:
+def join_grown(parts: Sequence[GrownTrees]) -> GrownTrees:
     if len(parts) == 1:
         return parts[0]
     trees, n_rows, means, variances, gains = zip(*parts, strict=True)
     by_node = (np.concatenate(arrays, axis=-1) for arrays in (n_rows, means, variances))
-    return Grown(join_trees(trees), *by_node, np.sum(gains, axis=0))  # type: ignore[call-arg]
+    return GrownTrees(join_trees(trees), *by_node, np.sum(gains, axis=0))  # type: ignore[call-arg]
 
 
-def class_shares(grown: Grown) -> np.ndarray:
-    """(classes, nodes)"""
+def class_shares(grown: GrownTrees) -> np.ndarray:
+    """(classes, nodes), of trees grown on a `class_response`."""
     means = grown.means.clip(0, 1)
     return np.vstack([1 - means, means]) if len(means) == 1 else means
 
 
 def _grow_batch(
-    problem: GrowthData, search: Search, sampling: Sampling, n_trees: int, rng: np.random.Generator
-) -> Grown:
+    data: GrowthData,
+    search: SplitSearch,
+    sampling: Sampling,
+    n_trees: int,
+    rng: np.random.Generator,
+) -> GrownTrees:
     rows, weights = sampling.draw(n_trees, rng)
-    if (
-        n_trees == 1
-        and len(problem.binned) <= _COPIED_COLUMNS
-        and 4 * rows.size < len(problem.value)
-    ):
+    if n_trees == 1 and len(data.binned) <= _COPIED_COLUMNS and 4 * rows.size < len(data.value):
         # Scattered over a long table, each of a tree's rows would miss the cache at every split.
         own = {
-            name: getattr(problem, name).take(rows[0], -1) for name in ("binned", "value", "output")
+            name: getattr(data, name).take(rows[0], -1) for name in ("binned", "value", "output")
         }
-        problem, rows = problem._replace(**own), np.arange(rows.size, dtype=np.uint32)[None]
+        data, rows = data._replace(**own), np.arange(rows.size, dtype=np.uint32)[None]
     room = n_trees * (2 * (rows.shape[1] // search.min_leaf) + 1)
-    words = int(problem.n_bins[problem.unordered].max(initial=0)) // 64 + 1
+    words = int(data.n_bins[data.unordered].max(initial=0)) // 64 + 1
     starts, nodes = np.zeros(n_trees + 1, np.int64), np.zeros(room, NODE)
-    means, levels = np.zeros((room, problem.n_outputs)), np.zeros((room, 2 * words), np.uint64)
-    space = workspace(problem, rows.shape[1])
-    grow_trees(problem, search, rows, weights, space, (starts, nodes, means, levels), rng)
+    means, levels = np.zeros((room, data.n_outputs)), np.zeros((room, 2 * words), np.uint64)
+    space = workspace(data, rows.shape[1])
+    grow_trees(data, search, rows, weights, space, (starts, nodes, means, levels), rng)
 
     nodes = nodes[: starts[-1]]
     has_set = nodes["has_set"]
@@ -152,8 +158,8 @@ def _grow_batch(
         np.where(has_set, has_set.cumsum() - 1, NO_SET).astype(np.int32),
         levels[: len(nodes), :words][has_set],
     )  # type: ignore[call-arg]
-    gains = np.bincount(trees.column - LEAF, nodes["gain"], len(problem.binned) + 1)[1:]
+    gains = np.bincount(trees.column - LEAF, nodes["gain"], len(data.binned) + 1)[1:]
     variances = nodes["error"] / nodes["weight"]
-    return Grown(
+    return GrownTrees(
         trees, nodes["stop"] - nodes["first"], means[: len(nodes)].T.copy(), variances, gains
     )

@@ -16,7 +16,14 @@ from gapwood.missing.conditionals.base import ColumnVisit, Conditional, commones
 from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
 from gapwood.trees.flat import FlatTrees
-from gapwood.trees.greedy import Sampling, grow, growth_data, uniform_search
+from gapwood.trees.greedy import (
+    Sampling,
+    class_response,
+    grow,
+    growth_data,
+    numeric_response,
+    uniform_search,
+)
 from gapwood.trees.traversal import leaves_reached
 
 _N_TREES, _MIN_LEAF, _N_BINS = 10, 5, 64
@@ -67,13 +74,13 @@ def fit(visit: ColumnVisit, rng: np.random.Generator) -> LeafDonors:
     cuts[:, 0] = ordered[:, 0]
     binned = _binned(cuts, design)
 
-    target, n_classes = visit.standardised()[kept], 0
+    response = numeric_response(visit.standardised()[kept])
     if categorical:
         commonness = np.argsort(np.argsort(-np.bincount(values.astype(np.intp)), kind="stable"))
-        target = np.minimum(commonness[values.astype(np.intp)], _MOST_CLASSES - 1)
-        n_classes = int(target.max()) + 1
+        labels = np.minimum(commonness[values.astype(np.intp)], _MOST_CLASSES - 1)
+        response = class_response(labels, int(labels.max()) + 1)
     n_terms, weights = len(binned), rng.standard_exponential(len(kept)) + 1e-6
-    data = growth_data(binned, np.full(n_terms, _N_BINS), np.zeros(n_terms), target, n_classes)
+    data = growth_data(binned, np.full(n_terms, _N_BINS), np.zeros(n_terms), response)
     # Trying few columns would weaken the relations that an analysis is to find.
     search = uniform_search(n_terms, max(2 * n_terms // 3, min(n_terms, 4)), _MIN_LEAF)
     trees = grow(data, search, Sampling(np.arange(len(kept)), len(kept)), _N_TREES, rng).trees

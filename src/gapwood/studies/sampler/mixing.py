@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bdt.classifier import BayesianTreeClassifier
-from gapwood.bdt.planning import DEFAULT_MOVES, PAPER_MOVES
+from gapwood.bdt.plan import DEFAULT_MOVES, PAPER_MOVES
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.parity import parity
 from gapwood.pipeline.clock import cpu_seconds

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.bdt.classifier import BayesianTreeClassifier
-from gapwood.bdt.planning import PAPER_MOVES
+from gapwood.bdt.plan import PAPER_MOVES
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
 from gapwood.pipeline.crossfit import Fit, Maker, Records, assign_folds, fits

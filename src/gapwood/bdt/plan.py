@@ -1,12 +1,12 @@
-"""From an estimator's settings and the table's size to a plan for the sampler."""
+"""The sampler's settings: checked, and each "auto" resolved for the table's size."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gapwood.bdt.moves import MOVES, REVERSE_PAIRS
-from gapwood.bdt.sampler import TreePlan
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 from gapwood.trees.bitsets import BLOCK_ROWS
 from gapwood.trees.rule_draws import AUTO_STEP
@@ -31,6 +31,27 @@ _CACHED_BYTES = 2**22
 _INDEX_BYTES = 2**28
 _INDEX_LIMIT = 2**33
 _FEWEST_CUTS = 32
+
+
+@dataclass(frozen=True)
+class TreePlan:
+    """Every setting of the sampler, with nothing left on "auto" but gamma."""
+
+    n_chains: int
+    n_burn: int
+    n_draws: int
+    thin: int
+    min_leaf: int
+    alpha: np.ndarray
+    chance: np.ndarray  # of each of MOVES
+    step: float
+    sweep: str
+    temperatures: tuple[float, ...]
+
+    @property
+    def n_proposals(self) -> int:
+        """Of one chain."""
+        return self.n_burn + self.n_draws * self.thin
 
 
 def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features: int) -> TreePlan:

@@ -1,7 +1,7 @@
-"""Filling the gaps of a binned table by MICE: training rows with y, and new rows without it.
+"""Imputing the gaps of a binned table by MICE: training rows with y, and new rows without it.
 
-MICE sees each ordered column as the normal scores of its bins. Fills therefore follow the column's
-own distribution whatever its unit or skew, and the default imputer keeps only coefficients.
+MICE sees each ordered column as the normal scores of its bins. Imputations therefore follow the
+column's distribution whatever its unit or skew, and the default imputer keeps only coefficients.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,11 +14,10 @@ import pandas as pd
 from scipy.special import ndtri
 
 from gapwood.core.posterior import Posterior, Summary
-from gapwood.forest.leaves import NormalLeaves
+from gapwood.forest.leaves import Leaves
 from gapwood.missing.mice import MICE
 from gapwood.parallel import row_blocks
 from gapwood.table.binning import MISSING, UNKNOWN
-from gapwood.trees.dirichlet import TreePosterior
 from gapwood.trees.growth import GrowthData
 
 FAST = "fast"
@@ -30,7 +29,7 @@ _CHUNK_CELLS = 2**23
 _TARGET = "y"
 
 
-class Imputing(NamedTuple):
+class ImputerSettings(NamedTuple):
     n_imputations: int
     n_sweeps: int
     method: str
@@ -38,21 +37,21 @@ class Imputing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class NormalScores:
     """The columns that MICE sees. A category has no scores."""
 
     columns: np.ndarray
     by_bin: tuple[np.ndarray | None, ...]
 
     @classmethod
-    def learn(cls, problem: GrowthData, columns: np.ndarray, rows: np.ndarray) -> "Scores":
+    def learn(cls, data: GrowthData, columns: np.ndarray, rows: np.ndarray) -> "NormalScores":
         kept, by_bin = [], []
         for j in columns:
-            counts = np.bincount(problem.binned[j, rows], minlength=problem.n_bins[j] + 1)[1:]
+            counts = np.bincount(data.binned[j, rows], minlength=data.n_bins[j] + 1)[1:]
             n_seen = np.count_nonzero(counts)
-            if n_seen > 1 and not (problem.unordered[j] and n_seen > _MOST_LEVELS):
+            if n_seen > 1 and not (data.unordered[j] and n_seen > _MOST_LEVELS):
                 kept.append(j)
-                by_bin.append(None if problem.unordered[j] else _normal_scores(counts + 1e-3))
+                by_bin.append(None if data.unordered[j] else normal_scores(counts + 1e-3))
         return cls(np.array(kept, np.intp), tuple(by_bin))
 
     def frame(self, binned: np.ndarray) -> pd.DataFrame:
@@ -73,10 +72,10 @@ class Scores:
 
 
 @dataclass(frozen=True, eq=False)
-class Completion:
-    """The imputer of new rows. Each of its imputations draws `repeats` completions."""
+class NewRowImputer:
+    """Each of its imputations draws `repeats` completions of a row, without y."""
 
-    scores: Scores
+    scores: NormalScores
     imputer: MICE
     repeats: int
 
@@ -96,21 +95,21 @@ class Completion:
         if gaps.any():
             schema = self.imputer.schema_
             table = schema.encode(self.scores.frame(own[:, gaps.any(axis=0)])).T
-            filled = out[len(binned) :].reshape(self.n_draws, *own.shape)
+            imputed = out[len(binned) :].reshape(self.n_draws, *own.shape)
             for i, values in self.imputer.completer_.draw_many(table, self.n_draws, 1).items():
                 if levels := schema.columns[i].levels:
                     values = np.array(levels, np.intp)[values.astype(np.intp)]
-                filled[:, i, gaps[i]] = self.scores.bins(i, values)
+                imputed[:, i, gaps[i]] = self.scores.bins(i, values)
         return out
 
 
 @dataclass(frozen=True, eq=False)
-class Completing(Posterior):
+class ForestPosterior(Posterior):
     """A posterior whose trees read columns in `order`, followed by their completions."""
 
-    leaves: Posterior
+    leaves: Leaves
     order: np.ndarray
-    completion: Completion | None
+    completion: NewRowImputer | None
 
     @property
     def draw_shape(self) -> tuple[int, int]:
@@ -155,7 +154,6 @@ class Completing(Posterior):
     def _read(self) -> np.ndarray:
         """The modelled columns whose completions any tree splits on."""
         assert self.completion is not None
-        assert isinstance(self.leaves, NormalLeaves | TreePosterior)
         width, columns = len(self.completion.scores.columns), self.leaves.trees.column
         completed = columns[columns >= len(self.order)] - len(self.order)
         return np.bincount(completed % width, minlength=width) > 0
@@ -174,16 +172,66 @@ class Completing(Posterior):
             yield self._extend(binned[:, rows])
 
 
+@dataclass(frozen=True, eq=False)
+class ImputedRows:
+    """Some training rows, with their imputations and the imputer of new rows."""
+
+    data: GrowthData
+    rows: np.ndarray
+    completion: NewRowImputer | None = None
+    imputations: tuple[np.ndarray, ...] = ()  # each a copy of the modelled columns
+    chains: MICE | None = None
+
+    @property
+    def modelled(self) -> np.ndarray:
+        return np.empty(0, np.intp) if self.completion is None else self.completion.scores.columns
+
+    def table(self, imputation: int) -> GrowthData:
+        """The columns as they came, followed by the modelled ones as imputed."""
+        data, modelled = self.data, self.modelled
+        return data._replace(
+            binned=np.vstack([data.binned, self.imputations[imputation]]),
+            n_bins=np.append(data.n_bins, data.n_bins[modelled]),
+            unordered=np.append(data.unordered, data.unordered[modelled]),
+        )
+
+
+def impute(
+    data: GrowthData,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    y: np.ndarray | pd.Categorical | None,
+    settings: ImputerSettings,
+    repeats: int,
+    rng: np.random.Generator,
+) -> ImputedRows:
+    """Fit the imputer of new rows and, if `y` is given, impute `rows` with it as a predictor."""
+    sample = (
+        rows if len(rows) <= _MOST_ROWS else np.sort(rng.choice(rows, _MOST_ROWS, replace=False))
+    )
+    scores = NormalScores.learn(data, columns, sample)
+    if not len(scores.columns):
+        return ImputedRows(data, rows)
+    own = data.binned[scores.columns]
+    frame = scores.frame(own[:, sample])
+    completion = NewRowImputer(scores, _mice(settings, frame, rng).fit(frame), repeats)
+    if y is None or (own[:, rows] != MISSING).all():
+        return ImputedRows(data, rows, completion)
+    return ImputedRows(
+        data, rows, completion, *_impute_with_target(own, scores, rows, y, settings, rng)
+    )
+
+
 def modelled_columns(
-    problem: GrowthData, rows: np.ndarray, weights: np.ndarray, every_gap: bool
+    data: GrowthData, rows: np.ndarray, weights: np.ndarray, every_gap: bool
 ) -> np.ndarray:
     """All columns of a narrow table; of a wide one, the weightiest and their close correlates."""
     if len(weights) <= MOST_COLUMNS:
         return np.arange(len(weights))
     leading = np.argsort(-weights, kind="stable")[: MOST_COLUMNS // 2]
     if every_gap:
-        leading = np.union1d(leading, np.flatnonzero((problem.binned == MISSING).any(axis=1)))
-    ranks = problem.binned[:, rows[:: len(rows) // 1000 + 1]].astype(np.float32)
+        leading = np.union1d(leading, np.flatnonzero((data.binned == MISSING).any(axis=1)))
+    ranks = data.binned[:, rows[:: len(rows) // 1000 + 1]].astype(np.float32)
     seen = ranks != MISSING
     ranks -= ranks.sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)
     ranks *= seen
@@ -195,70 +243,44 @@ def modelled_columns(
     return np.union1d(leading, closest[evidence[closest] > chance])
 
 
-def fit_completion(
-    problem: GrowthData,
-    columns: np.ndarray,
+def _impute_with_target(
+    own: np.ndarray,
+    scores: NormalScores,
     rows: np.ndarray,
-    imputing: Imputing,
-    repeats: int,
+    y: np.ndarray | pd.Categorical,
+    settings: ImputerSettings,
     rng: np.random.Generator,
-) -> Completion | None:
-    """None if no column can be modelled."""
-    if len(rows) > _MOST_ROWS:
-        rows = np.sort(rng.choice(rows, _MOST_ROWS, replace=False))
-    scores = Scores.learn(problem, columns, rows)
-    if not len(scores.columns):
-        return None
-    frame = scores.frame(problem.binned[np.ix_(scores.columns, rows)])
-    return Completion(scores, _mice(imputing, frame, rng).fit(frame), repeats)
-
-
-def impute_with_target(
-    problem: GrowthData,
-    scores: Scores,
-    rows: np.ndarray,
-    target: np.ndarray | pd.Categorical,
-    imputing: Imputing,
-    rng: np.random.Generator,
-) -> tuple[list[np.ndarray], MICE]:
-    """Copies of the modelled columns in which the gaps of `rows` are filled."""
-    own = problem.binned[scores.columns]
+) -> tuple[tuple[np.ndarray, ...], MICE]:
+    """Copies of the modelled columns, `own`, in which the gaps of `rows` are imputed."""
     frame = scores.frame(own[:, rows])
-    frame[_TARGET] = target[rows]
-    imputer = _mice(imputing, frame, rng).set_params(for_new_rows=False, always_use=[_TARGET])
+    frame[_TARGET] = y[rows]
+    imputer = _mice(settings, frame, rng).set_params(for_new_rows=False, always_use=[_TARGET])
     copies = []
     for table in imputer.fit_draw(frame):
         copies.append(own.copy())
         for i, gaps in enumerate(own[:, rows] == MISSING):
             if gaps.any():
                 copies[-1][i, rows[gaps]] = scores.bins(i, np.asarray(table[i], float)[gaps])
-    return copies, imputer
+    return tuple(copies), imputer
 
 
-def target_scores(y: np.ndarray, n_classes: int) -> np.ndarray | pd.Categorical:
-    if n_classes:
-        return pd.Categorical(y)
-    _, places, counts = np.unique(y, return_inverse=True, return_counts=True)
-    return _normal_scores(counts)[places]
-
-
-def _mice(imputing: Imputing, frame: pd.DataFrame, rng: np.random.Generator) -> MICE:
-    method: str | dict[Any, str] = imputing.method
+def _mice(settings: ImputerSettings, frame: pd.DataFrame, rng: np.random.Generator) -> MICE:
+    method: str | dict[Any, str] = settings.method
     if method == FAST:
         has_levels = frame.dtypes == "category"
         method = {name: "discriminant" if has else "norm" for name, has in has_levels.items()}
     return MICE(
-        imputing.n_imputations,
-        imputing.n_sweeps,
+        settings.n_imputations,
+        settings.n_sweeps,
         method,
         restrict=False,
         random_state=int(rng.integers(2**63)),
-        n_jobs=imputing.n_jobs,
+        n_jobs=settings.n_jobs,
         progress=False,
     )
 
 
-def _normal_scores(counts: np.ndarray) -> np.ndarray:
+def normal_scores(counts: np.ndarray) -> np.ndarray:
     total = counts.sum()
     return ndtri((counts.cumsum() - counts / 2 + 0.1) / (total + 0.2))
 

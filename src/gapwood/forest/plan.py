@@ -1,11 +1,11 @@
-"""From the estimator's settings and the table's shape to a plan."""
+"""The forest's settings: checked, and each "auto" resolved for the table's size."""
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
-from gapwood.forest.completion import FAST, Imputing
-from gapwood.forest.planting import ForestPlan, Kind
+from gapwood.forest.imputation import FAST, ImputerSettings
 from gapwood.missing.conditionals import METHODS
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 
@@ -18,8 +18,40 @@ _TREE_ROWS, _MOST_TREE_ROWS = 12_000, 100_000
 _MOST_LEAVES, _MOST_LEAF_NUMBERS = 3000, 24_000
 
 
+class TreeType(NamedTuple):
+    """Focused trees follow the weights and try many columns; spread ones try few, more evenly.
+
+    Smooth trees are focused, but cut at random, so that their average has no steep steps.
+    """
+
+    search: Literal["focused", "smooth", "spread"]
+    gaps: Literal["imputed", "mia"]
+
+
+@dataclass(frozen=True)
+class ForestPlan:
+    """The settings that a fit uses."""
+
+    n_trees: int  # for each imputation
+    kinds: tuple[TreeType, ...]
+    variable_weights: str
+    max_features: int | None
+    min_leaf: int
+    tree_rows: int
+    strengths: tuple[float, ...]
+    from_parent: bool
+    indicators: bool  # whether imputed trees may also split on where the gaps were
+    n_folds: int
+    imputing: ImputerSettings
+
+    @property
+    def imputes(self) -> bool:
+        """Whether any tree is grown on imputed training rows."""
+        return any(kind.gaps == "imputed" for kind in self.kinds)
+
+
 def make_plan(
-    settings: Mapping[str, Any], n_rows: int, n_columns: int, n_classes: int, has_gaps: bool
+    settings: Mapping[str, Any], n_rows: int, n_columns: int, n_outputs: int, has_gaps: bool
 ) -> ForestPlan:
     def count(name: str, auto: int, most: float = math.inf) -> int:
         value = settings[name]
@@ -40,7 +72,7 @@ def make_plan(
     from_parent = (
         check_choice("leaf_prior", settings["leaf_prior"], ("parent", "table")) == "parent"
     )
-    imputing = Imputing(
+    imputing = ImputerSettings(
         check_count("n_imputations", settings["n_imputations"], 1, 1000),
         check_count("n_sweeps", settings["n_sweeps"], 1, 100_000),
         check_choice("imputation_method", settings["imputation_method"], [FAST, "auto", *METHODS]),
@@ -51,15 +83,14 @@ def make_plan(
     searches = (
         ("focused", "smooth", "spread") if is_auto(settings["max_features"]) else ("focused",)
     )
-    kinds = [Kind(s, g) for g in (gaps if has_gaps else ("mia",)) for s in searches]  # type: ignore[arg-type]
+    kinds = [TreeType(s, g) for g in (gaps if has_gaps else ("mia",)) for s in searches]  # type: ignore[arg-type]
     strengths = _STRENGTHS if n_folds and from_parent else (1.0,)
     if not is_auto(settings["prior_strength"]):
         strengths = (check_number("prior_strength", settings["prior_strength"], above=0),)
 
     tree_rows = min(n_rows, _TREE_ROWS + n_rows // 10, _MOST_TREE_ROWS)
-    width = max(n_classes, 1)
-    most_leaves = max(min(_MOST_LEAVES, _MOST_LEAF_NUMBERS // width), width)
-    n_trees = max(min(_TREES, _TREES * _MOST_LEAF_NUMBERS // width**2), _LEAST_TREES)
+    most_leaves = max(min(_MOST_LEAVES, _MOST_LEAF_NUMBERS // n_outputs), n_outputs)
+    n_trees = max(min(_TREES, _TREES * _MOST_LEAF_NUMBERS // n_outputs**2), _LEAST_TREES)
     n_tables = imputing.n_imputations if has_gaps else 1
     return ForestPlan(
         n_trees=count("n_trees", -(-n_trees // n_tables), 1_000_000),

@@ -3,8 +3,7 @@ import numpy as np
 
 from gapwood import BARTRegressor
 from gapwood.bart import state
-from gapwood.bart.gates import split_by_levels
-from gapwood.bart.positions import GAP, LEVEL_SPACING, NEVER_SEEN
+from gapwood.bart.soft_splits import GAP, LEVEL_SPACING, NEVER_SEEN, split_by_levels
 from gapwood.benchmarks.survey.shapes import Shape, generate
 
 
