@@ -1,5 +1,6 @@
 """What every estimator does with X before its own work starts."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
 from gapwood.core.outcomes import Classes, Continuous, Family, family_of
-from gapwood.core.target import Target, per_row
+from gapwood.core.outcomes.numbers import BY_SETTING, setting_for
+from gapwood.core.target import Target, encode_sizes, per_row, relative_weights
 from gapwood.table.frames import as_frame
 from gapwood.table.schema import Schema
 
@@ -22,6 +24,32 @@ class TableEstimator(BaseEstimator):
         def family_(self) -> Family: ...
 
         def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target: ...
+
+    def _learn(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+    ) -> tuple[pd.DataFrame, Target]:
+        """The table and its target, without the rows of weight 0, which then teach nothing."""
+        weights = None
+        if sample_weight is not None:
+            X = as_frame(X)
+            weights = encode_sizes("sample_weight", sample_weight, len(X), may_be_zero=True)
+            if not (kept := weights > 0).all():
+                exposure = np.full(len(X), exposure) if np.isscalar(exposure) else exposure
+                y, groups, exposure = (
+                    own if own is None else _rows_of(name, own, kept)
+                    for name, own in (("y", y), ("groups", groups), ("exposure", exposure))
+                )
+                X = X[kept]
+            weights = relative_weights(weights[kept])
+        frame = self._learn_schema(X)
+        target = replace(self._learn_target(y, len(frame), groups), weights=weights)
+        if exposure is not None:
+            target = replace(target, exposure=encode_sizes("exposure", exposure, len(frame)))
+        return frame, self._with_family(target)
+
+    def _with_family(self, target: Target) -> Target:
+        """For a model that chooses among families."""
+        return target
 
     def _learn_schema(self, X: Any) -> pd.DataFrame:
         frame = as_frame(X)
@@ -39,6 +67,11 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
+
+
+def _rows_of(name: str, values: Any, kept: np.ndarray) -> Any:
+    is_table = isinstance(values, pd.DataFrame | np.ndarray) and len(values) == len(kept)
+    return values[kept] if is_table else per_row(name, values, len(kept))[kept]
 
 
 class TableClassifier(ClassifierMixin, TableEstimator):
@@ -94,10 +127,17 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
 
 class TableRegressor(RegressorMixin, TableEstimator):
+    _family_setting = "normal"  # one with the setting `family` stores its own
+
     @property
     def family_(self) -> Family:
-        """The outcome family: a continuous target."""
-        return Continuous()
+        """The outcome family: continuous, count or non-negative."""
+        return BY_SETTING[self._family_setting]()
+
+    def _with_family(self, target: Target) -> Target:
+        if hasattr(self, "family"):
+            self._family_setting = setting_for(target.y, self.family, target.exposure is not None)
+        return replace(target, family=self.family_)
 
     def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target:
         return Continuous.encode(y, n_rows).grouped(groups)

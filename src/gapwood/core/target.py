@@ -17,17 +17,49 @@ class Target:
 
     family: "Family"
     y: np.ndarray  # as the family encodes it
+    weights: np.ndarray | None = None  # positive; they sum to the effective number of rows
+    exposure: np.ndarray | None = None  # positive; the mean of y is this times a rate
+    censored: np.ndarray | None = None  # whether the event had not come by the time in y
     groups: np.ndarray | None = None  # numbered from 0
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray | slice) -> Self:
-        arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
-        return replace(self, **{name: own[rows] for name, own in arrays.items()})  # type: ignore[arg-type]
+        arrays: dict[str, Any] = {
+            name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
+        }
+        return replace(self, **arrays)
 
     def grouped(self, groups: Any) -> Self:
         return self if groups is None else replace(self, groups=encode_groups(groups, len(self)))
+
+
+def encode_sizes(name: str, values: Any, n_rows: int, may_be_zero: bool = False) -> np.ndarray:
+    """Weights or exposures, as finite floats. One number stands for every row."""
+    try:
+        given = np.full(n_rows, values) if np.isscalar(values) else values
+        sizes = per_row(name, given, n_rows).to_numpy(np.float64, na_value=np.nan)
+    except TypeError as error:
+        raise ValueError(f"{name} must hold numbers: {error}.") from error
+    if (wrong := ~np.isfinite(sizes) | ((sizes < 0) if may_be_zero else (sizes <= 0))).any():
+        bound = "0 or more" if may_be_zero else "above 0"
+        at = wrong.argmax()
+        raise ValueError(
+            f"{name} must be {bound} in every row, but is {sizes[at]:g} at position {at}."
+        )
+    if not sizes.any():
+        raise ValueError(f"{name} is zero in every row, so there is nothing to fit.")
+    return sizes
+
+
+def relative_weights(weights: np.ndarray) -> np.ndarray | None:
+    """Positive weights scaled to sum to Kish's effective number of rows; None if all are equal.
+
+    Single precision removes the rounding by which scaled copies of the same weights differ.
+    """
+    shares = np.maximum(weights / weights.max(), 1e-30).astype(np.float32).astype(np.float64)
+    return None if (shares == 1).all() else shares * (shares.sum() / np.square(shares).sum())
 
 
 def per_row(name: str, values: Any, n_rows: int) -> pd.Series:

@@ -34,9 +34,11 @@ def share(hits: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = N
     return wilson_share(rate, size, LEVEL)
 
 
-def level_of(values: np.ndarray, clusters: np.ndarray) -> Estimate:
+def level_of(
+    values: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = None
+) -> Estimate:
     """`share` of booleans, or `mean` of numbers."""
-    return Estimate(*(share if values.dtype == bool else mean)(values, clusters)[:3])
+    return Estimate(*(share if values.dtype == bool else mean)(values, clusters, weights)[:3])
 
 
 def ratio(above: np.ndarray, below: np.ndarray, clusters: np.ndarray) -> Comparison:
@@ -47,36 +49,51 @@ def ratio(above: np.ndarray, below: np.ndarray, clusters: np.ndarray) -> Compari
     return _tested(value, (above - value * below) / below.sum(), clusters)
 
 
-def contrast(values: np.ndarray, inside: np.ndarray, clusters: np.ndarray) -> Comparison:
+def contrast(
+    values: np.ndarray, inside: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = None
+) -> Comparison:
     """The mean of the rows `inside` less that of the others, tested as if they were alike.
 
     The variance is at least that of independent rows, or a few rows without a rare event would
     look certain.
     """
-    weights = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+    weights = np.ones(len(values)) if weights is None else weights
+    centred = values - np.average(values, weights=weights)
+    variance = np.average(centred**2, weights=weights)
+    weights = weights / np.where(inside, weights[inside].sum(), -weights[~inside].sum())
     fewest = min(len(pd.unique(clusters[side])) for side in (inside, ~inside))
-    influence, least = weights * (values - values.mean()), values.var() * np.sum(weights**2)
+    influence, least = weights * centred, variance * np.sum(weights**2)
     return _tested(np.sum(weights * values), influence, clusters, fewest, least)
 
 
-def bias(actual: np.ndarray, predicted: np.ndarray, clusters: np.ndarray) -> Comparison:
+def bias(
+    actual: np.ndarray,
+    predicted: np.ndarray,
+    clusters: np.ndarray,
+    weights: np.ndarray | None = None,
+) -> Comparison:
     """The mean of `actual` less `predicted`. For booleans, at least as unsure as coin tosses."""
-    errors, size = actual - predicted, len(actual)
-    least = np.sum(predicted * (1 - predicted)) / size**2 if actual.dtype == bool else 0.0
-    return _tested(errors.mean(), (errors - errors.mean()) / size, clusters, least=least)
+    shares = np.full(len(actual), 1 / len(actual)) if weights is None else weights / weights.sum()
+    errors = actual - predicted
+    least = np.sum(shares**2 * predicted * (1 - predicted)) if actual.dtype == bool else 0.0
+    centre = np.sum(shares * errors)
+    return _tested(centre, shares * (errors - centre), clusters, least=least)
 
 
-def auc(actual: np.ndarray, scores: np.ndarray, clusters: np.ndarray) -> Estimate:
+def auc(
+    actual: np.ndarray, scores: np.ndarray, clusters: np.ndarray, weights: np.ndarray | None = None
+) -> Estimate:
     """ROC AUC, with DeLong's placements summed within clusters (Obuchowski, 1997)."""
     if actual.all() or not actual.any():
         return Estimate(math.nan, math.nan, math.nan)
-    positives, negatives = placements(actual, scores)
-    area, influence = positives.mean(), np.empty(len(actual))
+    weights = np.ones(len(actual)) if weights is None else weights
+    positives, negatives = placements(actual, scores, weights)
+    area, influence = np.average(positives, weights=weights[actual]), np.empty(len(actual))
     for rows, own in ((actual, positives), (~actual, 1 - negatives)):
         # DeLong takes a degree of freedom from each class, where `_tested` takes one in all.
         count = len(pd.unique(clusters[rows]))
         unbiased = count / max(count - 1, 1) * (1 - 1 / len(pd.unique(clusters)))
-        influence[rows] = math.sqrt(unbiased) * (own - area) / len(own)
+        influence[rows] = math.sqrt(unbiased) * (own - area) * weights[rows] / weights[rows].sum()
     _, lower, upper, *_ = _tested(area, influence, clusters)
     return Estimate(float(area), max(lower, 0.0), min(upper, 1.0))
 

@@ -182,15 +182,17 @@ def _checked(y: Any, **models: Any) -> tuple[np.ndarray, list[np.ndarray]]:
     return actual, [as_scores(name, scores) for name, scores in models.items()]
 
 
-def placements(actual: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def placements(
+    actual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """For each positive and each negative, the share of the other class that it lies above."""
     values, ranks = np.unique(scores, return_inverse=True)
 
-    def above(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        tied = np.bincount(other, minlength=len(values))
-        return (np.cumsum(tied) - tied / 2)[own] / len(other)
+    def above(own: np.ndarray) -> np.ndarray:
+        tied = np.bincount(ranks[~own], None if weights is None else weights[~own], len(values))
+        return (np.cumsum(tied) - tied / 2)[ranks[own]] / tied.sum()
 
-    return above(ranks[actual], ranks[~actual]), above(ranks[~actual], ranks[actual])
+    return above(actual), above(~actual)
 
 
 def _delong_variance(*classes: np.ndarray) -> float:

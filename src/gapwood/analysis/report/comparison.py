@@ -42,7 +42,7 @@ def score_models(data: Prepared, explained: Explained, family: Family) -> pd.Dat
 def scores(
     family: Family, predicted: np.ndarray, y: np.ndarray, clusters: np.ndarray
 ) -> dict[str, float]:
-    metrics = family.metrics(predicted, y, clusters).items()
+    metrics = family.metrics(predicted, y, clusters, np.ones(len(y))).items()
     return {key: value for metric in metrics for key, value in bounded(*metric).items()}
 
 

@@ -8,8 +8,18 @@ import numpy as np
 from gapwood.core.outcomes.base import Family
 from gapwood.core.outcomes.classes import Binary, Classes, Multiclass, WatchedClass
 from gapwood.core.outcomes.continuous import Continuous
+from gapwood.core.outcomes.nonnegative import Count, NonNegative
 
-__all__ = ["Binary", "Classes", "Continuous", "Family", "Multiclass", "WatchedClass"]
+__all__ = [
+    "Binary",
+    "Classes",
+    "Continuous",
+    "Count",
+    "Family",
+    "Multiclass",
+    "NonNegative",
+    "WatchedClass",
+]
 
 
 def family_of(model: Any) -> Family:

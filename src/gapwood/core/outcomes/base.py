@@ -55,6 +55,7 @@ class Family(ABC):
     words: Wording
     event: int | None = None  # the class that decisions are about
     anchors: tuple[float, ...] = ()  # values that a chart's axis must reach
+    is_discrete = False  # so that intervals hold more than their level
     quality_sign: int  # 1 if more of `words.quality` is better
 
     @property
@@ -228,7 +229,7 @@ class Family(ABC):
 
     @abstractmethod
     def metrics(
-        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray
+        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray, weights: np.ndarray
     ) -> dict[str, Any]:
         """Those of `words.metrics`, each a value, a lower and an upper bound."""
 

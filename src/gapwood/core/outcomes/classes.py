@@ -214,14 +214,19 @@ class Classes(Family):
         return list(zip(map(str, self.labels), counts, strict=True))
 
     def metrics(
-        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray
+        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray, weights: np.ndarray
     ) -> dict[str, Any]:
         losses = {
             "log_loss": self.row_loss(predictions, y),
             "brier": row_scores(y, predictions, "brier", classes=range(self.n_outputs)),
         }
-        means = {n: np.maximum(clustered.mean(own, clusters)[:3], 0) for n, own in losses.items()}
-        return means | {"accuracy": clustered.share(predictions.argmax(axis=1) == y, clusters)}
+        means = {
+            n: np.maximum(clustered.mean(own, clusters, weights)[:3], 0)
+            for n, own in losses.items()
+        }
+        return means | {
+            "accuracy": clustered.share(predictions.argmax(axis=1) == y, clusters, weights)
+        }
 
     def calibration_p_value(self, actual: np.ndarray, predicted: np.ndarray, n_bins: int) -> float:
         return hosmer_lemeshow(actual, predicted, n_bins, n_simulations=1999).simulated_p_value
@@ -338,10 +343,10 @@ class WatchedClass(Classes):
         return (y == self.event).astype(int)
 
     def metrics(
-        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray
+        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray, weights: np.ndarray
     ) -> dict[str, Any]:
-        auc = clustered.auc(y == self.event, predictions[:, self.event], clusters)
-        return super().metrics(predictions, y, clusters) | {"auc": auc}
+        auc = clustered.auc(y == self.event, predictions[:, self.event], clusters, weights)
+        return super().metrics(predictions, y, clusters, weights) | {"auc": auc}
 
     def facts(self, target: str, y: np.ndarray, own: Any, plain: Any) -> list[tuple[str, str]]:
         return [

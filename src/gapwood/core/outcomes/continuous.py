@@ -18,6 +18,7 @@ _WIDE = 2.0  # times the usual width of an interval
 
 class Continuous(Family):
     name, labels, method, quality_sign = "continuous", ("",), "predict", -1
+    power = 0.0  # of the mean, as which the loss takes the variance to grow
     words = Wording(
         kind="an amount",
         prediction="average “{target}”",
@@ -59,6 +60,9 @@ class Continuous(Family):
         if np.isinf(values).any():
             raise ValueError(f"y contains infinity, first at position {np.isinf(values).argmax()}.")
         return Target(Continuous(), values)
+
+    def check(self, y: np.ndarray) -> None:
+        """Refuses numbers outside the family's support."""
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         return y
@@ -160,10 +164,10 @@ class Continuous(Family):
         return abs(predictions[:, 0] - y)
 
     def metrics(
-        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray
+        self, predictions: np.ndarray, y: np.ndarray, clusters: np.ndarray, weights: np.ndarray
     ) -> dict[str, Any]:
         squared, absolute = (
-            np.maximum(clustered.mean(errors, clusters)[:3], 0)
+            np.maximum(clustered.mean(errors, clusters, weights)[:3], 0)
             for errors in (self.row_loss(predictions, y), self.review_outcome(predictions, y))
         )
         return {"rmse": np.sqrt(squared), "mae": absolute}
