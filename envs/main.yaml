@@ -4,10 +4,12 @@ channels: [conda-forge]
 dependencies:
   - python=3.11.17
   - pip=26.2.1
+  - filelock=4.2.0
   - jax=0.10.2
   - jaxlib=0.10.2=cpu*
   - jinja2=3.1.6
   - joblib=1.6.0
+  - lazy-loader=0.6
   - matplotlib-base=3.11.2
   - numba=0.68.0
   - numpy=2.4.6

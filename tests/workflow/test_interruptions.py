@@ -255,7 +255,7 @@ def test_an_edited_module_reruns_just_the_jobs_that_import_it(project):
     with (package / "plots" / "style.py").open("a") as unrelated:
         unrelated.write("# edited\n")
     assert project.run(masks) == ("0", "")
-    with (package / "missing" / "ampute_scores.py").open("a") as indirect:
+    with (package / "missing" / "ampute.py").open("a") as indirect:
         indirect.write("# edited\n")
-    os.utime(package / "missing" / "ampute_scores.py", (0, 0))
+    os.utime(package / "missing" / "ampute.py", (0, 0))
     assert project.run(masks) == ("1", "[0/1] ampute (xor)")
