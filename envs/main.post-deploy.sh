@@ -10,6 +10,7 @@ python -m pip install --quiet --no-deps \
   clevercsv==0.8.5 \
   optuna==5.1.0 \
   pgmpy==1.1.2 \
+  pyreadstat==1.3.9 \
   python-calamine==0.12.0 \
   stochtree==0.4.5
 python -m pip check
