@@ -9,9 +9,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 
 from gapwood import BayesianTreeClassifier, parallel
-from gapwood.bdt.plan import make_plan
 from gapwood.bdt.sampler import far_behind
-from gapwood.bdt.tuning import GammaSearch
+from gapwood.bdt.tuning import inner_folds
 from gapwood.core.outcomes import Classes
 from gapwood.datasets.parity import parity
 from gapwood.datasets.xor import xor
@@ -112,12 +111,10 @@ def test_rhat_tells_mixed_chains_from_unmixed_ones():
 
 def test_validation_keeps_groups_together():
     labels, groups = np.arange(600) % 2, np.arange(600) // 6
-    plan = make_plan(BayesianTreeClassifier().get_params(), np.bincount(labels), 3)
-    search = GammaSearch.design(
-        plan, Classes.encode(labels, 600).grouped(groups), np.random.SeedSequence(0)
-    )
-    assert pd.Series(search.folds).groupby(groups).nunique().max() == 1
-    assert len(search.held_out) == 5
+    folds = list(inner_folds(Classes.encode(labels, 600).grouped(groups), np.random.default_rng(0)))
+    assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in folds)
+    assert len(folds) == 5
+    np.testing.assert_array_equal(sum(test for _, test in folds), 1)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

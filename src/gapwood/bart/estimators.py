@@ -19,6 +19,7 @@ from gapwood.parallel import map_threads, progress_bar, seed_sequence
 from gapwood.settings import check_count
 from gapwood.table.binning import Binning
 from gapwood.trees.candidates import list_candidates
+from gapwood.trees.monitoring import monitor, monitored_rows
 
 Auto = Literal["auto"]
 
@@ -124,11 +125,13 @@ class _BART(PosteriorModel):
             rhat and ess of each quantity, and of the median and the worst prediction.
         """
         check_is_fitted(self)
-        binned, names = (
-            None if X is None else self._bin(X),
-            LIKELIHOODS[self.family_.name].monitored,
-        )
-        return summaries.convergence_table(self.traces_, names, self.posterior_, self.plan_, binned)
+        kept = self.traces_.query("phase == 'sampling'").groupby(["chain", "sweep"])
+        n_chains, names = self.plan_.n_chains, LIKELIHOODS[self.family_.name].monitored
+        series = {name: kept[name].sum().to_numpy().reshape(n_chains, -1) for name in names}
+        if X is None:
+            return monitor(series)
+        draws = self.posterior_.block_draws(monitored_rows(self._bin(X)))
+        return monitor(series, draws.reshape(n_chains, -1, *draws.shape[1:]))
 
     def _prepare(self, X: Any, y: Any, groups: Any = None) -> tuple[pd.DataFrame, Likelihood]:
         frame = self._learn_schema(X)

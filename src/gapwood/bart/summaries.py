@@ -1,6 +1,4 @@
-"""Tables that describe a BART fit: traces, importance and convergence."""
-
-from collections.abc import Sequence
+"""Tables that describe a BART fit: traces and importance."""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +6,8 @@ import pandas as pd
 from gapwood.bart.chain import TRACED
 from gapwood.bart.plan import BARTPlan
 from gapwood.bart.sampler import Runs
-from gapwood.core.posterior import Posterior
 from gapwood.table.binning import Binning
 from gapwood.trees.flat import left_children, on_missingness
-from gapwood.trees.monitoring import monitor, monitored_rows
 
 
 def trace_table(runs: Runs, plan: BARTPlan, unit: float) -> pd.DataFrame:
@@ -47,18 +43,3 @@ def importance_table(runs: Runs, binning: Binning) -> pd.DataFrame:
         {"split_share": by_value, "missingness_split_share": by_gap, "inclusion": included},
         index=pd.Index(binning.schema.names, name="column", tupleize_cols=False),
     )
-
-
-def convergence_table(
-    traces: pd.DataFrame,
-    names: Sequence[str],
-    posterior: Posterior,
-    plan: BARTPlan,
-    binned: np.ndarray | None,
-) -> pd.DataFrame:
-    kept = traces[traces["phase"] == "sampling"].groupby(["chain", "sweep"])
-    series = {name: kept[name].sum().to_numpy().reshape(plan.n_chains, -1) for name in names}
-    if binned is None:
-        return monitor(series)
-    draws = posterior.block_draws(monitored_rows(binned))
-    return monitor(series, draws.reshape(plan.n_chains, plan.n_draws, *draws.shape[1:]))

@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from gapwood.bdt import summaries
 from gapwood.bdt.importance import importance_table
 from gapwood.bdt.plan import PAPER_MOVES, cut_budget, make_plan
-from gapwood.bdt.sampler import Run, join_draws, run_chains, tree_data
-from gapwood.bdt.tuning import GammaSearch
+from gapwood.bdt.sampler import join_draws, run_chains, tree_data
+from gapwood.bdt.summaries import acceptance_table, trace_table
+from gapwood.bdt.tuning import choose_gamma
 from gapwood.core.estimators import PosteriorClassifier
 from gapwood.parallel import progress_bar, seed_sequence
 from gapwood.settings import check_choice, check_number, is_auto
 from gapwood.table.binning import Binning
 from gapwood.trees.candidates import CONTCAT_CUTS, THRESHOLD_PRIORS, TREATMENTS, list_candidates
 from gapwood.trees.dirichlet import TreePosterior
+from gapwood.trees.monitoring import monitor, monitored_rows
 from gapwood.trees.readable import ReadableNode, format_rules, read_tree
 
 Auto = Literal["auto"]
@@ -212,20 +213,25 @@ class BayesianTreeClassifier(PosteriorClassifier):
         )
         candidates = list_candidates(self.binning_.columns, self.missing, self.threshold_prior)
         plan = make_plan(self.get_params(), np.bincount(labels), len(candidates.features))
-        fold_seed, search_seed, chain_seed, leaf_seed = seed_sequence(self.random_state).spawn(4)
-
-        search = GammaSearch.design(plan, target, fold_seed) if gamma is None else None
-        n_proposals = plan.n_chains * plan.n_proposals + (search.n_proposals if search else 0)
-        with progress_bar(n_proposals, "Sampling trees", self.progress) as progress:
-            if search:
-                gamma = search.run(
-                    candidates, binned, labels, plan, search_seed, self.n_jobs, progress
+        *tuning_seeds, chain_seed, leaf_seed = seed_sequence(self.random_state).spawn(4)
+        with progress_bar(plan.n_chains * plan.n_proposals, "Sampling trees", self.progress) as bar:
+            if gamma is None:
+                gamma = choose_gamma(
+                    candidates, binned, target, plan, tuning_seeds, self.n_jobs, bar
                 )
-            assert gamma is not None
             data = tree_data(candidates, binned, labels, plan)
-            runs = run_chains(data, plan, gamma, chain_seed, self.n_jobs, progress)
+            runs = run_chains(data, plan, gamma, chain_seed, self.n_jobs, bar)
+
+        chains = [run.draws for run in runs]
+        posterior = join_draws(chains, plan.alpha, int(leaf_seed.generate_state(1)[0]))
         self.gamma_, self.plan_ = gamma, plan
-        self._summarise(runs, binned, labels, seed=int(leaf_seed.generate_state(1)[0]))
+        self.chain_origins_ = np.array([run.origin for run in runs])
+        self.traces_, self.acceptance_ = trace_table(runs), acceptance_table(runs)
+        self.importance_ = importance_table(posterior, self.binning_, binned, labels, self.n_jobs)
+        gains = self.importance_[["gain_share", "missingness_gain_share"]]
+        self.feature_importances_ = gains.to_numpy().sum(axis=1)
+        self.best_tree_index_ = int(np.concatenate([c.log_posterior for c in chains]).argmax())
+        self.posterior_ = posterior
         return self
 
     def convergence(self, X: Any = None) -> pd.DataFrame:
@@ -242,8 +248,11 @@ class BayesianTreeClassifier(PosteriorClassifier):
             rhat and ess of each quantity, and of the median and the worst prediction.
         """
         check_is_fitted(self)
-        binned = None if X is None else self._bin(X)
-        return summaries.convergence_table(self.traces_, self.posterior_, binned)
+        kept, shape = self.traces_.query("phase == 'sampling'"), self.posterior_.tree_of_draw.shape
+        series = {n: kept[n].to_numpy(float).reshape(shape) for n in ("log_likelihood", "n_splits")}
+        if X is None:
+            return monitor(series)
+        return monitor(series, self.posterior_.tree_means(monitored_rows(self._bin(X))))
 
     def best_tree(self) -> list[ReadableNode]:
         """The kept tree with the highest posterior probability.
@@ -266,17 +275,3 @@ class BayesianTreeClassifier(PosteriorClassifier):
             One rule for each leaf, the commonest first.
         """
         return format_rules(self.best_tree(), self.classes_)
-
-    def _summarise(
-        self, runs: list[Run], binned: np.ndarray, labels: np.ndarray, seed: int
-    ) -> None:
-        chains = [run.draws for run in runs]
-        posterior = join_draws(chains, self.plan_.alpha, seed)
-        self.chain_origins_ = np.array([run.origin for run in runs])
-        self.traces_ = summaries.trace_table(runs)
-        self.acceptance_ = summaries.acceptance_table(runs)
-        self.importance_ = importance_table(posterior, self.binning_, binned, labels, self.n_jobs)
-        gains = self.importance_[["gain_share", "missingness_gain_share"]]
-        self.feature_importances_ = gains.to_numpy().sum(axis=1)
-        self.best_tree_index_ = int(np.concatenate([c.log_posterior for c in chains]).argmax())
-        self.posterior_ = posterior

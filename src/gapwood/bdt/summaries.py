@@ -1,4 +1,4 @@
-"""Tables that describe a run: traces, acceptance and convergence."""
+"""Tables that describe a run: traces and acceptance."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,6 @@ import pandas as pd
 from gapwood.bdt.chain import EXCHANGE, PROPOSED
 from gapwood.bdt.moves import MOVES
 from gapwood.bdt.sampler import Run
-from gapwood.trees.dirichlet import TreePosterior
-from gapwood.trees.monitoring import monitor, monitored_rows
 
 
 def trace_table(runs: Sequence[Run]) -> pd.DataFrame:
@@ -39,12 +37,3 @@ def acceptance_table(runs: Sequence[Run]) -> pd.DataFrame:
         tally, pd.Index([*MOVES, "exchange"], name="move"), ["proposed", "accepted"]
     )[tally[:, 0] > 0]
     return table.assign(rate=table["accepted"] / table["proposed"])
-
-
-def convergence_table(
-    traces: pd.DataFrame, posterior: TreePosterior, binned: np.ndarray | None
-) -> pd.DataFrame:
-    kept = traces[traces["phase"] == "sampling"]
-    shape = posterior.tree_of_draw.shape
-    series = {n: kept[n].to_numpy(float).reshape(shape) for n in ("log_likelihood", "n_splits")}
-    return monitor(series, None if binned is None else posterior.tree_means(monitored_rows(binned)))

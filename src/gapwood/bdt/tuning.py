@@ -1,6 +1,7 @@
 """Choosing the size prior's gamma by validation inside the training rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -25,65 +26,53 @@ _UNUSED = -1
 _DRAWS = 8
 
 
-@dataclass(frozen=True)
-class GammaSearch:
-    folds: np.ndarray
-    held_out: list[int]
-    n_chains: int  # in each fold
-    stage: int  # proposals to settle at each gamma, and as many again to draw
+def inner_folds(
+    target: Target, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Masks of the training and held-out rows, for as many folds as it takes to have enough."""
+    if len(target) < _FEWEST_ROWS or (target.groups is not None and target.groups.max() == 0):
+        return
+    folds = stratified_folds(target.y, _FOLDS, target.groups, rng)
+    folds[rng.permutation(len(folds))[_MOST_ROWS:]] = _UNUSED
+    sizes = np.bincount(folds[folds != _UNUSED])
+    for fold in np.flatnonzero((sizes > 0) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT)):
+        yield (folds != fold) & (folds != _UNUSED), folds == fold
 
-    @classmethod
-    def design(cls, plan: TreePlan, target: Target, seed: np.random.SeedSequence) -> "GammaSearch":
-        labels, groups = target.y, target.groups
-        enough = len(labels) >= _FEWEST_ROWS and (groups is None or groups.max() > 0)
-        if not enough:
-            return cls(np.zeros(len(labels), int), [], 0, 0)
-        rng = np.random.default_rng(seed)
-        folds = stratified_folds(labels, _FOLDS, groups, rng)
-        folds[rng.permutation(len(folds))[_MOST_ROWS:]] = _UNUSED
-        sizes = np.bincount(folds[folds != _UNUSED])
-        held_out = np.flatnonzero((sizes > 0) & (sizes.cumsum() - sizes < _ENOUGH_HELD_OUT))
-        n_chains = max(plan.n_chains // 4 // len(held_out), min(plan.n_chains, 2))
-        stage = max(plan.n_proposals // (2 * len(GAMMAS) * _DRAWS), 1)
-        return cls(folds, held_out.tolist(), n_chains, stage * _DRAWS)
 
-    @property
-    def n_proposals(self) -> int:
-        return len(self.held_out) * self.n_chains * len(GAMMAS) * 2 * self.stage
+def choose_gamma(
+    candidates: Candidates,
+    binned: np.ndarray,
+    target: Target,
+    plan: TreePlan,
+    seeds: list[np.random.SeedSequence],
+    n_jobs: int | None,
+    progress: Progress,
+) -> float:
+    """`seeds` are those of the folds and of the chains."""
+    folds = list(inner_folds(target, np.random.default_rng(seeds[0])))
+    if not folds:
+        return USUAL_GAMMA
+    n_chains = max(plan.n_chains // 4 // len(folds), min(plan.n_chains, 2))
+    thin = max(plan.n_proposals // (2 * len(GAMMAS) * _DRAWS), 1)
+    progress.extend(len(folds) * n_chains * len(GAMMAS) * 2 * _DRAWS * thin)
 
-    def run(
-        self,
-        candidates: Candidates,
-        binned: np.ndarray,
-        labels: np.ndarray,
-        plan: TreePlan,
-        seed: np.random.SeedSequence,
-        n_jobs: int | None,
-        progress: Progress,
-    ) -> float:
-        if not self.held_out:
-            return USUAL_GAMMA
-        loss = np.zeros(len(GAMMAS))
-        for fold in self.held_out:
-            test = self.folds == fold
-            train = ~test & (self.folds != _UNUSED)
-            data = tree_data(candidates, binned.compress(train, axis=1), labels[train], plan)
+    def walk(data: TreeData, seed: np.random.SeedSequence) -> list[Draws]:
+        chain, kept = Chain(data, plan, seed, progress), []
+        for gamma in GAMMAS:
+            chain.burn(gamma, _DRAWS * thin)
+            kept.append(chain.draw(gamma, _DRAWS, thin))
+        return kept
 
-            def walk(stream: np.random.SeedSequence, data: TreeData = data) -> list[Draws]:
-                chain = Chain(data, plan, stream, progress)
-                kept = []
-                for gamma in GAMMAS:
-                    chain.burn(gamma, self.stage)
-                    kept.append(chain.draw(gamma, _DRAWS, self.stage // _DRAWS))
-                return kept
-
-            chains = map_threads(walk, seed.spawn(self.n_chains), n_jobs)
-            rows, truth = binned.compress(test, axis=1), labels[test]
-            for position, draws in enumerate(zip(*chains, strict=True)):
-                each = [join_draws([chain], plan.alpha, 0).mean(rows, n_jobs) for chain in draws]
-                likelihood = np.array(each)[:, np.arange(len(truth)), truth]
-                loss[position] += _loss_with_more_chains(likelihood, plan.n_chains)
-        return _smoothed_minimum(loss)
+    loss = np.zeros(len(GAMMAS))
+    for train, test in folds:
+        data = tree_data(candidates, binned.compress(train, axis=1), target.y[train], plan)
+        chains = map_threads(partial(walk, data), seeds[1].spawn(n_chains), n_jobs)
+        rows, truth = binned.compress(test, axis=1), target.y[test]
+        for position, draws in enumerate(zip(*chains, strict=True)):
+            each = [join_draws([chain], plan.alpha, 0).mean(rows, n_jobs) for chain in draws]
+            likelihood = np.array(each)[:, np.arange(len(truth)), truth]
+            loss[position] += _loss_with_more_chains(likelihood, plan.n_chains)
+    return _smoothed_minimum(loss)
 
 
 def _loss_with_more_chains(likelihood: np.ndarray, n_chains: int) -> float:

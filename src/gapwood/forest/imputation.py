@@ -217,9 +217,16 @@ def impute(
     completion = NewRowImputer(scores, _mice(settings, frame, rng).fit(frame), repeats)
     if y is None or (own[:, rows] != MISSING).all():
         return ImputedRows(data, rows, completion)
-    return ImputedRows(
-        data, rows, completion, *_impute_with_target(own, scores, rows, y, settings, rng)
-    )
+    frame = scores.frame(own[:, rows])
+    frame[_TARGET] = y[rows]
+    chains = _mice(settings, frame, rng).set_params(for_new_rows=False, always_use=[_TARGET])
+    copies = []
+    for table in chains.fit_draw(frame):
+        copies.append(own.copy())
+        for i, gaps in enumerate(own[:, rows] == MISSING):
+            if gaps.any():
+                copies[-1][i, rows[gaps]] = scores.bins(i, np.asarray(table[i], float)[gaps])
+    return ImputedRows(data, rows, completion, tuple(copies), chains)
 
 
 def modelled_columns(
@@ -241,27 +248,6 @@ def modelled_columns(
     closest = np.argsort(-evidence, kind="stable")[: MOST_COLUMNS // 2]
     chance = 2 * np.log(len(leading) * len(weights))
     return np.union1d(leading, closest[evidence[closest] > chance])
-
-
-def _impute_with_target(
-    own: np.ndarray,
-    scores: NormalScores,
-    rows: np.ndarray,
-    y: np.ndarray | pd.Categorical,
-    settings: ImputerSettings,
-    rng: np.random.Generator,
-) -> tuple[tuple[np.ndarray, ...], MICE]:
-    """Copies of the modelled columns, `own`, in which the gaps of `rows` are imputed."""
-    frame = scores.frame(own[:, rows])
-    frame[_TARGET] = y[rows]
-    imputer = _mice(settings, frame, rng).set_params(for_new_rows=False, always_use=[_TARGET])
-    copies = []
-    for table in imputer.fit_draw(frame):
-        copies.append(own.copy())
-        for i, gaps in enumerate(own[:, rows] == MISSING):
-            if gaps.any():
-                copies[-1][i, rows[gaps]] = scores.bins(i, np.asarray(table[i], float)[gaps])
-    return tuple(copies), imputer
 
 
 def _mice(settings: ImputerSettings, frame: pd.DataFrame, rng: np.random.Generator) -> MICE:
