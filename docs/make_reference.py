@@ -30,7 +30,8 @@ def public_names() -> dict[str, Any]:
     for package in map(import_module, (f"gapwood.{name}" for name in _PACKAGES)):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             for name, value in vars(import_module(module.name)).items():
-                is_own = getattr(value, "__module__", None) == module.name and name[0] != "_"
+                home = f"{getattr(value, '__module__', '')}."
+                is_own = home.startswith(f"{module.name}.") and name[0] != "_"
                 if is_own and ">>>" in (value.__doc__ or "") and value not in found.values():
                     found[f"{module.name}.{name}"] = value
     return found
