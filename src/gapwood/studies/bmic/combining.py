@@ -76,7 +76,9 @@ def _weighted_teams(held_out: Predicted) -> Iterator[tuple[Method, Team]]:
             truth = Target(Classes.of(range(shares.shape[2])), held_out.y)
             weights = averaging_weights(shares, truth)
             rules[names.AVERAGING] = Vote(weights, weights[None])
-            rules[names.STACKING] = stack(shares, truth, n_draws=0)
+            # Early origins have few months behind them, so the labels' shares are smoothed.
+            counts = np.bincount(held_out.y, minlength=shares.shape[2]) + 0.5
+            rules[names.STACKING] = stack(shares, truth, baseline=counts / counts.sum(), n_draws=0)
         for rule, combination in rules.items():
             yield pair(network, name, rule), (members, combination)
 
