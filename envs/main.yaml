@@ -5,6 +5,7 @@ dependencies:
   - python=3.11.17
   - pip=26.2.1
   - filelock=4.2.0
+  - formulaic=1.2.2
   - jax=0.10.2
   - jaxlib=0.10.2=cpu*
   - jinja2=3.1.6
