@@ -26,6 +26,21 @@ def test_intervals_cover_their_share_of_new_rows(fitted, level):
     assert ((lower <= y) & (y <= upper)).mean() == pytest.approx(level, abs=0.04)
 
 
+def test_quantiles_have_their_share_of_new_rows_below_them(fitted):
+    X, y = losses(3000, seed=1)
+    quantiles = fitted.predict_quantiles(X, [0.75, 0.05, 0.95])
+    below = (np.asarray(y)[:, None] <= quantiles).mean(axis=0)
+    np.testing.assert_allclose(below, [0.75, 0.05, 0.95], atol=0.05)
+    np.testing.assert_allclose(quantiles[:, 1:].T, fitted.predict_interval(X, 0.9))
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        fitted.predict_quantiles(X, [50])
+
+
+def test_a_target_that_can_be_negative_has_no_exposure(fitted):
+    with pytest.raises(ValueError, match="exposure is for counts"):
+        fitted.predict(losses(5)[0], exposure=2.0)
+
+
 @every_regressor
 def test_rows_with_a_gap_lose_nothing_although_losses_rise_with_the_value(make):
     rng = np.random.default_rng(0)

@@ -36,6 +36,15 @@ def check_level(level: Any) -> float:
     return float(level)
 
 
+def check_levels(quantiles: Any) -> list[float]:
+    levels = np.ravel(np.asarray(quantiles, object)).tolist()
+    if not levels or not all(isinstance(q, numbers.Real) and 0 < float(q) < 1 for q in levels):
+        raise ValueError(
+            f"quantiles must lie between 0 and 1, such as [0.1, 0.5, 0.9], not {quantiles!r}."
+        )
+    return [float(level) for level in levels]
+
+
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -134,8 +134,7 @@ class _BART(PosteriorModel):
         return monitor(series, draws.reshape(n_chains, -1, *draws.shape[1:]))
 
     def _prepare(self, X: Any, y: Any, groups: Any = None) -> tuple[pd.DataFrame, Likelihood]:
-        frame = self._learn_schema(X)
-        target = self._learn_target(y, len(frame), groups)
+        frame, target = self._learn(X, y, groups=groups)
         return frame, LIKELIHOODS[target.family.name](target)
 
     def _run_chains(

@@ -4,11 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.base import TableClassifier, TableEstimator, TableRegressor
+from gapwood.core.outcomes.nonnegative import NonNegative
 from gapwood.core.posterior import Posterior
-from gapwood.settings import check_level
+from gapwood.core.target import encode_sizes
+from gapwood.settings import check_level, check_levels
 from gapwood.table.binning import Binning
 
 
@@ -172,37 +175,67 @@ class PosteriorClassifier(TableClassifier, PosteriorModel):
 
 
 class PosteriorRegressor(TableRegressor, PosteriorModel):
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, exposure: Any = None) -> np.ndarray:
         """The posterior mean of the target.
 
         Parameters
         ----------
         X : DataFrame, array, dict or list of records
             Rows with the training columns. Gaps and text are fine.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
 
         Returns
         -------
         ndarray of shape (rows,)
             On the scale of y.
         """
-        return self._mean(X)[:, 0]
+        rate = self._mean(X)[:, 0]
+        return rate * self._exposure(exposure, len(rate))
 
-    def predict_draws(self, X: Any) -> np.ndarray:
+    def predict_draws(self, X: Any, *, exposure: Any = None) -> np.ndarray:
         """Posterior draws of the expected target.
 
         Parameters
         ----------
         X : DataFrame, array, dict or list of records
             Rows with the training columns. Gaps and text are fine.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
 
         Returns
         -------
         ndarray of shape (draws, rows)
             Without noise.
         """
-        return self._draws(X)[..., 0]
+        draws = self._draws(X)[..., 0]
+        draws *= self._exposure(exposure, draws.shape[1])
+        return draws
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+    def predict_quantiles(self, X: Any, quantiles: Any, *, exposure: Any = None) -> np.ndarray:
+        """Quantiles of a new y.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        quantiles : array-like of float
+            Each between 0 and 1, such as [0.1, 0.5, 0.9].
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+
+        Returns
+        -------
+        ndarray of shape (rows, quantiles)
+            Noise included.
+        """
+        levels = check_levels(quantiles)
+        posterior, binned = self._exposed(X, exposure)
+        return posterior.quantiles(binned, levels, self.n_jobs)[..., 0].T
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, *, exposure: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The central prediction interval of a new y.
 
         Parameters
@@ -211,11 +244,88 @@ class PosteriorRegressor(TableRegressor, PosteriorModel):
             Rows with the training columns. Gaps and text are fine.
         level : float, default=0.9
             The share of the distribution that each interval holds.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
 
         Returns
         -------
         lower, upper : ndarray of shape (rows,)
             Noise included.
         """
-        lower, upper = self._interval(X, level)[..., 0]
+        lower, upper = self.predict_quantiles(X, tail_levels(level), exposure=exposure).T
         return lower, upper
+
+    def predict_uncertainty(self, X: Any, *, exposure: Any = None) -> pd.DataFrame:
+        """The variance of a new y, and its two parts.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+
+        Returns
+        -------
+        DataFrame
+            The columns total, aleatoric (noise) and epistemic (the model's own).
+        """
+        posterior, binned = self._exposed(X, exposure)
+        total, aleatoric = posterior.uncertainty(binned, self.n_jobs).T
+        return uncertainty_table(total, aleatoric, X)
+
+    def predict_summary(self, X: Any, level: float = 0.9, *, exposure: Any = None) -> Prediction:
+        """The prediction, its interval and its uncertainty, for less work than three calls.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        level : float, default=0.9
+            The share of the distribution that each interval holds.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+
+        Returns
+        -------
+        Prediction
+            The named tuple (mean, lower, upper, uncertainty).
+        """
+        tails = tail_levels(level)
+        return self._summary(*self._exposed(X, exposure), tails, X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """R², the share of the variance of y that the predictions explain.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The true values.
+        sample_weight : array-like of shape (rows,), default=None
+            Each row's weight.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+
+        Returns
+        -------
+        float
+            1 is perfect, and 0 is no better than the mean.
+        """
+        rate = self.predict(X)
+        mean = rate * self._exposure(exposure, len(rate))
+        return float(r2_score(y, mean, sample_weight=sample_weight))
+
+    def _exposure(self, exposure: Any, n_rows: int) -> np.ndarray:
+        """Each row's exposure, checked."""
+        if exposure is None:
+            return np.ones(n_rows)
+        if not isinstance(self.family_, NonNegative):
+            raise ValueError("An exposure is for counts and other targets that are never negative.")
+        return encode_sizes("exposure", exposure, n_rows)
+
+    def _exposed(self, X: Any, exposure: Any) -> tuple[Posterior, np.ndarray]:
+        """`_posterior_for` rows with this exposure."""
+        posterior, binned = self._posterior_for(X)
+        return posterior, posterior.exposed(binned, self._exposure(exposure, binned.shape[-1]))

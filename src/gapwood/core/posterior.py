@@ -48,6 +48,10 @@ class Posterior(ABC):
         out = np.empty((binned.shape[-1], self.draw_shape[1], len(levels)))
         return self._fill(out, of_block, binned, n_jobs).transpose(2, 0, 1)
 
+    def exposed(self, binned: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+        """`binned` with each row's exposure, if this posterior is one of rates."""
+        return binned
+
     def outcomes(self, draws: np.ndarray) -> np.ndarray:
         """Draws of what an interval is about. A regression adds its noise here."""
         return draws

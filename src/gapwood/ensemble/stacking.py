@@ -19,6 +19,7 @@ from gapwood.ensemble.base import BaseEnsemble, has_posterior
 from gapwood.ensemble.members import Training, on_threads
 from gapwood.ensemble.spread import Noise, disagreement
 from gapwood.ensemble.weights import Stack, stack
+from gapwood.settings import check_levels
 
 _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
 
@@ -193,14 +194,23 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
         else:  # nothing could be held out, so a new row may lie anywhere that a known one does
             self.noise_ = Noise.learn((y - centre) / self.unit_, *np.zeros((2, len(y))))
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        return self.predict_summary(X, level)[1:3]
+    def predict_quantiles(self, X: Any, quantiles: Any, *, exposure: Any = None) -> np.ndarray:
+        factors = self.noise_.factors(check_levels(quantiles))
+        mean, _, _, parts = self.predict_summary(X, exposure=exposure)
+        return mean[:, None] + np.sqrt(parts[["total"]].to_numpy()) * factors
 
-    def predict_uncertainty(self, X: Any) -> pd.DataFrame:
-        return self.predict_summary(X).uncertainty
+    def predict_interval(
+        self, X: Any, level: float = 0.9, *, exposure: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.predict_summary(X, level, exposure=exposure)[1:3]
 
-    def predict_summary(self, X: Any, level: float = 0.9) -> Prediction:
-        return self.predict_with_members(X, level)[0]
+    def predict_uncertainty(self, X: Any, *, exposure: Any = None) -> pd.DataFrame:
+        return self.predict_summary(X, exposure=exposure).uncertainty
+
+    def predict_summary(self, X: Any, level: float = 0.9, *, exposure: Any = None) -> Prediction:
+        summary = self.predict_with_members(X, level)[0]
+        self._exposure(exposure, len(summary.mean))
+        return summary
 
     def predict_with_members(
         self, X: Any, level: float = 0.9
