@@ -1,21 +1,21 @@
 """A DataFrame's cells under the rules by which a training file was read."""
 
 import warnings
-from collections.abc import Sequence
-from csv import QUOTE_ALL
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from numbers import Real
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gapwood.table.columns import level_name
 from gapwood.table.drift import ColumnProfile
 from gapwood.table.frames import has_names
-from gapwood.table.reading import ColumnRule, Reading, read_chunks
-from gapwood.table.reading.words import places
+from gapwood.table.reading import ColumnRule, Decision, Reading
+from gapwood.table.reading.cells import code_values
+from gapwood.table.reading.columns import Column, Context
+from gapwood.table.reading.options import Options
+from gapwood.table.reading.words import as_strings, places
 from gapwood.table.schema import Schema
 from gapwood.table.writing import as_text
 
@@ -27,11 +27,10 @@ def read_as_trained(
 ) -> pd.DataFrame:
     """Text is read as a new file's would be. Numbers are values already, unless they are codes."""
     schema = Schema(tuple(profile.column for profile in profiles), named=True)
-    frame, texts = _named_as_trained(frame, schema, reading), {}
-    positions = schema.positions(frame)
-    for rule, profile, j in zip(reading.columns, profiles, positions, strict=True):
+    frame, rows, columns = _named_as_trained(frame, schema, reading), np.arange(len(frame)) + 1, {}
+    for rule, profile, j in zip(reading.columns, profiles, schema.positions(frame), strict=True):
         cells = frame.iloc[:, j]
-        if rule.kind == "number":
+        if rule.kind in ("number", "time"):
             values, unread = _numbers(cells, rule, profile)
             if values is not cells:
                 frame.isetitem(j, values)
@@ -41,21 +40,25 @@ def read_as_trained(
             is_plain = rule.kind == "empty" or (cells.dtype.kind == "M" and not rule.missing)
             unread = cells.notna().to_numpy() & (not is_plain)
         if unread.any():
-            texts[j] = rule, unread, as_text(cells).where(unread).array
-    if not texts:
-        return frame
-    rules = replace(reading, columns=tuple(rule for rule, _, _ in texts.values()))
-    read = _parsed(pd.DataFrame({rule.name: text for rule, _, text in texts.values()}), rules)
-    for j, (rule, unread, _) in texts.items():
-        values, cells = read[rule.name].set_axis(frame.index), frame.iloc[:, j]
-        if (cells.notna() & ~unread).any():
-            values = values.astype(object).where(unread, cells.to_numpy(object)).infer_objects()
+            texts = as_strings(pa.array(as_text(cells).where(unread), pa.string()))
+            columns[j] = Column(rule, texts, rows, Options(), is_declared=False, is_known=True)
+    evidence = {column.rule.name: column.proven for column in columns.values()}
+    context = Context(Options(), reading.separator, lambda: evidence, training=reading)
+    for j, column in columns.items():
+        column.finish(context)
+        warn_of(column.notes)
+        values, cells = pd.Series(column.values).set_axis(frame.index), frame.iloc[:, j]
+        if (ready := cells.notna().to_numpy() & np.array(column.raw.is_null())).any():
+            values = values.astype(object).mask(ready, cells.to_numpy(object)).infer_objects()
         frame.isetitem(j, values)
     return frame
 
 
-def numeric_codes(rule: ColumnRule) -> list[float]:
-    return pd.to_numeric(pd.Series(rule.missing, dtype=object), errors="coerce").dropna().tolist()
+def warn_of(decisions: Iterable[Decision]) -> None:
+    """A warning wherever the reader left out a row or changed what a cell means."""
+    for decision in decisions:
+        if not decision.routine:
+            warnings.warn(str(decision), stacklevel=2)
 
 
 def _named_as_trained(frame: pd.DataFrame, schema: Schema, reading: Reading) -> pd.DataFrame:
@@ -76,7 +79,7 @@ def _numbers(
         is_number = [isinstance(cell, Real) for cell in cells]
         numbers = cells.astype(object).where(is_number, np.nan).astype(float)
     values = numbers.to_numpy(float, na_value=np.nan)
-    is_code = np.isin(values, numeric_codes(rule))
+    is_code = np.isin(values, code_values(rule.missing))
     sizes = np.abs(values[np.isfinite(values) & ~is_code])
     if rule.units == "%" and (sizes > max(1, *10 * np.abs(profile.span or (0, 0)))).any():
         raise ValueError(
@@ -105,24 +108,3 @@ def _unknown_labels(cells: pd.Series, profile: ColumnProfile) -> np.ndarray:
             stacklevel=2,
         )
     return np.array([name not in known for name in names] + [False])[codes]
-
-
-def _parsed(texts: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "X.csv")
-        # Numbered, a row of gaps is still a row.
-        texts.to_csv(
-            path, sep=reading.separator or ",", index_label="gapwood row", quoting=QUOTE_ALL
-        )
-        try:
-            (table,) = read_chunks(
-                path,
-                reading,
-                chunk_rows=len(texts),
-                separator=reading.separator or ",",
-                encoding="utf-8",
-                header_row=1,
-            )
-        except ValueError as error:
-            raise ValueError(str(error).replace(str(path), "X")) from None
-    return table.frame

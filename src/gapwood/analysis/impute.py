@@ -39,7 +39,11 @@ class Completed:
         """Each copy with all the file's columns. Labels, codes and plain numbers are as typed."""
         typed = self.source.typed
         assert typed is not None
-        spellers = {name: _speller(cells, typed[name]) for name, cells in self.incomplete.items()}
+        spellers = {
+            rule.name: _speller(self.source.frame[rule.name], typed[rule.name], rule.kind)
+            for rule in self.source.reading.columns
+            if rule.name not in self.aside
+        }
         for table in self.tables:
             spelled = {name: spell(table[name]) for name, spell in spellers.items()}
             yield pd.DataFrame({name: spelled.get(name, typed[name]) for name in self.source.frame})
@@ -62,23 +66,27 @@ class Completed:
         return pd.DataFrame(rows, columns=[*names, "observed_sd", "imputed_sd", "rhat", "note"])
 
     def warn_of_doubts(self) -> None:
-        imputed = list(self.imputer.traces_)
-        if unsettled := [name for name, rhat in self._rhats.items() if rhat > _DOUBTFUL_RHAT]:
-            _warn(
-                f"The imputations of {listed(map(repr, unsettled))} have not settled. Raise --sweeps."
-            )
-        if thin := [name for name in imputed if self.source.frame[name].count() < _FEW_OBSERVED]:
-            _warn(
-                f"The imputations of {listed(map(repr, thin))} rest on under {_FEW_OBSERVED} observed cells."
-            )
-        if mostly := [name for name in imputed if self.source.frame[name].isna().mean() > 0.5]:
-            _warn(
-                f"Most cells of {listed(map(repr, mostly))} were empty, so they now mostly show the model."
-            )
-        if left := [name for name in self.aside if self.source.frame[name].isna().any()]:
-            _warn(
-                f"The gaps of {listed(map(repr, left))} are left empty. diagnostics.csv says why."
-            )
+        frame, imputed = self.source.frame, list(self.imputer.traces_)
+        doubts = {
+            "The imputations of {} have not settled. Raise --sweeps.": [
+                name for name, rhat in self._rhats.items() if rhat > _DOUBTFUL_RHAT
+            ],
+            f"The imputations of {{}} rest on under {_FEW_OBSERVED} observed cells.": [
+                name for name in imputed if frame[name].count() < _FEW_OBSERVED
+            ],
+            "Most cells of {} were empty, so they now mostly show the model.": [
+                name for name in imputed if frame[name].isna().mean() > 0.5
+            ],
+            "The gaps of {} are left empty. diagnostics.csv says why.": [
+                name for name in self.aside if frame[name].isna().any()
+            ],
+            "Rows without any value were imputed whole: {}. Delete any that is no record.": (
+                self.source.rows[frame.isna().all(axis=1)].tolist()
+            ),
+        }
+        for message, found in doubts.items():
+            if found:
+                warnings.warn(message.format(listed(map(repr, found))), stacklevel=2)
 
     @cached_property
     def _rhats(self) -> pd.Series:
@@ -122,9 +130,11 @@ def complete(
     return Completed(source, aside, imputer, tables)
 
 
-def _speller(cells: pd.Series, typed: pd.Series) -> Callable[[pd.Series], pd.Series]:
+def _speller(cells: pd.Series, typed: pd.Series, kind: str) -> Callable[[pd.Series], pd.Series]:
     """From a completed column to the cells to write. An imputed label has its usual spelling."""
-    if cells.dtype.kind not in "fiuM":
+    if kind == "time":
+        return lambda completed: typed.where(cells.notna(), _clock_times(completed, cells))
+    if kind == "label":
         pairs = pd.DataFrame({"label": cells.astype(object), "typed": typed}).value_counts()
         usual = dict(pairs.index[::-1])
         return lambda completed: typed.where(cells.notna(), completed.astype(object).map(usual))
@@ -132,6 +142,13 @@ def _speller(cells: pd.Series, typed: pd.Series) -> Callable[[pd.Series], pd.Ser
     plain = typed.where(typed.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", na=False))
     kept = (plain.astype(float) == cells) & (plain != as_text(cells))
     return lambda completed: typed.where(kept, as_text(completed)) if kept.any() else completed
+
+
+def _clock_times(hours: pd.Series, observed: pd.Series) -> pd.Series:
+    """To the minute, unless the observed times have seconds."""
+    has_seconds = (np.rint(observed * 3600) % 60).any()
+    times = pd.to_datetime(np.rint(hours * 3600).clip(0, 86_399), unit="s")
+    return times.dt.strftime("%H:%M:%S" if has_seconds else "%H:%M")
 
 
 def _compared(observed: pd.Series, imputed: pd.Series) -> dict[str, Any]:
@@ -144,7 +161,3 @@ def _compared(observed: pd.Series, imputed: pd.Series) -> dict[str, Any]:
     usual = observed.mode().iloc[0]
     shares = {side: rounded(np.mean(cells == usual)) for side, cells in sides.items()}
     return {"summary": f"share of {usual}"} | shares
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=3)

@@ -35,7 +35,7 @@ class Scorer:
             self.model = replace(self.study, reading=None).applied_to(self.model)
             self.policy = replace(self.policy, prevalence=None)  # the model corrects for it
         self.drift = DriftWatch(self.study.profile if self.study else _own_profile(self.model))
-        self.decisions: list[Decision] = []
+        self.decisions: tuple[Decision, ...] = ()
         self.absent_identifiers: list[str] = []
 
     def score(self, file: Path, ids: Sequence[str] = (), **options: Any) -> Iterator[pd.DataFrame]:
@@ -50,7 +50,7 @@ class Scorer:
             X = self._inputs(chunk, reading)
             predicted = predict_rows(self.model, X, self.policy.level)
             self.drift.add(X)
-            self.decisions = [note for note in chunk.reading.decisions if not note.routine]
+            self.decisions = chunk.reading.decisions
             own = prediction_columns(predicted, family_of(self.model), self.policy)
             yield numbered(chunk.rows, chunk.typed[copied], own)
 

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.metaestimators import available_if
 
-from gapwood.analysis.frame_reading import numeric_codes, read_as_trained
+from gapwood.analysis.frame_reading import read_as_trained
 from gapwood.analysis.predictions import DEFAULT_POLICY, Policy
 from gapwood.core.estimators import Prediction
 from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
-from gapwood.stats.tilting import tilted
 from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.drift import ColumnProfile, learn_profile
 from gapwood.table.frames import as_frame
 from gapwood.table.reading import Reading
+from gapwood.table.reading.cells import code_values
 from gapwood.table.schema import Schema
 
 
@@ -80,10 +80,10 @@ class StudyModel:
         return read_as_trained(as_frame(X), self.study_.reading, self.study_.profile)
 
     @property
-    def missing_codes(self) -> dict[str, list[float]]:
+    def missing_codes(self) -> dict[str, np.ndarray]:
         """For each column of numbers, those that mean a gap."""
         rules = self.study_.reading.columns if self.study_.reading else ()
-        return {rule.name: numeric_codes(rule) for rule in rules if rule.kind == "number"}
+        return {rule.name: code_values(rule.missing) for rule in rules if rule.kind == "number"}
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class at the study's prevalence, or the expected target."""
@@ -100,7 +100,9 @@ class StudyModel:
     def predict_draws(self, X: Any) -> np.ndarray:
         """Posterior draws, shifted in log odds so that they average to the corrected prediction."""
         draws = self.estimator_.predict_draws(X := self.read(X))
-        return draws if self._shares is None else tilted(draws, self.predict_proba(X))
+        return (
+            draws if self._shares is None else self.family_.recentred(draws, self.predict_proba(X))
+        )
 
     @_if_it_has("predict_summary")
     def predict_summary(self, X: Any, level: float | None = None) -> Prediction:
@@ -159,8 +161,7 @@ class StudyModel:
         if self._shares is not None:
             lower, upper = interval_at_prevalence(lower, upper, mean, *self._shares)
         mean = self._corrected(mean)
-        if mean.ndim > 1:
-            lower, upper = np.minimum(lower, mean), np.maximum(upper, mean)
+        lower, upper = self.family_.interval(mean, lower, upper)
         return Prediction(mean, lower, upper, uncertainty)
 
     def __getattr__(self, name: str) -> Any:

@@ -32,7 +32,7 @@ examples:
   gapwood impute survey.csv --out completed
   gapwood impute survey.csv --out completed --outcome income --predictors age "home region"
   gapwood impute trial.xlsx --out completed --missing -999 --ignore notes --imputations 50"""
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, Excel, Parquet or ARFF")
+    parser.add_argument("file", type=Path, metavar="FILE", help="a table, such as CSV or Excel")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a folder")
     model = parser.add_argument_group("pooled regression")
     model.add_argument(
@@ -75,13 +75,17 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write_results(arguments: argparse.Namespace, out: OutFolder) -> str:
+    from gapwood.analysis.frame_reading import warn_of
     from gapwood.analysis.impute import complete
     from gapwood.analysis.pooled_regression import Regression
     from gapwood.parallel import progress_bar
     from gapwood.table.reading import read_file
     from gapwood.table.writing import write_csv
 
-    table = read_file(arguments.file, as_typed=True, **options.reading_options(arguments))
+    table = read_file(
+        arguments.file, as_typed=True, keep_empty=True, **options.reading_options(arguments)
+    )
+    warn_of(table.reading.decisions)
     find, regression, analysed = table.reading.find, None, []
     if arguments.outcome is not None:
         analysed = [find(name) for name in (arguments.outcome, *arguments.predictors)]

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gapwood.cli import options
-from gapwood.cli.console import tell
 from gapwood.pipeline.out_folder import check_out_file
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ examples:
     parser.add_argument(
         "model", type=Path, metavar="MODEL", help="from `gapwood analyse` or `save`"
     )
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, Excel, Parquet or ARFF")
+    parser.add_argument("file", type=Path, metavar="FILE", help="a table, such as CSV or Excel")
     parser.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
     parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
     options.add_list(parser, "--id", "COLUMN", "columns to copy (default: the identifiers)")
@@ -70,12 +69,12 @@ def run(arguments: argparse.Namespace) -> None:
     parts = _counted(scored, arguments.quiet)
     if out is not None:
         write_csv(parts, out)
-        _remark(scorer, arguments.quiet)
+        _remark(scorer)
         return
     # Nothing is printed until all is scored: a bad cell far down must leave no plausible result.
     with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
         write_csv(parts, spool)
-        _remark(scorer, arguments.quiet)
+        _remark(scorer)
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer)
 
@@ -90,9 +89,10 @@ def _counted(parts: Iterable["pd.DataFrame"], quiet: bool) -> Iterator["pd.DataF
             yield part
 
 
-def _remark(scorer: "Scorer", quiet: bool) -> None:
-    for note in [] if quiet else _capped([str(decision) for decision in scorer.decisions]):
-        tell(note)
+def _remark(scorer: "Scorer") -> None:
+    from gapwood.analysis.frame_reading import warn_of
+
+    warn_of(scorer.decisions)
     if absent := scorer.absent_identifiers:
         names = ", ".join(map(repr, absent))
         warnings.warn(f"The file lacks {names}, which identified the training rows.", stacklevel=1)

@@ -30,7 +30,7 @@ from gapwood.table.reading.numbers import COMMA, EXACT, POINT, Numbers, Twofold,
 from gapwood.table.reading.options import Options
 from gapwood.table.reading.record import ColumnRule, Decision, Kind, Reading
 from gapwood.table.reading.words import among, keys, matches, strings, utf8_bytes
-from gapwood.table.wording import counted, listed
+from gapwood.table.wording import listed
 
 _FEW, _FEW_STRAYS, _PROBE, _MAX_LABELS = 20, 5, 300, 1000
 _MARKS, _ORDERS = frozenset({POINT, COMMA}), frozenset({DAY_FIRST, MONTH_FIRST})
@@ -504,11 +504,11 @@ class Column:
             kept = np.flatnonzero(cells.counts > 1)
             kept = kept[np.argsort(-cells.counts[kept], kind="stable")[:_MAX_LABELS]]
         labels = tuple(sorted(set(texts.take(kept).to_pylist())))
-        # The estimators take text of many numbers for numbers, unless it is a pandas category.
+        # The estimators convert ISO dates, and text of many numbers, unless it is a category.
         if (
             matches(texts[:_MAX_LABELS], r"^[-+]?[1-9]\d*(\.\d*)?$|^-?0\.\d+$").sum() > 15
             and not rule.is_code
-        ):
+        ) or matches(texts[:_MAX_LABELS], r"^\d{4}-\d\d(-|$)").any():
             self.values = self.values.astype("category")
         return self._set(kind="label", labels=labels)
 

@@ -37,6 +37,7 @@ class Layout:
     ) -> None:
         self.grid, self.keep_all, self._notes = grid, keep_all, list(grid.notes)
         self._events: dict[str, tuple[int, int]] = {}
+        self._empty = np.empty(0, int)
         self._blocks, self._last_name, self.names = grid.blocks, "", as_names(grid.names)
         if not grid.names:
             self._find_header(wanted, header_row)
@@ -136,6 +137,7 @@ class Layout:
         empty = _empty_rows(block)
         unwanted = self._met(_BLANK, block, empty & (block.lengths <= 1))
         if not self.keep_all:
+            self._empty = np.append(self._empty, block.rows[empty & ~unwanted])
             unwanted |= self._met(_EMPTY, block, empty & ~unwanted)
         if (short := block.lengths < (2 if self.keep_all else self._n_named)).any():
             comments = short & matches(block.columns[0], r"^#(\s|#|$)") & (self._n_named > 1)
@@ -148,6 +150,13 @@ class Layout:
                 same[i] = name_keys(block[i : i + 1].texts()[0])[: self._n_named] == own
             unwanted |= self._met(_REPEAT, block, same)
         return block[~unwanted] if unwanted.any() else block
+
+    def take_back_empty(self, last: int) -> np.ndarray:
+        """The empty rows above the `last` record, which then no longer count as left out."""
+        self._events.pop(_EMPTY, None)
+        if len(below := self._empty[self._empty > last]):
+            self._events[_EMPTY] = len(below), below[0]
+        return self._empty[self._empty < last]
 
     def _met(self, event: str, block: Block, chosen: np.ndarray) -> np.ndarray:
         if chosen.any():

@@ -103,6 +103,7 @@ def read_file(
     as_typed: bool = False,
     limits: Limits = _LIMITS,
     expected: Sequence[str] = (),
+    keep_empty: bool = False,
     **options: Any,
 ) -> Table:
     """Read a file as `read_table` does, and return its decisions instead of warning of them.
@@ -119,6 +120,8 @@ def read_file(
         A larger table is refused before it is loaded.
     expected : list of str, default=()
         Further names that help to find the header. They need not be there.
+    keep_empty : bool, default=False
+        Whether a row of empty cells above the last record is a record too, all of gaps.
     **options
         Those of `read_table`.
 
@@ -139,7 +142,7 @@ def read_file(
     path, chosen = Path(path).expanduser(), Options(**options)
     wanted = [*expected] if target is None else [str(target), *expected]
     with naming(path), Source(path, chosen, limits).open(wanted) as grid:
-        return _learn(grid, wanted, target, chosen, limits, as_typed)
+        return _learn(grid, wanted, target, chosen, limits, as_typed, keep_empty)
 
 
 def read_frame(
@@ -184,7 +187,13 @@ def read_frame(
 
 
 def _learn(
-    grid: Grid, wanted: list[str], target: str | None, options: Options, limits: Limits, typed: bool
+    grid: Grid,
+    wanted: list[str],
+    target: str | None,
+    options: Options,
+    limits: Limits,
+    typed: bool,
+    keep_empty: bool = False,
 ) -> Table:
     layout = Layout(grid, wanted, options.header_row, keep_all=False)
     if target is not None and all(layout.names):  # before the rows are read in vain
@@ -201,7 +210,7 @@ def _learn(
             columns.append(Column(rule, block.column(j), block.rows, options, bool(grid.names)))
         return columns
 
-    columns, notes = started(), layout.notes
+    columns, notes = started(), []
     if not grid.names:
         totals, doubtful = find_totals(columns)
         for chosen, note in ((totals, _LEFT_OUT), (doubtful, _KEPT)):
@@ -221,16 +230,25 @@ def _learn(
         if j == 0 and any(layout.names) and layout.names[0] in _EXPORTED_INDEX:
             column.rule = replace(column.rule, is_row_number=pd.Series(column.values).is_unique)
         _count_gaps(gaps, column, context)
-    size = f"Read {counted(len(block), 'row')} and {counted(len(names), 'column')}."
+    rows = (
+        np.union1d(block.rows, layout.take_back_empty(block.rows[-1])) if keep_empty else block.rows
+    )
+    size = f"Read {counted(len(rows), 'row')} and {counted(len(names), 'column')}."
     notes += _gap_decisions(gaps) + [note for column in columns for note in column.notes]
     reading = Reading(
         tuple(column.rule for column in columns),
         None if target is None else find_name(target, list(names.values())),
         grid.separator,
-        (Decision(size, routine=True), *notes),
+        (Decision(size, routine=True), *layout.notes, *notes),
     )
     frame = pd.DataFrame({column.rule.name: column.values for column in columns}, copy=False)
-    return Table(frame, reading, block.rows, _as_typed(block, names) if typed else None)
+    cells = _as_typed(block, names) if typed else None
+    if len(rows) > len(block):
+        frame, cells = (
+            own if own is None else own.set_axis(block.rows).reindex(rows).reset_index(drop=True)
+            for own in (frame, cells)
+        )
+    return Table(frame, reading, rows, cells)
 
 
 def _review_numbers(column: Column, may_ask: bool) -> None:
