@@ -9,6 +9,7 @@ from gapwood.core.outcomes.base import Family
 from gapwood.core.outcomes.classes import Binary, Classes, Multiclass, WatchedClass
 from gapwood.core.outcomes.continuous import Continuous
 from gapwood.core.outcomes.nonnegative import Count, NonNegative
+from gapwood.core.outcomes.survival import Survival
 
 __all__ = [
     "Binary",
@@ -18,6 +19,7 @@ __all__ = [
     "Family",
     "Multiclass",
     "NonNegative",
+    "Survival",
     "WatchedClass",
 ]
 
