@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
+from gapwood.missing.fits import read_fit
 from gapwood.settings import check_level
 
 
@@ -21,7 +22,8 @@ class _Analyses(NamedTuple):
     terms: pd.Index
     estimates: np.ndarray  # (imputations, terms)
     variances: np.ndarray  # the same, or (imputations, terms, terms)
-    df_complete: float
+    df_complete: np.ndarray  # for each term
+    is_component: np.ndarray  # whether a term is a variance of random effects
 
 
 def pool(
@@ -31,13 +33,14 @@ def pool(
 
     Parameters
     ----------
-    estimates : list of statsmodels results, or array-like
+    estimates : list of statsmodels or lifelines fits, or array-like
         One fit for each imputation; or estimates of shape (imputations,) or (imputations, terms).
         Labelled terms are matched by name.
     variances : array-like or None, default=None
         The estimates' squared standard errors, or covariance matrices. None for fitted results.
     df_complete : float or None, default=None
-        The residual degrees of freedom without gaps. By default the fits' own, or infinite.
+        The degrees of freedom without gaps. By default they follow from the fits' rows, trials,
+        events or clusters. For bare estimates they are infinite.
     level : float, default=0.95
         The confidence level of the interval.
 
@@ -47,7 +50,7 @@ def pool(
         A row for each term: `estimate`, `std_error`, Barnard and Rubin's `df`, `lower`, `upper`,
         `statistic` and `p_value`; the variances `within`, `between` and `total`; `riv`, the
         relative increase in variance that the gaps cause; and `fmi`, the fraction of missing
-        information.
+        information. A mixed model's variances get no interval or test, being far from normal.
 
     References
     ----------
@@ -64,7 +67,7 @@ def pool(
     0       1.2       0.31  0.67
     """
     level = check_level(level)
-    terms, estimates, variances, df_complete = _read(estimates, variances, df_complete)
+    terms, estimates, variances, complete, is_component = _read(estimates, variances, df_complete)
     if variances.ndim == 3:
         variances = variances.diagonal(axis1=1, axis2=2)
     m, estimate = len(estimates), estimates.mean(axis=0)
@@ -73,10 +76,11 @@ def pool(
     total = within + added
     with np.errstate(divide="ignore", invalid="ignore"):
         share = np.where(added > 0, added / total, 0.0)
-        df = 1 / (share**2 / (m - 1) + 1 / _observed_df(df_complete, share))
+        df = 1 / (share**2 / (m - 1) + 1 / _observed_df(complete, share))
         std_error = np.sqrt(total)
-        statistic, riv = estimate / std_error, share / (1 - share)
-    margin = stdtrit(df, (1 + level) / 2) * std_error
+        tested_error = np.where(is_component, np.nan, std_error)
+        statistic, riv = estimate / tested_error, share / (1 - share)
+    margin = stdtrit(df, (1 + level) / 2) * tested_error
     columns = {
         "estimate": estimate,
         "std_error": std_error,
@@ -108,15 +112,15 @@ def pool_test(
 
     Parameters
     ----------
-    estimates : list of statsmodels results, or array-like
+    estimates : list of statsmodels or lifelines fits, or array-like
         One fit for each imputation; or estimates of shape (imputations,) or (imputations, terms).
         Labelled terms are matched by name.
     covariances : array-like or None, default=None
         Of shape (imputations, terms, terms). None for fitted results.
     df_complete : float or None, default=None
-        The residual degrees of freedom without gaps. By default the fits' own, or infinite.
+        The degrees of freedom without gaps. By default as in `pool`: the fewest of any term.
     terms : list or None, default=None
-        The terms to test. By default, all.
+        The terms to test. By default, all but a mixed model's variances.
     null : float or array-like, default=0.0
         Their values under the null hypothesis.
 
@@ -143,9 +147,11 @@ def pool_test(
     >>> round(test.statistic, 2), test.df_numerator
     (9.47, 2)
     """
-    known, estimates, covariances, df_complete = _read(estimates, covariances, df_complete)
+    known, estimates, covariances, complete, is_component = _read(
+        estimates, covariances, df_complete
+    )
     if terms is None:
-        terms = known
+        terms = known[~is_component]
     terms = [terms] if np.isscalar(terms) else list(terms)
     places = known.get_indexer(terms)
     if not terms or (places < 0).any() or len(set(places)) < len(places):
@@ -164,15 +170,15 @@ def pool_test(
     riv = float((1 + 1 / m) * np.trace(np.linalg.solve(within, between)) / k)
     distance = estimates.mean(axis=0) - null
     statistic = float(distance @ np.linalg.solve(within, distance) / (k * (1 + riv)))
-    df = _denominator_df(k, m, riv, df_complete)
+    df = _denominator_df(k, m, riv, complete[places].min())
     p_value = chdtrc(k, k * statistic) if np.isinf(df) else fdtrc(k, df, statistic)
     return PooledTest(statistic, k, df, float(p_value), riv)
 
 
-def _observed_df(df_complete: float, share: Any) -> Any:
-    if np.isinf(df_complete):
-        return np.inf
-    return (df_complete + 1) / (df_complete + 3) * df_complete * (1 - share)
+def _observed_df(df_complete: Any, share: Any) -> Any:
+    with np.errstate(invalid="ignore"):
+        df = (df_complete + 1) / (df_complete + 3) * df_complete * (1 - share)
+    return np.where(np.isinf(df_complete), np.inf, df)
 
 
 def _denominator_df(k: int, m: int, riv: float, df_complete: float) -> float:
@@ -198,20 +204,10 @@ def _read(estimates: Any, variances: Any, df_complete: float | None) -> _Analyse
         estimates = list(estimates) if np.iterable(estimates) else [estimates]
     if len(estimates) < 2:
         raise ValueError(f"Pooling needs at least two imputations, not {len(estimates)}.")
+    own_df: Any = [np.inf]
+    components: Any = [()]
     if variances is None:
-        fits = estimates
-        if not all(hasattr(fit, "cov_params") for fit in fits):
-            raise TypeError("Give fitted statsmodels results, or estimates and their variances.")
-        estimates, variances = [fit.params for fit in fits], [fit.cov_params() for fit in fits]
-        if np.ndim(estimates[0]) == 2:  # a multinomial fit: its covariances go class by class
-            estimates = [pd.DataFrame(params).unstack() for params in estimates]
-            variances = [np.asarray(matrix) for matrix in variances]
-        if df_complete is None:
-            df_complete = min(getattr(fit, "df_resid", np.inf) for fit in fits)
-    if df_complete is None:
-        df_complete = np.inf
-    if not df_complete > 0:
-        raise ValueError(f"df_complete must be above 0, not {df_complete!r}.")
+        estimates, variances, own_df, components = zip(*map(read_fit, estimates), strict=True)
 
     terms = None
     if isinstance(estimates, pd.DataFrame):
@@ -230,14 +226,21 @@ def _read(estimates: Any, variances: Any, df_complete: float | None) -> _Analyse
             "both need one entry for each imputation first, then one for each term."
         )
     terms = pd.RangeIndex(values.shape[1]) if terms is None else terms
+    complete = _aligned(own_df, terms).min(axis=0) if df_complete is None else df_complete
+    if not np.all(complete > 0):
+        raise ValueError(f"df_complete must be above 0, not {np.min(complete):g}.")
+    is_component = np.array([term in components[0] for term in terms])
     diagonal = covariances if covariances.ndim == 2 else covariances.diagonal(axis1=1, axis2=2)
-    if (bad := ~(np.isfinite(values) & np.isfinite(diagonal) & (diagonal >= 0))).any():
+    # A variance that is estimated at 0 has no standard error, which does the other terms no harm.
+    has_error = np.isfinite(diagonal) & (diagonal >= 0)
+    if (bad := ~(np.isfinite(values) & (has_error | is_component))).any():
         imputation, term = np.argwhere(bad)[0]
         raise ValueError(
             f"Term {terms[term]!r} has the estimate {values[imputation, term]} and the variance "
             f"{diagonal[imputation, term]} in imputation {imputation + 1}; that cannot be pooled."
         )
-    return _Analyses(terms, values, covariances, float(df_complete))
+    covariances[~has_error] = np.nan
+    return _Analyses(terms, values, covariances, np.full(len(terms), complete, float), is_component)
 
 
 def _aligned(items: Any, terms: pd.Index | None) -> np.ndarray:
@@ -246,6 +249,8 @@ def _aligned(items: Any, terms: pd.Index | None) -> np.ndarray:
     def ordered(item: Any) -> Any:
         if terms is None or not isinstance(item, pd.Series | pd.DataFrame):
             return item
+        if item.index.equals(terms) and item.axes[-1].equals(terms):
+            return item.to_numpy()
         if odd := set(item.index) ^ set(terms):
             raise ValueError(f"Some imputations lack the terms {sorted(odd, key=str)}.")
         return item.loc[terms] if isinstance(item, pd.Series) else item.loc[terms, terms]
