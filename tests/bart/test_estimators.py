@@ -78,3 +78,29 @@ def test_several_classes_get_their_true_probabilities():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         BARTRegressor(**setting).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("n_rows", [3000, 70_000])  # a long table's blocks share their memory
+def test_weights_choose_between_two_populations(n_rows):
+    rng = np.random.default_rng(0)
+    x, is_first = rng.uniform(-1, 1, (n_rows, 1)), rng.random(n_rows) < 0.5
+    y = np.where(is_first, x[:, 0], -x[:, 0]) + rng.normal(size=n_rows) / 2
+    weights, grid = np.where(is_first, 4.0, 1.0), np.array([[-0.7], [0.7]])
+    short = {"n_trees": 10, "n_chains": 1, "n_burn": 100, "n_draws": 60, "thin": 1}
+    settings = short | {"random_state": 0}
+    mean = BARTRegressor(**settings).fit(x, y, sample_weight=weights).predict(grid)
+    np.testing.assert_allclose(mean, 0.6 * grid[:, 0], atol=0.1)
+    risk = BARTClassifier(**settings).fit(x, y > 0, sample_weight=weights).predict_proba(grid)
+    np.testing.assert_allclose(risk[:, 1], 0.2 + 0.6 * ndtr(2 * grid[:, 0]), atol=0.05)
+
+
+def test_undersampled_rows_with_their_weights_give_the_populations_risks():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(40_000, 1))
+    risk = ndtr(0.6 * x[:, 0] - 2.2)
+    y = rng.random(len(x)) < risk
+    kept = y | (rng.random(len(x)) < 0.04)
+    model = BARTClassifier(**QUICK).fit(x[kept], y[kept], sample_weight=np.where(y, 1, 25)[kept])
+    predicted = model.predict_proba(x[:5000])[:, 1]
+    assert predicted.mean() == pytest.approx(risk[:5000].mean(), rel=0.06)
+    assert np.median(np.abs(np.log(predicted / risk[:5000]))) < 0.15

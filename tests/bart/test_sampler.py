@@ -125,3 +125,20 @@ def test_without_splits_the_variances_have_their_integrated_posterior():
         marginal = density.sum(axis=1 - column)
         expected = np.log(grid) @ marginal / marginal.sum()
         assert np.log(trace[:, column]).mean() == pytest.approx(expected, abs=0.03)
+
+
+def test_a_weighted_probit_has_the_posterior_of_its_weighted_likelihood():
+    y, weights = np.tile([1, -1, -1], 10), np.tile([0.2, 3.0, 0.6], 10)
+    same = np.ones((30, 1))
+    binning, binned = Binning.learn(Schema.learn(same), same, lambda _: 10)
+    candidates = list_candidates(binning.columns, "mia", "quantile")
+    response = Response(slice(None), PROBIT, y, 0.0, weights)
+    data = response.on(candidates, learn_scale(binning, binned), binned)
+    plan = BARTPlan(1, 1, 100, 40_000, 1, Prior(SPLIT_CHANCE, 1.0, 0.4, True, False))
+    draws = run_chain(data, plan, np.random.SeedSequence(0), Progress()).sums.values
+
+    grid = np.linspace(-5, 5, 2001)
+    density = stats.norm.pdf(grid) * np.exp(weights @ stats.norm.logcdf(y[:, None] * grid))
+    mean = np.average(grid, weights=density)
+    assert draws.mean() == pytest.approx(mean, abs=0.02)
+    assert draws.var() == pytest.approx(np.average((grid - mean) ** 2, weights=density), rel=0.08)

@@ -10,10 +10,11 @@ import math
 import numpy as np
 
 from gapwood.bart.moves import IMPOSSIBLE, propose
-from gapwood.bart.soft_splits import add_scaled, sharpness_of, split_at, split_by_levels
+from gapwood.bart.soft_splits import add_scaled, dot, sharpness_of, split_at, split_by_levels
 from gapwood.bart.sparse_prior import exchange_feature
 from gapwood.bart.state import (
     BLOCK_ROWS,
+    GIVEN,
     MAX_NODES,
     BARTData,
     ChainState,
@@ -21,7 +22,7 @@ from gapwood.bart.state import (
     Scratch,
     copy_tree,
 )
-from gapwood.compiled import inlined, reordered, wide
+from gapwood.compiled import inlined, wide
 from gapwood.table.binning import MISSING
 from gapwood.trees.flat import LEAF
 
@@ -92,8 +93,11 @@ def _project(
             if scratch.leaves[0, own] == lines[1, scratch.leaves[1, i]]:
                 twins[i] = own
         for j in range(i + 1):
-            known = state.overlap[tree, max(twins[i], twins[j]), min(twins[i], twins[j])]
-            state.overlap[spare, i, j] = 0 if min(twins[i], twins[j]) == _NEW else known
+            state.overlap[spare, i, j] = 0
+    n_stale = n_own * state.is_stale[0]
+    for i in range(n_stale):
+        for j in range(i + 1):
+            state.overlap[tree, i, j] = 0
 
     for block, slot in enumerate(scratch.slots):
         weights = scratch.weights[slot]
@@ -102,18 +106,26 @@ def _project(
             _route_rows(data, state, scratch, spare if version else tree, version, block)
         _add_tree(state, scratch, tree, wide(0), lines[0], block, 1.0)
         for i in range(n_own):
-            scratch.projection[0, i] += _dot(residual, weights[scratch.leaves[0, i]])
+            scratch.projection[0, i] += dot(residual, weights[scratch.leaves[0, i]])
+        for i in range(n_stale):
+            mine = weights[scratch.leaves[0, i], : len(residual)]
+            for j in range(i + 1):
+                state.overlap[tree, i, j] += dot(mine, weights[scratch.leaves[0, j]])
         for i in range(n_proposed):
             mine = weights[lines[1, scratch.leaves[1, i]], : len(residual)]
             if twins[i] == _NEW:
-                scratch.projection[1, i] += _dot(mine, residual)
+                scratch.projection[1, i] += dot(mine, residual)
             for j in range(i + 1):
                 if min(twins[i], twins[j]) == _NEW:
                     other = weights[lines[1, scratch.leaves[1, j]]]
-                    state.overlap[spare, i, j] += _dot(mine, other)
+                    state.overlap[spare, i, j] += dot(mine, other)
     for i in range(n_proposed):
         if twins[i] != _NEW:
             scratch.projection[1, i] = scratch.projection[0, twins[i]]
+            for j in range(i + 1):
+                low, high = min(twins[i], twins[j]), max(twins[i], twins[j])
+                if low != _NEW:
+                    state.overlap[spare, i, j] = state.overlap[tree, high, low]
 
 
 @inlined
@@ -132,12 +144,10 @@ def _add_tree(
         add_scaled(residual, value, scratch.weights[scratch.slots[block], lines[node]])
 
 
-@reordered
-def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for row in range(len(first)):
-        total += first[row] * second[row]
-    return total
+@inlined
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for row in range(len(source)):
+        target[row] = source[row]
 
 
 @inlined
@@ -210,6 +220,9 @@ def _route_rows(
     """Compute the weights of the present tree, or those that only the proposal has."""
     (features, rules), lines = data.candidates, scratch.lines[version]
     weights, start = scratch.weights[scratch.slots[block]], block * BLOCK_ROWS
+    is_shared = scratch.slots[block] == 0 and (len(data.weights) > 0 or data.likelihood == GIVEN)
+    if version == 0 and (is_shared or state.is_stale[0]):
+        _copy(state.root[start : start + BLOCK_ROWS], weights[0])
     sharpness = sharpness_of(state.bandwidth[tree])
     for node in range(state.n_nodes[tree]):
         split = state.nodes[tree, node]

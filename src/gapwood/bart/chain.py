@@ -12,7 +12,7 @@ from gapwood.compiled import inlined, lean_kernel
 from gapwood.trees.flat import LEAF
 
 TRACED = ("noise_sd", "leaf_sd", "concentration", "n_splits", "acceptance")
-_LEAST_NOISE = 1e-3**2  # single precision cannot resolve a closer fit
+LEAST_NOISE = 1e-3**2  # single precision cannot resolve a closer fit
 
 
 class TreeBuffer(NamedTuple):
@@ -44,6 +44,7 @@ def advance(
         accepted = 0
         for tree in range(n_trees):
             accepted += update_tree(data, prior, state, scratch, tree, rng)
+        state.is_stale[0] = False
         if data.likelihood == NORMAL:
             _draw_noise(data, state, rng)
         if prior.adapts_leaves:
@@ -61,19 +62,36 @@ def advance(
 
 @inlined
 def _draw_noise(data: BARTData, state: ChainState, rng: np.random.Generator) -> None:
-    squares, variance = 0.0, state.hyper.noise_variance
-    for residual in state.residual:
-        squares += residual * residual
-    variance[0] = max(_draw_variance(variance[0], 1.0, len(data.y), squares, rng), _LEAST_NOISE)
+    squares, n_rows, variance = 0.0, 0.0, state.hyper.noise_variance
+    for row in range(len(data.y)):
+        squares += state.residual[row] ** 2
+        n_rows += state.root[row] ** 2
+    variance[0] = max(draw_variance(variance[0], 1.0, n_rows, squares, rng), LEAST_NOISE)
 
 
 @inlined
 def _draw_latent(data: BARTData, state: ChainState, rng: np.random.Generator) -> None:
-    """Albert and Chib's normal values, whose signs are the labels."""
+    """Albert and Chib's normal values, whose signs are the labels.
+
+    A row of weight w stands for w rows, so its value has the mean and variance of their average.
+    """
+    is_weighted = len(data.weights) > 0
     for row in range(len(data.y)):
         sign, fit = data.y[row], state.response[row] - state.residual[row]
-        state.residual[row] = sign * _normal_above(-sign * (fit + data.offset), rng)
+        root = state.root[row]
+        least = -sign * ((fit / root if is_weighted else fit) + data.offset)
+        value = _normal_above(least, rng)
+        if is_weighted:
+            value += (root - 1) * _mean_above(least)
+        state.residual[row] = sign * value
         state.response[row] = fit + state.residual[row]
+
+
+@inlined
+def _mean_above(least: float) -> float:
+    if least > 30:  # both terms below would vanish
+        return least + 1 / least
+    return math.sqrt(2 / math.pi) * math.exp(-least * least / 2) / math.erfc(least / math.sqrt(2))
 
 
 @inlined
@@ -91,8 +109,8 @@ def _normal_above(least: float, rng: np.random.Generator) -> float:
 
 
 @inlined
-def _draw_variance(
-    old: float, scale: float, n_values: int, squares: float, rng: np.random.Generator
+def draw_variance(
+    old: float, scale: float, n_values: float, squares: float, rng: np.random.Generator
 ) -> float:
     """Under a half-Cauchy prior on the standard deviation, as a mixture of inverse gammas."""
     mixing = rng.standard_exponential() / (1 / old + 1 / scale**2)
@@ -101,13 +119,13 @@ def _draw_variance(
 
 @inlined
 def _update_leaf_variance(prior: Prior, state: ChainState, rng: np.random.Generator) -> None:
-    n_leaves, squares = 0, 0.0
+    n_leaves, squares = 0.0, 0.0
     for tree in range(len(state.n_nodes) - 1):
         for node in state.nodes[tree, : state.n_nodes[tree]]:
             if node.feature == LEAF:
                 n_leaves, squares = n_leaves + 1, squares + node.value**2
     variance = state.hyper.leaf_variance
-    variance[0] = _draw_variance(variance[0], prior.leaf_scale, n_leaves, squares, rng)
+    variance[0] = draw_variance(variance[0], prior.leaf_scale, n_leaves, squares, rng)
 
 
 @inlined

@@ -59,7 +59,15 @@ class _BART(PosteriorModel):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None, parts: Sequence[Part] = ()) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        parts: Sequence[Part] = (),
+    ) -> Self:
         """Samples the posterior.
 
         Parameters
@@ -68,6 +76,8 @@ class _BART(PosteriorModel):
             The training rows. Gaps and text are fine.
         y : array-like of shape (rows,)
             The target.
+        sample_weight : array-like of shape (rows,), default=None
+            Each row's relative weight. A row of weight 0 is left out.
         groups : array-like of shape (rows,), default=None
             Changes nothing, as BART validates nothing inside the training rows.
         parts : sequence of Part, default=()
@@ -78,7 +88,7 @@ class _BART(PosteriorModel):
         self
             The fitted model.
         """
-        frame, likelihood = self._prepare(X, y, groups)
+        frame, likelihood = self._prepare(X, y, sample_weight=sample_weight, groups=groups)
         scale, whole = self._run_chains(frame, likelihood, slice(None), parts)
         runs = list(zip(*(whole.runs[chain] for chain in sorted(whole.runs)), strict=True))
         self.traces_ = summaries.trace_table(runs, self.plan_, likelihood.unit)
@@ -88,7 +98,7 @@ class _BART(PosteriorModel):
         self.posterior_ = likelihood.posterior(scale, runs, self.plan_)
         return self
 
-    def sample_part(self, X: Any, y: Any, part: int, n_parts: int) -> Part:
+    def sample_part(self, X: Any, y: Any, part: int, n_parts: int, **by_row: Any) -> Part:
         """Runs every `n_parts`-th chain, from chain `part` on, say on another machine.
 
         Parameters
@@ -101,6 +111,8 @@ class _BART(PosteriorModel):
             Which share of the chains, counted from 0.
         n_parts : int
             The number of shares.
+        **by_row : array-like of shape (rows,)
+            The `sample_weight`, `groups` or `exposure` that `fit` will get.
 
         Returns
         -------
@@ -109,7 +121,7 @@ class _BART(PosteriorModel):
             X, y and integer `random_state`, that gives exactly the model of a plain fit.
         """
         check_count("part", part, 0, check_count("n_parts", n_parts, 1) - 1)
-        return self._run_chains(*self._prepare(X, y), slice(part, None, n_parts), ())[1]
+        return self._run_chains(*self._prepare(X, y, **by_row), slice(part, None, n_parts), ())[1]
 
     def convergence(self, X: Any = None) -> pd.DataFrame:
         """R-hat and effective sample size of the traced quantities, and of predictions.
@@ -133,8 +145,8 @@ class _BART(PosteriorModel):
         draws = self.posterior_.block_draws(monitored_rows(self._bin(X)))
         return monitor(series, draws.reshape(n_chains, -1, *draws.shape[1:]))
 
-    def _prepare(self, X: Any, y: Any, groups: Any = None) -> tuple[pd.DataFrame, Likelihood]:
-        frame, target = self._learn(X, y, groups=groups)
+    def _prepare(self, X: Any, y: Any, **by_row: Any) -> tuple[pd.DataFrame, Likelihood]:
+        frame, target = self._learn(X, y, **by_row)
         return frame, LIKELIHOODS[target.family.name](target)
 
     def _run_chains(
@@ -168,7 +180,8 @@ def _fingerprint(
     binned: np.ndarray, likelihood: Likelihood, plan: BARTPlan, seed: np.random.SeedSequence
 ) -> int:
     checksum = zlib.crc32(f"{plan}{seed.entropy}".encode())
-    for array in (binned, *(response.y for response in likelihood.responses)):
+    by_row = [own for each in likelihood.responses for own in each if isinstance(own, np.ndarray)]
+    for array in (binned, *by_row):
         checksum = zlib.crc32(array.data, checksum)
     return checksum
 

@@ -30,10 +30,12 @@ class Response(NamedTuple):
     likelihood: int
     y: np.ndarray
     offset: float = 0.0
+    weights: np.ndarray | None = None  # of the chosen rows
 
     def on(self, candidates: Candidates, scale: Scale, binned: np.ndarray) -> BARTData:
         positions, y = cell_positions(scale, binned[:, self.rows]), self.y.astype(np.float32)
-        return BARTData(candidates, scale, positions, self.likelihood, y, self.offset)
+        weights = np.array(() if self.weights is None else self.weights, np.float32)
+        return BARTData(candidates, scale, positions, self.likelihood, y, self.offset, weights)
 
 
 class Likelihood(ABC):
@@ -63,7 +65,7 @@ class Normal(Likelihood):
 
     def __init__(self, target: Target) -> None:
         y, self.centre, self.unit = standardise(target.y)
-        self.responses = [Response(slice(None), NORMAL, y)]
+        self.responses = [Response(slice(None), NORMAL, y, weights=target.weights)]
 
     def posterior(self, scale: Scale, runs: Runs, plan: BARTPlan) -> Posterior:
         (chains,) = runs
@@ -87,19 +89,38 @@ class Probit(Likelihood):
         # Common classes go first, which leaves the fewest rows to the later sums.
         self.order = np.argsort(-np.bincount(target.y), kind="stable")
         rank = np.argsort(self.order)[target.y]
-        self.responses = []
-        for k in range(rank.max()):
-            is_class = rank[rank >= k] == k
-            offset = float(ndtri((is_class.sum() + 0.5) / (len(is_class) + 1)))
-            self.responses.append(Response(rank >= k, PROBIT, np.where(is_class, 1, -1), offset))
+        weights, self.tilt = _within_classes(target.y, target.weights)
+        self.responses = [probit_response(rank >= k, rank == k, weights) for k in range(rank.max())]
 
     def posterior(self, scale: Scale, runs: Runs, plan: BARTPlan) -> Posterior:
         sums = tuple(join_sums([run.sums for run in chains]) for chains in runs)
-        return ProbitPosterior(scale, sums, self.order)
+        return ProbitPosterior(scale, sums, self.order, self.tilt)
 
     def n_sweeps(self, n_rows: int) -> float:
         """Labels say less than continuous values, so there is less detail to settle."""
         return max(super().n_sweeps(n_rows) * min((200 / n_rows) ** 0.25, 1), 400)
+
+
+def probit_response(rows: np.ndarray, is_class: np.ndarray, weights: np.ndarray | None) -> Response:
+    is_class, weights = is_class[rows], None if weights is None else weights[rows]
+    others, own = np.bincount(is_class, weights, minlength=2)
+    offset = float(ndtri((own + 0.5) / (own + others + 1)))
+    return Response(rows, PROBIT, np.where(is_class, 1, -1), offset, weights)
+
+
+def _within_classes(
+    y: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Weights as a product: each row's own, and its class's, which only multiplies the odds.
+
+    Each class then counts for its own effective number of rows. Otherwise the oversampled events
+    of a case-control table would count for next to nothing.
+    """
+    if weights is None:
+        return None, None
+    tilt = np.bincount(y, weights**2) / np.bincount(y, weights)
+    own = weights / tilt[y]
+    return None if np.allclose(own, 1) else own, tilt / tilt.max()
 
 
 LIKELIHOODS: dict[str, type[Likelihood]] = {
@@ -139,6 +160,7 @@ class ProbitPosterior(Drawn):
     scale: Scale
     steps: tuple[TreeSums, ...]
     order: np.ndarray
+    tilt: np.ndarray | None = None  # (classes,): what the rows' weights multiply the odds by
 
     @property
     def draw_shape(self) -> tuple[int, int]:
@@ -154,4 +176,7 @@ class ProbitPosterior(Drawn):
             out[label] = remaining * np.where(latent < 0, smaller, 1 - smaller)
             remaining = remaining * np.where(latent < 0, 1 - smaller, smaller)
         out[self.order[-1]] = remaining
+        if self.tilt is not None:
+            out *= self.tilt[:, None, None]
+            out /= sum(out)
         return out.transpose(1, 2, 0)

@@ -51,8 +51,9 @@ def run_chain(
         advance(data, plan.prior, state, scratch, trace[part], keep[part], buffer, rng)
         pieces.append([own[: buffer.lengths[k // 2]].copy() for k, own in enumerate(buffer[:4])])
         if stop > plan.n_burn:
-            rows = rng.integers(len(data.y), size=min(len(data.y), _NOISE_ROWS))
-            residuals.append(state.residual[rows] / trace[stop - 1, 0])
+            shares = data.weights / data.weights.sum(dtype=float) if len(data.weights) else None
+            rows = rng.choice(len(data.y), min(len(data.y), _NOISE_ROWS), p=shares)
+            residuals.append(state.residual[rows] / state.root[rows] / trace[stop - 1, 0])
         progress.advance(stop - start)
 
     nodes, levels, n_nodes, bandwidth = map(np.concatenate, zip(*pieces, strict=True))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gapwood.compiled import inlined, vectorised, wide
+from gapwood.compiled import inlined, reordered, vectorised, wide
 from gapwood.table.binning import UNKNOWN, Binning, ColumnBins
 from gapwood.trees.bitsets import empty_sets
 
@@ -152,3 +152,11 @@ def _send(row: int, share: Any, weight: np.ndarray, left: np.ndarray, right: np.
 def add_scaled(total: np.ndarray, factor: np.float32, values: np.ndarray) -> None:
     for row in range(len(total)):
         total[row] += factor * values[row]
+
+
+@reordered
+def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for row in range(len(first)):
+        total += first[row] * second[row]
+    return total

@@ -9,7 +9,8 @@ from gapwood.compiled import inlined
 from gapwood.trees.candidates import Candidates, level_words
 from gapwood.trees.flat import LEAF
 
-NORMAL, PROBIT = range(2)
+NORMAL, PROBIT, GIVEN = range(3)
+"""Whether each sweep also draws the noise's variance, a probit's latent values, or neither."""
 MAX_LEAVES = 16
 MAX_NODES = 2 * MAX_LEAVES - 1
 BLOCK_ROWS = 512
@@ -34,9 +35,10 @@ class BARTData(NamedTuple):
     candidates: Candidates
     scale: Scale
     positions: np.ndarray  # (columns, rows)
-    likelihood: int  # NORMAL or PROBIT
+    likelihood: int  # NORMAL, PROBIT or GIVEN
     y: np.ndarray  # (rows without padding,): standardised, or for a probit -1 and 1
     offset: float  # the intercept
+    weights: np.ndarray  # like y, or empty if all are 1: the power of each row's likelihood
 
 
 class Prior(NamedTuple):
@@ -56,7 +58,11 @@ class Hyper(NamedTuple):
 
 
 class ChainState(NamedTuple):
-    """The arrays by tree have one more entry, the last, for a proposal."""
+    """The arrays by tree have one more entry, the last, for a proposal.
+
+    A row's response, residual and weight at every node are all multiplied by the `root` of its
+    precision, which turns weighted least squares into the plain kind.
+    """
 
     nodes: np.ndarray  # (trees, MAX_NODES)
     levels: np.ndarray  # (trees, MAX_NODES, words)
@@ -69,6 +75,8 @@ class ChainState(NamedTuple):
     hyper: Hyper
     response: np.ndarray  # (rows,): y, or the probit's latent values
     residual: np.ndarray  # (rows,)
+    root: np.ndarray  # (rows,)
+    is_stale: np.ndarray  # (1,): whether the precisions have changed since the last sweep
 
 
 class Scratch(NamedTuple):
@@ -86,8 +94,9 @@ class Scratch(NamedTuple):
 def initial_state(data: BARTData, prior: Prior, n_trees: int) -> tuple[ChainState, Scratch]:
     """Every tree as one leaf of value zero."""
     n_rows, n_features = len(data.y), len(data.candidates.features)
-    response, residual = aligned_zeros(2, data.positions.shape[1])
-    response[:n_rows] = residual[:n_rows] = data.y
+    response, residual, root = aligned_zeros(3, data.positions.shape[1])
+    root[:n_rows] = np.sqrt(data.weights) if len(data.weights) else 1
+    response[:n_rows] = residual[:n_rows] = data.y * root[:n_rows]
     state = ChainState(
         nodes=np.zeros((n_trees + 1, MAX_NODES), NODE),
         levels=np.zeros((n_trees + 1, MAX_NODES, level_words(data.candidates)), np.uint64),
@@ -100,15 +109,14 @@ def initial_state(data: BARTData, prior: Prior, n_trees: int) -> tuple[ChainStat
         hyper=Hyper(np.ones(1), np.array([prior.leaf_scale**2]), np.array([np.inf])),
         response=response,
         residual=residual,
+        root=root,
+        is_stale=np.ones(1, bool),
     )
     state.nodes["feature"] = LEAF
-    state.overlap[:, 0, 0] = n_rows
     blocks = np.arange(0, len(residual), BLOCK_ROWS)
     held = blocks if len(residual) <= _HELD_ROWS else blocks[-1:]
     n_slots = len(held) + 1
     weights = aligned_zeros(n_slots * 2 * MAX_NODES, _LINE).reshape(n_slots, -1, _LINE)
-    weights[:, 0] = 1
-    weights[-1, 0, n_rows - blocks[-1] :] = 0
     scratch = Scratch(
         weights=weights,
         slots=np.searchsorted(held, blocks, side="right"),

@@ -9,6 +9,7 @@ from gapwood.bart.soft_splits import (
     Scale,
     add_scaled,
     aligned_zeros,
+    dot,
     sharpness_of,
     split_at,
     split_by_levels,
@@ -43,16 +44,32 @@ def join_sums(parts: Sequence[TreeSums]) -> TreeSums:
 
 def evaluate(sums: TreeSums, scale: Scale, positions: np.ndarray) -> np.ndarray:
     """(draws, padded rows): each drawn sum at each row."""
+    return _walk(sums, scale, positions, np.empty(0)) + np.float64(sums.offset)
+
+
+def rows_reaching(sums: TreeSums, scale: Scale, positions: np.ndarray) -> np.ndarray:
+    """(nodes,): how many of these rows, which have no padding, reach each."""
+    reached = np.zeros(len(sums.values))
+    _walk(sums, scale, positions, reached)
+    return reached
+
+
+def _walk(sums: TreeSums, scale: Scale, positions: np.ndarray, reached: np.ndarray) -> np.ndarray:
     totals = aligned_zeros(sums.n_draws, positions.shape[1])
     weights = aligned_zeros(MAX_NODES, positions.shape[1])
     weights[0] = 1
-    _add_trees(sums, scale, positions, weights, totals)
-    return totals + np.float64(sums.offset)
+    _add_trees(sums, scale, positions, weights, totals, reached)
+    return totals
 
 
 @lean_kernel
 def _add_trees(
-    sums: TreeSums, scale: Scale, positions: np.ndarray, weights: np.ndarray, totals: np.ndarray
+    sums: TreeSums,
+    scale: Scale,
+    positions: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    reached: np.ndarray,
 ) -> None:
     trees = sums.trees
     for tree in range(len(sums.fade)):
@@ -60,6 +77,8 @@ def _add_trees(
         sharpness = sharpness_of(sums.fade[tree])
         for node in range(root, trees.starts[tree + 1]):
             column, weight = trees.column[node], weights[node - root]
+            if len(reached):
+                reached[node] = dot(weight, weights[0])
             if column == LEAF:
                 add_scaled(total, sums.values[node], weight)
                 continue
