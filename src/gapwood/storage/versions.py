@@ -9,9 +9,19 @@ from typing import Any
 
 Fields = dict[str, Any]
 
-VERSION = 1
+VERSION = 2
 
-STEPS: dict[int, Callable[[str, Fields], tuple[str, Fields]]] = {}
+_NEW_IN_2: dict[str, Fields] = {
+    "bart classes": {"tilt": None},
+}
+"""By tag, the fields that format 1 lacks, with the values that leave its predictions alone."""
+
+
+def _from_format_1(tag: str, fields: Fields) -> tuple[str, Fields]:
+    return tag, _NEW_IN_2.get(tag, {}) | fields
+
+
+STEPS: dict[int, Callable[[str, Fields], tuple[str, Fields]]] = {1: _from_format_1}
 """From version n to n + 1, for every object's tag and fields. Its parts are up to date by then."""
 
 
