@@ -25,6 +25,19 @@ class Target:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def size(self) -> float:
+        """How many rows of equal weight these are worth."""
+        return len(self) if self.weights is None else float(self.weights.sum())
+
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        """`values`, whose last axis is the rows, times the rows' weights."""
+        return values if self.weights is None else values * self.weights
+
+    def mean(self, values: np.ndarray) -> float:
+        """The weighted mean of one value for each row."""
+        return float(np.average(values, weights=self.weights))
+
     def take(self, rows: np.ndarray | slice) -> Self:
         arrays: dict[str, Any] = {
             name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
@@ -92,9 +105,21 @@ def complete_target(y: Any, n_rows: int) -> pd.Series:
     return labels
 
 
-def standardise(values: np.ndarray) -> tuple[np.ndarray, float, float]:
+def standardise(
+    values: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, float, float]:
     """The values in standard deviations from their mean, that mean, and that deviation."""
     unit = float(np.abs(values).max()) or 1.0  # so that no square overflows or vanishes
     scaled = values / unit
-    centre, spread = float(scaled.mean()), float(scaled.std())
+    centre = float(np.average(scaled, weights=weights))
+    spread = float(np.sqrt(np.average(np.square(scaled - centre), weights=weights)))
     return (scaled - centre) / (spread or 1), centre * unit, spread * unit
+
+
+def even_quantiles(values: np.ndarray, weights: np.ndarray | None, most: int) -> np.ndarray:
+    """At most `most` sorted values, so that a new one is as likely in each space between them."""
+    count = min(len(values), most)
+    levels = np.arange(1, count + 1) / (count + 1)
+    if weights is not None:
+        return np.quantile(values, levels, weights=weights, method="inverted_cdf")
+    return np.sort(values) if count < most else np.quantile(values, levels, method="weibull")

@@ -143,13 +143,12 @@ class BaseEnsemble(PosteriorModel):
         return hasattr(self, "pool_")
 
     def _prepare(
-        self, X: Any, y: Any, groups: Any, judged: bool = True
+        self, X: Any, y: Any, judged: bool = True, **per_row: Any
     ) -> tuple[dict[str, Any], Training, np.random.Generator]:
         """The seeded members, what they are fitted to, and a stream for the weights."""
         self.__dict__.pop("pool_", None)
-        frame = self._learn_schema(X)
+        frame, target = self._learn(X, y, **per_row)
         frame = self.schema_.with_fixed_kinds(frame)
-        target = self._learn_target(y, len(frame), groups)
         members = {name: checked_member(name, own, self) for name, own in self._members().items()}
         fold_seed, member_seed, weight_seed = seed_sequence(self.random_state).spawn(3)
         folds = held_out_rows(frame, target, self.n_folds, fold_seed) if judged else []
@@ -181,7 +180,7 @@ class BaseEnsemble(PosteriorModel):
 
     def _keep(self, pool: Stack | Vote, held_out: np.ndarray, truth: Target) -> None:
         losses = [
-            self.family_.held_out_loss(own, truth.y) if len(truth) else np.nan for own in held_out
+            self.family_.held_out_loss(own, truth) if len(truth) else np.nan for own in held_out
         ]
         lower, upper = np.quantile(pool.drawn, [0.05, 0.95], axis=0)
         columns = {"weight": pool.weights, "lower": lower, "upper": upper, "held_out_loss": losses}

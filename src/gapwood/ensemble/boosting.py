@@ -60,7 +60,7 @@ class _Boosted(Tuned):
         parts = folds or [np.empty(0, np.intp)]
         states = seed.generate_state(len(parts)) >> 1
         runs = [
-            _Run(cells, target.y, kinds, rows, settings | {"seed": int(state)})
+            _Run(cells, target, kinds, rows, settings | {"seed": int(state)})
             for rows, state in zip(parts, states, strict=True)
         ]
         if folds:
@@ -85,7 +85,7 @@ class _Boosted(Tuned):
         for rounds in range(_STRIDE, _MOST_ROUNDS + 1, _STRIDE):
             margins = map_threads(lambda run: run.advance(_STRIDE), runs, self.n_jobs)
             scores = _with_first_class(np.concatenate(margins), self.n_outputs_)
-            loss = truth.family.score_loss(scores, truth.y)
+            loss = truth.family.score_loss(scores, truth)
             if loss < least * (1 - _LEAST_GAIN) - _LEAST_GAIN / 10:
                 least, best_rounds, best = loss, rounds, scores
             elif rounds >= best_rounds + _PATIENCE * _STRIDE:
@@ -142,7 +142,7 @@ class _Run:
     def __init__(
         self,
         cells: np.ndarray,
-        target: np.ndarray,
+        target: Target,
         kinds: list[str],
         held_out: np.ndarray,
         settings: dict[str, Any],
@@ -151,7 +151,8 @@ class _Run:
 
         rows = other_rows(held_out, len(cells))
         shared: dict[str, Any] = {"feature_types": kinds, "nthread": 1}
-        self._train = xgboost.QuantileDMatrix(cells[rows], target[rows], **shared)
+        weights = None if target.weights is None else target.weights[rows] / target.weights.mean()
+        self._train = xgboost.QuantileDMatrix(cells[rows], target.y[rows], weight=weights, **shared)
         self._test = xgboost.DMatrix(cells[held_out], **shared) if len(held_out) else None
         self.booster = xgboost.Booster(settings, [self._train, self._test or self._train])
 

@@ -11,7 +11,7 @@ from gapwood.compiled import kernel
 from gapwood.core.target import Target
 from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor
 from gapwood.parallel import Progress, map_threads, one_blas_thread, row_blocks
-from gapwood.stats.logistic import logistic_loss
+from gapwood.stats.logistic import softmax_loss
 from gapwood.table.dense import DenseEncoding
 from gapwood.table.frames import as_frame
 
@@ -87,9 +87,7 @@ class _Linear(Tuned):
         for penalty in _PENALTIES:
             fits = map_threads(next, paths, self.n_jobs)
             scores = self._bounded(np.vstack([t @ f for t, f in zip(tests, fits, strict=True)]))
-            trials.append(
-                _Trial(truth.family.score_loss(scores, truth.y), encoding, penalty, scores)
-            )
+            trials.append(_Trial(truth.family.score_loss(scores, truth), encoding, penalty, scores))
             best = min(trials, key=lambda trial: trial.loss)
             if trials[-1].loss > _GIVE_UP * best.loss:
                 break
@@ -104,25 +102,27 @@ class _Linear(Tuned):
         There a ridge is a division, a logistic fit is well scaled, and a wide table is narrow.
         """
         y, width = target.y, target.family.n_outputs
-        centre = terms[:, 1:].mean(axis=0)
-        centred = terms[:, 1:] - centre
+        centre = np.average(terms[:, 1:], axis=0, weights=target.weights)
+        centred = scaled = terms[:, 1:] - centre
+        if target.weights is not None:
+            scaled = centred * np.sqrt(target.weights)[:, None]
         is_wide = centred.shape[1] > len(y)
-        spread, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+        spread, axes = np.linalg.eigh(scaled @ scaled.T if is_wide else scaled.T @ scaled)
         real = spread > 1e-9 * spread.max(initial=1)
         spread, axes = spread[real], axes[:, real]
         if is_wide:
-            axes = centred.T @ axes / np.sqrt(spread)
+            axes = scaled.T @ axes / np.sqrt(spread)
         turned = np.column_stack([np.ones(len(y)), centred @ axes])
-        spread, fit = np.append(len(y), spread)[:, None], np.zeros((turned.shape[1], width))
+        spread, fit = np.append(target.size, spread)[:, None], np.zeros((turned.shape[1], width))
         for penalty in penalties:
             prior = np.append(0, np.full(axes.shape[1], penalty))[:, None]
-            fit = self._mode(turned, y, spread, prior, fit)
+            fit = self._mode(turned, target, spread, prior, fit)
             slopes = axes @ fit[1:]
             yield np.vstack([fit[0] - centre @ slopes, slopes])
 
     @abstractmethod
     def _mode(
-        self, terms: np.ndarray, y: np.ndarray, spread: np.ndarray, prior: np.ndarray, start: Any
+        self, terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: Any
     ) -> np.ndarray:
         """For orthogonal `terms` with sums of squares `spread`, and precisions `prior`."""
 
@@ -143,18 +143,18 @@ class LinearClassifier(TunedClassifier, _Linear):
     """Multinomial logistic regression with a ridge penalty."""
 
     def _mode(
-        self, terms: np.ndarray, y: np.ndarray, spread: np.ndarray, prior: np.ndarray, start: Any
+        self, terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: Any
     ) -> np.ndarray:
-        return _logistic(terms, y, prior, start, (0.15 * spread + prior) ** -0.5)
+        return _logistic(terms, target, prior, start, (0.15 * spread + prior) ** -0.5)
 
 
 class LinearRegressor(TunedRegressor, _Linear):
     """Ridge regression."""
 
     def _mode(
-        self, terms: np.ndarray, y: np.ndarray, spread: np.ndarray, prior: np.ndarray, start: Any
+        self, terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: Any
     ) -> np.ndarray:
-        return terms.T @ y[:, None] / (spread + prior)
+        return terms.T @ target.weighted(target.y)[:, None] / (spread + prior)
 
     def _bounded(self, scores: np.ndarray) -> np.ndarray:
         """An extreme value in a new row must not carry a prediction far past all known targets."""
@@ -187,16 +187,19 @@ def _combine(terms: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
 
 
 def _logistic(
-    terms: np.ndarray, y: np.ndarray, prior: np.ndarray, start: np.ndarray, unit: np.ndarray
+    terms: np.ndarray, target: Target, prior: np.ndarray, start: np.ndarray, unit: np.ndarray
 ) -> np.ndarray:
     from scipy.optimize import minimize
 
-    columns, observed = np.ascontiguousarray(terms.T), y == np.arange(start.shape[1])[:, None]
+    columns, observed = (
+        np.ascontiguousarray(terms.T),
+        target.y == np.arange(start.shape[1])[:, None],
+    )
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         fit = flat.reshape(start.shape) * unit
-        value, gradient, _ = logistic_loss(fit.T, columns, observed)
-        gradient = (gradient.reshape(fit.T.shape).T + prior * fit) * unit
+        value, p = softmax_loss(fit.T @ columns, observed, weights=target.weights)
+        gradient = ((target.weighted(p - observed) @ columns.T).T + prior * fit) * unit
         return value + (prior * fit**2).sum() / 2, gradient.ravel()
 
     options = {"maxiter": _MOST_STEPS, "gtol": 1e-2}

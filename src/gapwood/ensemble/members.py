@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,12 +147,38 @@ class Training(NamedTuple):
         rows = other_rows(held_out, len(self.target))
         return Training(self.frame.iloc[rows], self.target.take(rows), [])
 
-    def fit(self, model: Any, **extra: Any) -> Any:
-        if self.target.groups is None or not (names := _arguments_for(model, "groups")):
-            return model.fit(self.frame, self.y_for(model), **extra)
+    def fit(self, model: Any, method: str = "fit", **extra: Any) -> Any:
+        """Calls the model's `method` with the rows, and with all that it takes of the target."""
+        target, weights = self.target, self.target.weights
+        if weights is not None and not has_fit_parameter(_last_step(model), "sample_weight"):
+            return self._resampled().fit(model, method, **extra)
+        # At a mean of 1, weights leave the meaning of another library's penalties as it was.
+        given = {
+            "sample_weight": None if weights is None else weights / weights.mean(),
+            "groups": target.groups,
+        }
+        for name, values in given.items():
+            extra |= dict.fromkeys(() if values is None else _arguments_for(model, name), values)
         with config_context(enable_metadata_routing=False):  # which would refuse step__groups
-            groups = dict.fromkeys(names, self.target.groups)
-            return model.fit(self.frame, self.y_for(model), **groups, **extra)
+            return getattr(model, method)(self.frame, self.y_for(model), **extra)
+
+    def _resampled(self) -> "Training":
+        """Each row as often as its weight says, for a member that takes no weights.
+
+        A systematic sample in the order of y keeps its distribution, and repeats few rows.
+        """
+        target = self.target
+        order = np.argsort(target.y, kind="stable")
+        ends = np.rint(target.weighted(np.ones(len(target)))[order].cumsum()).astype(int)
+        rows = np.repeat(order, np.diff(ends, prepend=0))
+        strata = target.family.strata(target.y)
+        kinds, firsts = np.unique(strata, return_index=True)
+        rows = np.sort(np.append(rows, firsts[~np.isin(kinds, strata[rows])]))  # no class is lost
+        return Training(self.frame.iloc[rows], replace(target.take(rows), weights=None), [])
+
+
+def _last_step(model: Any) -> Any:
+    return _last_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
 def _arguments_for(model: Any, name: str) -> list[str]:
@@ -174,9 +201,7 @@ def fit_member(
     """The member fitted to all rows, and `read` of the held-out rows by fits without them."""
     model = on_threads(model, n_jobs)
     if isinstance(model, Tuned) and training.folds:
-        held_out = model.fit_on_folds(
-            training.frame, training.y_for(model), training.folds, progress
-        )
+        held_out = training.fit(model, "fit_on_folds", folds=training.folds, progress=progress)
         progress.advance(2)
         return model, held_out
     unfitted = clone(model)

@@ -10,6 +10,7 @@ import numpy as np
 
 from gapwood.core.outcomes import Family
 from gapwood.core.posterior import Drawn, Posterior, Summary, draws_last
+from gapwood.core.target import Target, even_quantiles
 from gapwood.ensemble.weights import Stack, Vote, weighted_sum
 
 _DRAWS_WITHOUT_ANCHOR = 200
@@ -74,23 +75,23 @@ class Noise:
     errors: np.ndarray  # evenly spaced quantiles of the errors over their predicted sd
 
     @classmethod
-    def learn(cls, errors: np.ndarray, epistemic: np.ndarray, local: np.ndarray) -> "Noise":
-        squares = np.square(errors).mean()
+    def learn(
+        cls, errors: np.ndarray, epistemic: np.ndarray, local: np.ndarray, truth: Target
+    ) -> "Noise":
+        mean = truth.mean
+        squares = mean(np.square(errors))
         if squares == 0:
             return cls(0.0, 0.0, (1.0, 1.0), np.zeros(1))
-        total = max(squares - epistemic.mean(), _LEAST_NOISE * squares)
+        total = max(squares - mean(epistemic), _LEAST_NOISE * squares)
         least, greatest = np.quantile(local, [0.02, 0.99]).tolist()
         known = (least, greatest) if least > 0 else (1.0, 1.0)
         shapes = [cls(1.0, power, known, errors) for power in _POWERS]
-        options = [replace(s, level=float(total / s.variance(local).mean())) for s in shapes]
+        options = [replace(s, level=total / mean(s.variance(local))) for s in shapes]
         spreads = [np.sqrt(option.variance(local) + epistemic) for option in options]
         # The Laplace likelihood, which single outliers sway less than they do the normal one.
-        losses = [np.log(np.abs(errors / sd).mean()) + np.log(sd).mean() for sd in spreads]
-        best = np.argmin(len(errors) * np.array(losses) + np.square(_POWERS))
-        scaled = np.sort(errors / spreads[best])
-        if len(scaled) > _KEPT_QUANTILES:
-            levels = np.arange(1, _KEPT_QUANTILES + 1) / (_KEPT_QUANTILES + 1)
-            scaled = np.quantile(scaled, levels, method="weibull")
+        losses = [np.log(mean(np.abs(errors / sd))) + mean(np.log(sd)) for sd in spreads]
+        best = np.argmin(truth.size * np.array(losses) + np.square(_POWERS))
+        scaled = even_quantiles(errors / spreads[best], truth.weights, _KEPT_QUANTILES)
         return replace(options[best], errors=scaled)
 
     def variance(self, local: np.ndarray) -> np.ndarray:

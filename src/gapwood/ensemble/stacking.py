@@ -25,7 +25,16 @@ _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
 
 
 class _Stacked(BaseEnsemble):
-    def sample_part(self, X: Any, y: Any, part: int, n_parts: int) -> dict[str, Part]:
+    def sample_part(
+        self,
+        X: Any,
+        y: Any,
+        part: int,
+        n_parts: int,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> dict[str, Part]:
         """Runs a share of the BART members' chains, say on another machine.
 
         Parameters
@@ -38,6 +47,10 @@ class _Stacked(BaseEnsemble):
             Which share, counted from 0.
         n_parts : int
             The number of shares.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
+        groups : array-like of shape (rows,), default=None
+            As in `fit`.
 
         Returns
         -------
@@ -45,17 +58,25 @@ class _Stacked(BaseEnsemble):
             One of the `parts` of `fit`. With the same X, y and integer `random_state`, that
             gives exactly the model of a plain fit.
         """
-        members, training, _ = self._prepare(X, y, None, judged=False)
+        members, training, _ = self._prepare(
+            X, y, judged=False, sample_weight=sample_weight, groups=groups
+        )
         return {
-            name: on_threads(model, self.n_jobs).sample_part(
-                training.frame, training.y_for(model), part, n_parts
+            name: training.fit(
+                on_threads(model, self.n_jobs), "sample_part", part=part, n_parts=n_parts
             )
             for name, model in members.items()
             if _is_bart(model)
         }
 
     def fit(
-        self, X: Any, y: Any, *, groups: Any = None, parts: Sequence[dict[str, Part]] = ()
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        parts: Sequence[dict[str, Part]] = (),
     ) -> Self:
         """Fits the members, and weighs them.
 
@@ -65,6 +86,8 @@ class _Stacked(BaseEnsemble):
             The training rows. Gaps and text are fine.
         y : array-like of shape (rows,)
             The target.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
         groups : array-like of shape (rows,), default=None
             Rows with the same value stay together in any inner folds, the members' own too.
         parts : sequence, default=()
@@ -75,12 +98,12 @@ class _Stacked(BaseEnsemble):
         self
             The fitted ensemble.
         """
-        members, training, rng = self._prepare(X, y, groups)
+        members, training, rng = self._prepare(X, y, sample_weight=sample_weight, groups=groups)
         extras = {name: {"parts": [p[name] for p in parts]} for name in (parts[0] if parts else ())}
         read, family = self._fit_members(members, training, extras), self.family_
         held_out = np.array([columns[:, : family.n_outputs] for columns in read])
         prior = np.array([_BART_PRIOR if _is_bart(m) else 1.0 for m in members.values()])
-        baseline = family.baseline(training.target.y)
+        baseline = family.baseline(training.target)
         pool = stack(held_out, training.truth, prior=prior, baseline=baseline, random_state=rng)
         self._learn_noise(training, read, pool)
         self._keep(pool, held_out, training.truth)
@@ -185,14 +208,18 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     """
 
     def _learn_noise(self, training: Training, read: list[np.ndarray], pool: Stack) -> None:
-        y, truth = training.target.y, training.truth.y
-        _, centre, spread = standardise(y)
+        y, truth = training.target.y, training.truth
+        _, centre, spread = standardise(y, training.target.weights)
         self.unit_ = spread or 1.0
         if len(truth):
-            errors = truth - pool.combine(self.family_, np.array([c[:, :1] for c in read]))[:, 0]
-            self.noise_ = Noise.learn(errors / self.unit_, *self._variances(read, pool.weights))
+            errors = truth.y - pool.combine(self.family_, np.array([c[:, :1] for c in read]))[:, 0]
+            self.noise_ = Noise.learn(
+                errors / self.unit_, *self._variances(read, pool.weights), truth
+            )
         else:  # nothing could be held out, so a new row may lie anywhere that a known one does
-            self.noise_ = Noise.learn((y - centre) / self.unit_, *np.zeros((2, len(y))))
+            self.noise_ = Noise.learn(
+                (y - centre) / self.unit_, *np.zeros((2, len(y))), training.target
+            )
 
     def predict_quantiles(self, X: Any, quantiles: Any, *, exposure: Any = None) -> np.ndarray:
         factors = self.noise_.factors(check_levels(quantiles))

@@ -22,29 +22,28 @@ class Tuned(TableEstimator, ABC):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
-        frame, target = self._start(X, y, groups)
+        frame, target = self._start(X, y, sample_weight=sample_weight, groups=groups)
         fold_seed, seed = seed_sequence(self.random_state).spawn(2)
         folds = held_out_rows(frame, target, "auto", fold_seed)
         self._tune(frame, target, folds, seed, Progress())
         return self
 
     def fit_on_folds(
-        self, X: Any, y: Any, folds: list[np.ndarray], progress: Progress
+        self, X: Any, y: Any, folds: list[np.ndarray], progress: Progress, **per_row: Any
     ) -> np.ndarray:
         """Fit, and return what it predicted for the rows of `folds` while they were held out."""
-        frame, target = self._start(X, y)
+        frame, target = self._start(X, y, **per_row)
         seed = seed_sequence(self.random_state)
         return self._outputs(self._tune(frame, target, folds, seed, progress))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "feature_importances_")
 
-    def _start(self, X: Any, y: Any, groups: Any = None) -> tuple[pd.DataFrame, Target]:
+    def _start(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
         self.__dict__.pop("feature_importances_", None)
-        frame = self._learn_schema(X)
-        return frame, self._learn_target(y, len(frame), groups)
+        return self._learn(X, y, **per_row)
 
     def _predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -80,10 +79,10 @@ class TunedRegressor(TableRegressor, Tuned):
     def predict(self, X: Any) -> np.ndarray:
         return self._predict(X)[:, 0]
 
-    def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target:
-        target = super()._learn_target(y, n_rows, groups)
-        standardised, self.centre_, self.spread_ = standardise(target.y)
-        return replace(target, y=standardised)
+    def _start(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
+        frame, target = super()._start(X, y, **per_row)
+        standardised, self.centre_, self.spread_ = standardise(target.y, target.weights)
+        return frame, replace(target, y=standardised)
 
     def _outputs(self, scores: np.ndarray) -> np.ndarray:
         return self.centre_ + self.spread_ * scores

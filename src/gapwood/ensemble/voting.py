@@ -65,7 +65,7 @@ class SoftVoteClassifier(PosteriorClassifier, BaseEnsemble):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fits the members.
 
         Parameters
@@ -74,6 +74,8 @@ class SoftVoteClassifier(PosteriorClassifier, BaseEnsemble):
             The training rows. Gaps and text are fine.
         y : array-like of shape (rows,)
             The target.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
         groups : array-like of shape (rows,), default=None
             Rows with the same value stay together in any inner folds, the members' own too.
 
@@ -82,7 +84,9 @@ class SoftVoteClassifier(PosteriorClassifier, BaseEnsemble):
         self
             The fitted ensemble.
         """
-        members, training, _ = self._prepare(X, y, groups, judged=False)
+        members, training, _ = self._prepare(
+            X, y, judged=False, sample_weight=sample_weight, groups=groups
+        )
         held_out = np.array(self._fit_members(members, training))
         self._keep(equal_vote(len(members)), held_out, training.truth)
         return self
@@ -135,7 +139,7 @@ class ModelAveragingClassifier(PosteriorClassifier, BaseEnsemble):
     1.0
     """
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fits the members, and weighs them.
 
         Parameters
@@ -144,6 +148,8 @@ class ModelAveragingClassifier(PosteriorClassifier, BaseEnsemble):
             The training rows. Gaps and text are fine.
         y : array-like of shape (rows,)
             The target.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
         groups : array-like of shape (rows,), default=None
             Rows with the same value stay together in any inner folds, the members' own too.
 
@@ -152,7 +158,7 @@ class ModelAveragingClassifier(PosteriorClassifier, BaseEnsemble):
         self
             The fitted ensemble.
         """
-        members, training, rng = self._prepare(X, y, groups)
+        members, training, rng = self._prepare(X, y, sample_weight=sample_weight, groups=groups)
         held_out = np.array(self._fit_members(members, training))
         self._keep(model_average(held_out, training.truth, rng), held_out, training.truth)
         return self

@@ -62,7 +62,7 @@ def model_average(held_out: np.ndarray, truth: Target, rng: np.random.Generator)
 
 
 def _log_likelihoods(held_out: np.ndarray, truth: Target) -> np.ndarray:
-    return -np.array([truth.family.row_loss(own, truth.y) for own in held_out])
+    return -truth.weighted(np.array([truth.family.row_loss(own, truth.y) for own in held_out]))
 
 
 def stack(
@@ -79,10 +79,10 @@ def stack(
     The pull is worth a few dozen rows.
     """
     n_members, _, width = held_out.shape
-    baseline = truth.family.baseline(truth.y) if baseline is None else baseline
+    baseline = truth.family.baseline(truth) if baseline is None else baseline
     prior = np.ones(n_members) if prior is None else prior
     start = np.append(np.zeros(width), prior / prior.sum())
-    fit, unit, strength = truth.family.stacking(held_out, truth.y, baseline, start[width:])
+    fit, unit, strength = truth.family.stacking(held_out, truth, baseline, start[width:])
     pull = _PULL * strength
     precision = np.diag(np.repeat([_SHIFT_PULL, pull], [width, n_members]))
     precision[width:, width:] += pull

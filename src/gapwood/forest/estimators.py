@@ -67,7 +67,7 @@ class _Forest(PosteriorModel):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights the columns, imputes the gaps and grows the trees.
 
         Parameters
@@ -76,6 +76,8 @@ class _Forest(PosteriorModel):
             The training rows. Gaps and text are fine.
         y : array-like of shape (rows,)
             The target.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
         groups : array-like of shape (rows,), default=None
             Rows with the same value stay together in the inner folds.
 
@@ -84,8 +86,7 @@ class _Forest(PosteriorModel):
         self
             The fitted model.
         """
-        frame = self._learn_schema(X)
-        target = self._learn_target(y, len(frame), groups)
+        frame, target = self._learn(X, y, sample_weight=sample_weight, groups=groups)
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: MAX_CUTS)
         has_gaps = any(bins.has_gaps and bins.n_bins for bins in self.binning_.columns)
         n, p = frame.shape

@@ -143,7 +143,9 @@ class ForestGrower:
                 companion=np.append(search.companion, companions).astype(np.int32),
                 penalty=np.append(search.penalty, search.penalty[modelled]),
             )
-        sampling = Sampling(imputed.rows, self.plan.tree_rows)
+        sampling = Sampling(
+            imputed.rows, self.plan.tree_rows, weights=self.likelihood.target.weights
+        )
         grown = grow(data, search, sampling, len(draws), rng, self.n_jobs, self.progress)
 
         gains = grown.gains[:p].copy()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.core.outcomes import Family
-from gapwood.core.target import Target, standardise
+from gapwood.core.target import Target, even_quantiles, standardise
 from gapwood.forest.imputation import normal_scores
 from gapwood.forest.leaves import Leaves, dirichlet_leaves, normal_leaves, stretched
 from gapwood.forest.weights import anova_cdf, centred_columns, chi_square_cdf, slope_cdf
@@ -37,8 +37,8 @@ class Likelihood(ABC):
     strata: np.ndarray  # of the inner folds
     for_imputer: np.ndarray | pd.Categorical  # the target as a predictor in MICE
 
-    @abstractmethod
-    def __init__(self, target: Target) -> None: ...
+    def __init__(self, target: Target) -> None:
+        self.target = target
 
     @abstractmethod
     def leaves(
@@ -78,7 +78,8 @@ class Normal(Likelihood):
     """Normal-inverse-gamma leaves for the standardised target: the paper's Algorithm 1."""
 
     def __init__(self, target: Target) -> None:
-        self.y, self.centre, self.unit = standardise(target.y)
+        super().__init__(target)
+        self.y, self.centre, self.unit = standardise(target.y, target.weights)
         self.response, self.strata = numeric_response(self.y), np.zeros(len(target), int)
         _, places, counts = np.unique(self.y, return_inverse=True, return_counts=True)
         self.for_imputer = normal_scores(counts)[places]
@@ -98,21 +99,21 @@ class Normal(Likelihood):
         def moments(stretch: float) -> np.ndarray:
             return np.hstack([stretched(own, stretch, self.y).moments(X, 1) for own, X in pairs])
 
-        truth, mean = np.concatenate([self.y[fold.rows] for fold in folds]), moments(1)[0]
+        rows = np.concatenate([fold.rows for fold in folds])
+        held_out, truth, mean = self.target.take(rows), self.y[rows], moments(1)[0]
+        pull = held_out.weighted(mean)
         # The slope of y on the predictions, less one standard error, so that chance adds none.
-        slope = (truth * mean).sum() - np.sqrt(np.square((truth - mean) * mean).sum())
-        self.stretch = float(np.clip(slope / (np.square(mean).sum() or 1), 1, _MOST_STRETCH))
+        slope = (truth * pull).sum() - np.sqrt(np.square((truth - mean) * pull).sum())
+        self.stretch = float(np.clip(slope / ((mean * pull).sum() or 1), 1, _MOST_STRETCH))
         mean, variance, _ = moments(self.stretch)
         errors = truth - mean
-        added = _ADDED_SHARE * float(np.square(errors).mean())
-        scaled = np.sort(errors / np.sqrt(variance + added))
-        if len(scaled) > _KEPT_ERRORS:
-            scaled = np.quantile(scaled, np.arange(1, _KEPT_ERRORS + 1) / (_KEPT_ERRORS + 1))
+        added = _ADDED_SHARE * held_out.mean(np.square(errors))
+        scaled = errors / np.sqrt(variance + added)
         self.calibration = {
-            "errors": scaled,
+            "errors": even_quantiles(scaled, held_out.weights, _KEPT_ERRORS),
             "added_variance": added,
             "largest_error": float(np.abs(errors).max()),
-            "inflation": float(np.square(errors).sum() / (variance + added).sum()),
+            "inflation": held_out.mean(np.square(errors)) / held_out.mean(variance + added),
         }
 
     @staticmethod
@@ -130,12 +131,14 @@ class Multinomial(Likelihood):
     """Dirichlet leaves for classes: the paper's Algorithm 2."""
 
     def __init__(self, target: Target) -> None:
+        super().__init__(target)
         self.y = self.strata = target.y
         self.response = class_response(self.y, target.family.n_outputs)
         self.for_imputer = pd.Categorical(self.y)
 
     def leaves(self, grown: GrownTrees, strength: float, from_parent: bool, seed: int) -> Leaves:
-        return dirichlet_leaves(grown, strength, from_parent, np.bincount(self.y), seed)
+        counts = np.bincount(self.y, self.target.weights)
+        return dirichlet_leaves(grown, strength, from_parent, counts, seed)
 
     @staticmethod
     def trace_names(family: Family) -> list[str]:

@@ -68,7 +68,7 @@ class _ProximityForest(TableEstimator):
     @abstractmethod
     def _node_values(self, grown: GrownTrees) -> np.ndarray: ...
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
         """Imputes the gaps, and grows the final forest.
 
         Parameters
@@ -77,6 +77,8 @@ class _ProximityForest(TableEstimator):
             The training rows. Gaps and text are fine.
         y : array-like of shape (rows,)
             The target.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
         groups : array-like of shape (rows,), default=None
             Changes nothing, as nothing is validated inside the training rows.
 
@@ -85,9 +87,9 @@ class _ProximityForest(TableEstimator):
         self
             The fitted model.
         """
-        frame = self._learn_schema(X)
+        frame, target = self._learn(X, y, sample_weight=sample_weight, groups=groups)
         n, p = frame.shape
-        response = self._learn_response(self._learn_target(y, n, groups))
+        response = self._learn_response(target)
         n_trees = check_count("n_trees", self.n_trees, 1)
         round_trees = check_count("round_trees", self.round_trees, 1)
         rounds = [round_trees] * check_count("n_rounds", self.n_rounds, 0, 1000)
@@ -105,7 +107,8 @@ class _ProximityForest(TableEstimator):
         self.table_[binned == MISSING] = np.nan
         self.starts_ = np.array(list(map(_typical_bin, binned, unordered)), np.uint16)
         self.filled_ = np.where(gaps, self.starts_[:, None], binned)
-        sampling, rounds = Sampling(np.arange(n), n, "plain"), rounds if gaps.any() else []
+        sampling = Sampling(np.arange(n), n, "plain", target.weights)
+        rounds = rounds if gaps.any() else []
         with progress_bar(sum(rounds) + n_trees, "Growing trees", self.progress) as progress:
             for turn, size in enumerate([*rounds, n_trees]):
                 data = growth_data(self.filled_, n_bins, unordered, response)

@@ -39,7 +39,8 @@ def tune(
     if coarse is None:
         return chosen
     rounds = LAST_ROUND if plan.n_folds else ALL_ROUNDS
-    weights = adapt_weights(coarse, np.arange(n), chosen.weights, rounds, rng, grower.progress)
+    rows, row_weights = np.arange(n), grower.likelihood.target.weights
+    weights = adapt_weights(coarse, rows, row_weights, chosen.weights, rounds, rng, grower.progress)
     return chosen._replace(weights=weights)
 
 
@@ -66,7 +67,7 @@ def _validate(
     inner = grower if len(held_out) == 1 else replace(grower, n_jobs=1)
     jobs = zip(held_out, rng.spawn(len(held_out)), strict=True)
     folds = map_threads(lambda job: _Fold(inner, coarse, *job), jobs, n_jobs)
-    products = np.sum([f.products for f in folds], axis=0) / sum(len(f.held_out) for f in folds)
+    products = np.sum([f.products for f in folds], axis=0) / sum(f.truth.size for f in folds)
     mixes = _best_mixes(products)
     best = int(np.argmin([mix @ matrix @ mix for mix, matrix in zip(mixes, products, strict=True)]))
 
@@ -92,12 +93,13 @@ class _Fold:
     ) -> None:
         data, plan, (p, n) = grower.data, grower.plan, grower.data.binned.shape
         rows = np.setdiff1d(np.arange(n), held_out, assume_unique=True)
-        self.grower, self.rng = grower, rng
+        self.grower, self.rng, target = grower, rng, grower.likelihood.target
         self.held_out = held_out[:: len(held_out) // _MOST_ROWS + 1]
+        self.truth = target.take(self.held_out)
         self.weights = np.full(p, 1 / p)
         if coarse is not None:
             self.weights = adapt_weights(
-                coarse, rows, self.weights, ALL_ROUNDS, rng, grower.progress
+                coarse, rows, target.weights, self.weights, ALL_ROUNDS, rng, grower.progress
             )
         self.imputed, self.binned = ImputedRows(data, rows), data.binned[:, self.held_out]
         if plan.imputes:
@@ -122,14 +124,15 @@ class _Fold:
     def _error_products(self, forests: list[GrownTrees], strength: float) -> np.ndarray:
         """(types, types): sums of products of held-out errors."""
         data, rows, equal = self.grower.data, self.held_out, np.full(_FOLD_TREES, 1 / _FOLD_TREES)
-        errors, jitter = [], []
+        errors, jitter, roots = [], [], np.sqrt(self.truth.weighted(np.ones(len(rows))))[:, None]
         for grown in forests:
             means = posterior_means(grown, strength)
             values = np.vstack([means, np.square(means).sum(axis=0)])
             both = weighted_sum(grown.trees, equal, values, self.binned, 1)
-            jitter.append((both[:, -1].sum() - np.square(both[:, :-1]).sum()) / (_FOLD_TREES - 1))
+            squares = self.truth.weighted(both[:, -1]).sum()
+            jitter.append((squares - np.square(roots * both[:, :-1]).sum()) / (_FOLD_TREES - 1))
             both[np.arange(len(rows)), data.output[rows]] -= data.value[rows]
-            errors.append(both[:, :-1].ravel())
+            errors.append((roots * both[:, :-1]).ravel())
         # Less the error that comes only from having so few trees, which would favour timid ones.
         return np.einsum("an,bn->ab", errors, errors) - np.diag(jitter)
 

@@ -42,13 +42,14 @@ def coarsened(data: GrowthData) -> GrowthData:
 def adapt_weights(
     coarse: GrowthData,
     rows: np.ndarray,
+    row_weights: np.ndarray | None,
     weights: np.ndarray,
     rounds: tuple[Round, ...],
     rng: np.random.Generator,
     progress: Progress,
 ) -> np.ndarray:
     """Each round grows a few trees under the weights, and their gains are the next weights."""
-    sampling = Sampling(rows, _ROUND_ROWS)
+    sampling = Sampling(rows, _ROUND_ROWS, weights=row_weights)
     n_rows = min(len(rows), _ROUND_ROWS)
     min_leaf = int(np.clip(n_rows // 8, 1, max(5, n_rows // 100)))
     if len(weights) <= _FEW_COLUMNS:  # the weights settle at once

@@ -10,14 +10,21 @@ from gapwood.stats.newton import Expansion
 
 
 def softmax_loss(
-    logits: np.ndarray, observed: np.ndarray, *, reference: bool = False
+    logits: np.ndarray,
+    observed: np.ndarray,
+    *,
+    reference: bool = False,
+    weights: np.ndarray | None = None,
 ) -> tuple[float, np.ndarray]:
     """The summed log loss of (classes, rows) logits, and their probabilities."""
     top = logits.max(axis=0, initial=0.0 if reference else -np.inf)
     probabilities = np.exp(logits - top)
     total = probabilities.sum(axis=0) + (np.exp(-top) if reference else 0.0)
     probabilities /= total
-    return (top + np.log(total)).sum() - (logits * observed).sum(), probabilities
+    each, own = top + np.log(total), logits * observed
+    if weights is not None:
+        each, own = each * weights, own * weights
+    return each.sum() - own.sum(), probabilities
 
 
 def logistic_loss(

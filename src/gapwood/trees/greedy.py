@@ -16,6 +16,7 @@ MOST_LEAVES = 2**15 - 1
 _POOL_PER_COLUMN, _LEAST_POOL = 8, 2048
 _BATCH_TREES, _BATCH_ROWS = 32, 50_000
 _COPIED_COLUMNS = 100
+_ALWAYS_IN = 0.75  # the heaviest rows, with the last quarter of the weight, are in every tree
 
 Response = tuple[np.ndarray, np.ndarray, int]
 """What splits are to explain: the `value`, `output` and `n_outputs` of `GrowthData`."""
@@ -30,11 +31,16 @@ class GrownTrees(NamedTuple):
 
 
 class Sampling(NamedTuple):
-    """Each tree weights `size` of the `rows`: by a Bayesian bootstrap, or by a plain one."""
+    """Each tree weights `size` of the `rows`: by a Bayesian bootstrap, or by a plain one.
+
+    Where rows have weights of their own, a light one enters a tree only by chance. A deep tree's
+    leaves are nearly pure, so weighing the rows within them would change next to nothing.
+    """
 
     rows: np.ndarray
     size: int
     bootstrap: Literal["bayesian", "plain"] = "bayesian"
+    weights: np.ndarray | None = None  # of every row of the table
 
     def draw(self, n_trees: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         n, shape = len(self.rows), (n_trees, min(self.size, len(self.rows)))
@@ -45,10 +51,17 @@ class Sampling(NamedTuple):
                 if n <= self.size
                 else self.rows[np.sort(rng.choice(n, self.size, replace=False, shuffle=False))]
             )
-        if self.bootstrap == "bayesian":
-            return rows, rng.standard_exponential(shape) + 1e-6
-        picks = rng.integers(shape[1], size=shape) + shape[1] * np.arange(n_trees)[:, None]
-        return rows, np.bincount(picks.ravel(), minlength=rows.size).reshape(shape).astype(float)
+        own = None if self.weights is None else self.weights[rows]
+        if self.bootstrap == "plain" and own is not None:
+            return rows, rng.multinomial(shape[1], own / own.sum(axis=1, keepdims=True)) * 1.0
+        if self.bootstrap == "plain":
+            picks = rng.integers(shape[1], size=shape) + shape[1] * np.arange(n_trees)[:, None]
+            return rows, np.bincount(picks.ravel(), minlength=rows.size).reshape(shape) * 1.0
+        drawn = rng.standard_exponential(shape) + 1e-6
+        if own is not None:
+            own /= np.quantile(own, _ALWAYS_IN, 1, weights=own, method="inverted_cdf")[:, None]
+            drawn *= (rng.random(shape) < own) * np.maximum(own, 1)
+        return rows, drawn
 
 
 def numeric_response(y: np.ndarray) -> Response:

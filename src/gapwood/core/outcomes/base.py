@@ -96,7 +96,7 @@ class Family(ABC):
     # Link and loss
 
     @abstractmethod
-    def baseline(self, y: np.ndarray) -> np.ndarray:
+    def baseline(self, target: Target) -> np.ndarray:
         """(outputs,): the prediction without any column."""
 
     @abstractmethod
@@ -107,11 +107,11 @@ class Family(ABC):
     def row_loss(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def held_out_loss(self, predictions: np.ndarray, y: np.ndarray) -> float:
+    def held_out_loss(self, predictions: np.ndarray, truth: Target) -> float:
         """`row_loss` summed up for a reader."""
 
     @abstractmethod
-    def score_loss(self, scores: np.ndarray, y: np.ndarray) -> float:
+    def score_loss(self, scores: np.ndarray, truth: Target) -> float:
         """The mean `row_loss` of a model's raw scores."""
 
     @abstractmethod
@@ -137,7 +137,7 @@ class Family(ABC):
 
     @abstractmethod
     def stacking(
-        self, held_out: np.ndarray, y: np.ndarray, baseline: np.ndarray, prior: np.ndarray
+        self, held_out: np.ndarray, truth: Target, baseline: np.ndarray, prior: np.ndarray
     ) -> Stacking:
         """`held_out` has each member's predictions, and `prior` their weights before any row."""
 

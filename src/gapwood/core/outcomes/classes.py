@@ -87,9 +87,10 @@ class Classes(Family):
     def indispensable(self, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
         return pd.Series(folds).groupby(y).transform("nunique").to_numpy() == 1
 
-    def baseline(self, y: np.ndarray) -> np.ndarray:
-        """A class that `y` lacks gets the share of half a row."""
-        counts = np.maximum(np.bincount(y, minlength=self.n_outputs), 0.5)
+    def baseline(self, target: Target) -> np.ndarray:
+        """A class that the target lacks gets the share of half a row."""
+        counts = np.bincount(target.y, target.weights, self.n_outputs)
+        counts = np.where(counts > 0, counts, 0.5)
         return counts / counts.sum()
 
     def link(self, predictions: np.ndarray) -> np.ndarray:
@@ -98,11 +99,11 @@ class Classes(Family):
     def row_loss(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         return row_log_loss(predictions, y)
 
-    def held_out_loss(self, predictions: np.ndarray, y: np.ndarray) -> float:
-        return float(self.row_loss(predictions, y).mean())
+    def held_out_loss(self, predictions: np.ndarray, truth: Target) -> float:
+        return truth.mean(self.row_loss(predictions, truth.y))
 
-    def score_loss(self, scores: np.ndarray, y: np.ndarray) -> float:
-        return float(-log_softmax(scores, axis=1)[np.arange(len(y)), y].mean())
+    def score_loss(self, scores: np.ndarray, truth: Target) -> float:
+        return -truth.mean(log_softmax(scores, axis=1)[np.arange(len(truth)), truth.y])
 
     def doubt(self, model: Any, X: Any) -> np.ndarray:
         return entropy(self.outputs(model, X))
@@ -121,26 +122,29 @@ class Classes(Family):
             return softmax(np.log(baseline) + scores, axis=-1)
 
     def stacking(
-        self, held_out: np.ndarray, y: np.ndarray, baseline: np.ndarray, prior: np.ndarray
+        self, held_out: np.ndarray, truth: Target, baseline: np.ndarray, prior: np.ndarray
     ) -> Stacking:
+        y, weighted = truth.y, truth.weighted
         scores = np.ascontiguousarray(self.to_scores(held_out, baseline).swapaxes(1, 2))
-        observed, ones = y == np.arange(self.n_outputs)[:, None], np.ones((1, len(y)))
+        observed = y == np.arange(self.n_outputs)[:, None]
+        roots = np.sqrt(weighted(np.ones((1, len(y)))))
 
         def expand(point: np.ndarray) -> Expansion:
             shifts, weights = np.split(point, [self.n_outputs])
             logits = (np.log(baseline) + shifts)[:, None] + np.tensordot(weights, scores, 1)
-            loss, p = softmax_loss(logits, observed)
-            centred, errors = scores - (scores * p).sum(axis=1, keepdims=True), p - observed
+            loss, p = softmax_loss(logits, observed, weights=truth.weights)
+            centred = scores - (scores * p).sum(axis=1, keepdims=True)
+            errors, scaled = weighted(p - observed), weighted(centred * p)
             gradient = np.append(errors.sum(axis=1), np.tensordot(scores, errors))
-            among = np.tensordot(centred * p, centred, ((1, 2), (1, 2)))
-            across = (centred * p).sum(axis=2)
-            hessian = np.block([[logistic_hessian(p, ones), across.T], [across, among]])
+            among = np.tensordot(scaled, centred, ((1, 2), (1, 2)))
+            across = scaled.sum(axis=2)
+            hessian = np.block([[logistic_hessian(p, roots), across.T], [across, among]])
             return loss, gradient, hessian
 
         if not len(y):
             return Stacking(expand)
         # Rows that are predicted surely say little, and the usual prior would outweigh them all.
-        least = min(self.held_out_loss(own, y) for own in held_out)
+        least = min(self.held_out_loss(own, truth) for own in held_out)
         left = (least + 1 / len(y)) / entropy(baseline)
         return Stacking(expand, prior_strength=min(left / _NEARLY_SOLVED, 1))
 

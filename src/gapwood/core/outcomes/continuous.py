@@ -78,8 +78,8 @@ class Continuous(Family):
     def indispensable(self, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
         return np.zeros(len(y), bool)
 
-    def baseline(self, y: np.ndarray) -> np.ndarray:
-        return np.array([standardise(y)[1]])
+    def baseline(self, target: Target) -> np.ndarray:
+        return np.array([standardise(target.y, target.weights)[1]])
 
     def link(self, predictions: np.ndarray) -> np.ndarray:
         return predictions
@@ -87,11 +87,11 @@ class Continuous(Family):
     def row_loss(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         return (predictions[:, 0] - y) ** 2
 
-    def held_out_loss(self, predictions: np.ndarray, y: np.ndarray) -> float:
-        return _root_mean_square(predictions[:, 0] - y)
+    def held_out_loss(self, predictions: np.ndarray, truth: Target) -> float:
+        return _root_mean_square(predictions[:, 0] - truth.y, truth)
 
-    def score_loss(self, scores: np.ndarray, y: np.ndarray) -> float:
-        return float(self.row_loss(scores, y).mean())
+    def score_loss(self, scores: np.ndarray, truth: Target) -> float:
+        return truth.mean(self.row_loss(scores, truth.y))
 
     def doubt(self, model: Any, X: Any) -> np.ndarray:
         if not hasattr(model, "predict_uncertainty"):
@@ -111,11 +111,12 @@ class Continuous(Family):
         return baseline + scores
 
     def stacking(
-        self, held_out: np.ndarray, y: np.ndarray, baseline: np.ndarray, prior: np.ndarray
+        self, held_out: np.ndarray, truth: Target, baseline: np.ndarray, prior: np.ndarray
     ) -> Stacking:
-        scores = self.to_scores(held_out, baseline)[..., 0]
-        unit = _root_mean_square((prior[:, None] * scores).sum(axis=0) + baseline - y) or 1.0
-        terms, aim = np.vstack([np.ones(len(y)), scores / unit]), (y - baseline) / unit
+        y, scores = truth.y, self.to_scores(held_out, baseline)[..., 0]
+        unit = _root_mean_square((prior[:, None] * scores).sum(axis=0) + baseline - y, truth) or 1.0
+        roots = np.sqrt(truth.weighted(np.ones(len(y))))
+        terms, aim = np.vstack([roots, roots * scores / unit]), roots * (y - baseline) / unit
 
         def expand(point: np.ndarray) -> Expansion:
             errors = point @ terms - aim
@@ -209,6 +210,6 @@ class Continuous(Family):
         )
 
 
-def _root_mean_square(errors: np.ndarray) -> float:
+def _root_mean_square(errors: np.ndarray, truth: Target) -> float:
     largest = np.abs(errors).max(initial=0)  # so that no square overflows or vanishes
-    return float(largest * np.sqrt(np.square(errors / largest).mean())) if largest else 0.0
+    return float(largest * np.sqrt(truth.mean(np.square(errors / largest)))) if largest else 0.0
