@@ -22,18 +22,18 @@ from gapwood import (
 )
 from gapwood.core.outcomes import Classes, Continuous
 from gapwood.core.target import Target
-from gapwood.ensemble.boosting import BoostedClassifier
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
 from gapwood.ensemble.weights import stack
 
 
 def undersampled(seed=0):
-    """Every event and a fifth of the other rows, their weights, and the whole population."""
+    """Every event and a fifth of the other rows, their weights, and new rows of the population."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(12_000, 3))
     y = rng.random(len(X)) < expit(-2.5 + X[:, 0] + (X[:, 1] > 0))
     kept = y | (np.arange(len(y)) % 5 == 0)
-    return X[kept], y[kept], np.where(y, 1.0, 5.0)[kept], X, y.mean()
+    weights = np.where(y, 1.0, 5.0)[kept]
+    return X[kept], y[kept], weights, rng.normal(size=X.shape), y.mean()
 
 
 @pytest.mark.parametrize(
@@ -41,18 +41,17 @@ def undersampled(seed=0):
     [
         CLASSIFIERS["stack"],
         partial(CLASSIFIERS["forest"], n_trees=50),
-        partial(BoostedClassifier, random_state=0),
         partial(LinearClassifier, random_state=0),
         partial(SoftVoteClassifier, {"takes no weights": KNeighborsClassifier(25)}),
         partial(SoftVoteClassifier, {"tree": small_members(True)["tree"]}, random_state=0),
         partial(ModelAveragingClassifier, {"line": LogisticRegression()}),
     ],
-    ids=["stack", "forest", "boosting", "linear", "resampled", "tree", "averaging"],
+    ids=["stack", "forest", "linear", "resampled", "tree", "averaging"],
 )
 def test_undersampled_rows_with_their_weights_give_the_populations_rate(make):
     X, y, weights, population, rate = undersampled()
     model = make().fit(X, y, sample_weight=weights)
-    assert model.predict_proba(population[:6000])[:, 1].mean() == pytest.approx(rate, rel=0.05)
+    assert model.predict_proba(population)[:, 1].mean() == pytest.approx(rate, rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from gapwood.analysis.guesses.target import LEAST_ROWS, read_target
 from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.analysis.splitting import EARLIEST, UNLABELLED
 from gapwood.core.outcomes import Family, family_for
+from gapwood.core.target import Target
 from gapwood.stats.folds import copy_groups
 from gapwood.table.reading import Limits, Table, read_file, read_frame
 from gapwood.table.wording import counted, listed
@@ -126,7 +127,7 @@ class Prepared:
 
     def baseline(self, part: int) -> np.ndarray:
         """What a fit would predict without any column."""
-        return self.family.baseline(self.y[self.trained_on(part)])
+        return self.family.baseline(Target(self.family, self.y[self.trained_on(part)]))
 
     def one_of_each_unit(self, rows: np.ndarray) -> np.ndarray:
         """Some of `rows`, for a test that needs independent ones."""

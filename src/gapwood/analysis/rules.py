@@ -32,7 +32,8 @@ def held_out_rules(data: Prepared, family: Family, rng: np.random.Generator) -> 
     table: list[dict[str, Any]] = []
     for k, conditions in enumerate(rules.conditions):
         rows = counting[followed == k]
-        label = int(family.focus(family.baseline(data.y[finding[found == k]])[None])[0])
+        shares = family.baseline(Target(family, data.y[finding[found == k]]))
+        label = int(family.focus(shares[None])[0])
         outcome = family.observed(data.y[rows], label)
         rate = clustered.level_of(outcome, data.clusters[rows]) if len(rows) else [np.nan] * 3
         table.append(

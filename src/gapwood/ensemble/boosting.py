@@ -151,7 +151,7 @@ class _Run:
 
         rows = other_rows(held_out, len(cells))
         shared: dict[str, Any] = {"feature_types": kinds, "nthread": 1}
-        weights = None if target.weights is None else target.weights[rows] / target.weights.mean()
+        weights = None if target.weights is None else target.weights[rows]
         self._train = xgboost.QuantileDMatrix(cells[rows], target.y[rows], weight=weights, **shared)
         self._test = xgboost.DMatrix(cells[held_out], **shared) if len(held_out) else None
         self.booster = xgboost.Booster(settings, [self._train, self._test or self._train])

@@ -19,6 +19,7 @@ from gapwood.trees.growth import GrowthData
 _KEPT_ERRORS = 2000
 _MOST_STRETCH = 1.5
 _ADDED_SHARE = 0.05
+_TILTS = 3
 
 
 class HeldOut(NamedTuple):
@@ -135,10 +136,26 @@ class Multinomial(Likelihood):
         self.y = self.strata = target.y
         self.response = class_response(self.y, target.family.n_outputs)
         self.for_imputer = pd.Categorical(self.y)
+        self.tilt = np.ones(target.family.n_outputs, np.float32)  # of each class's counts
 
     def leaves(self, grown: GrownTrees, strength: float, from_parent: bool, seed: int) -> Leaves:
         counts = np.bincount(self.y, self.target.weights)
-        return dirichlet_leaves(grown, strength, from_parent, counts, seed)
+        leaves = dirichlet_leaves(grown, strength, from_parent, counts, seed)
+        np.multiply(leaves.counts, self.tilt, out=leaves.counts)
+        return leaves
+
+    def calibrate(
+        self, grow: Callable[[], list[HeldOut]], strength: float, from_parent: bool
+    ) -> None:
+        """Weights state a population's class shares, which shrinking small leaves would blur."""
+        if self.target.weights is None:
+            return
+        folds = grow()
+        truth = self.target.take(np.concatenate([fold.rows for fold in folds]))
+        for _ in range(_TILTS):
+            each = [self.leaves(f.grown, strength, from_parent, 0).mean(f.binned, 1) for f in folds]
+            predicted = np.average(np.vstack(each), axis=0, weights=truth.weights)
+            self.tilt *= (truth.family.baseline(truth) / predicted).clip(0.8, 1.25)
 
     @staticmethod
     def trace_names(family: Family) -> list[str]:

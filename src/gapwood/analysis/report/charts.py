@@ -8,6 +8,7 @@ from gapwood.analysis.explanation import AVERAGE, LINEAR, STACK
 from gapwood.analysis.report.comparison import ALPHA
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.findings import RARE_CLASS_ROWS, model_name
+from gapwood.core.target import Target
 from gapwood.plots.analyse import Bar, Scale, Series, bar_chart, line_chart, stack_chart
 from gapwood.table.wording import counted, percent, value_text
 
@@ -98,7 +99,9 @@ def _importance(e: Evidence) -> Chart:
 
 def _shown_outputs(e: Evidence) -> list[int]:
     watched = np.array(e.family.watched)
-    commonest = np.argsort(-e.family.baseline(e.y)[watched], kind="stable")[:_CLASSES]
+    commonest = np.argsort(-e.family.baseline(Target(e.family, e.y))[watched], kind="stable")[
+        :_CLASSES
+    ]
     return sorted(watched[commonest].tolist())
 
 
