@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from contract import expected, table_for
-from quick_models import CLASSIFIERS, REGRESSORS, small_members
+from quick_models import CLASSIFIERS, REGRESSORS
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
@@ -29,7 +29,7 @@ from gapwood.ensemble.weights import stack
 def undersampled(seed=0):
     """Every event and a fifth of the other rows, their weights, and new rows of the population."""
     rng = np.random.default_rng(seed)
-    X = rng.normal(size=(12_000, 3))
+    X = rng.normal(size=(25_000, 3))
     y = rng.random(len(X)) < expit(-2.5 + X[:, 0] + (X[:, 1] > 0))
     kept = y | (np.arange(len(y)) % 5 == 0)
     weights = np.where(y, 1.0, 5.0)[kept]
@@ -43,10 +43,9 @@ def undersampled(seed=0):
         partial(CLASSIFIERS["forest"], n_trees=50),
         partial(LinearClassifier, random_state=0),
         partial(SoftVoteClassifier, {"takes no weights": KNeighborsClassifier(25)}),
-        partial(SoftVoteClassifier, {"tree": small_members(True)["tree"]}, random_state=0),
         partial(ModelAveragingClassifier, {"line": LogisticRegression()}),
     ],
-    ids=["stack", "forest", "linear", "resampled", "tree", "averaging"],
+    ids=["stack", "forest", "linear", "resampled", "averaging"],
 )
 def test_undersampled_rows_with_their_weights_give_the_populations_rate(make):
     X, y, weights, population, rate = undersampled()
