@@ -48,6 +48,18 @@ out <- switch(arguments[2],
       summarised(fit$yhat.test, tail(fit$sigma, nrow(fit$yhat.test)))
     })
   },
+  # y has the times, then the events. Sizes: periods, kept draws, and iterations for each of them.
+  # Gives the ends of the periods, then each new row's survival curve.
+  surv_bart = {
+    loadNamespace("BART")
+    event <- read("y")[, 2]
+    ends <- unique(quantile(y[event == 1], seq_len(numbers[2]) / numbers[2]))
+    timed({
+      fit <- BART::surv.bart(x, times = y, delta = event, x.test = new, events = ends,
+                             ndpost = numbers[3], keepevery = numbers[4])
+      c(fit$times, fit$surv.test.mean)
+    })
+  },
   # Sizes: trees and iterations, of which half are burn-in.
   sparse_bart = {
     loadNamespace("BART")

@@ -1,0 +1,205 @@
+"""Integrated Brier score and CPU time on real survival tables, and growth with the rows."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import StandardScaler
+
+import gapwood
+from gapwood.benchmarks.encoding import complete_numbers
+from gapwood.benchmarks.r_peers import Command, run_r
+from gapwood.datasets.loaders import bundled_table
+from gapwood.pipeline.clock import cpu_seconds, peak_megabytes
+from gapwood.pipeline.seeds import derive_seed
+from gapwood.stats.folds import stratified_folds
+from gapwood.stats.survival import integrated_brier_score, kaplan_meier
+
+
+class Recipe(NamedTuple):
+    """A table of R's survival package."""
+
+    time: str
+    event: str  # an expression
+    dropped: tuple[str, ...]  # the status, labels of rows, and what was learned during follow-up
+    rows: str = "index == index"
+
+
+TABLES = {
+    "veteran": Recipe("time", "status == 1", ("status",)),
+    "cancer": Recipe("time", "status == 2", ("status", "inst")),
+    "pbc": Recipe("time", "status == 2", ("status", "id")),
+    "gbsg": Recipe("rfstime", "status == 1", ("status", "pid")),
+    "colon": Recipe("time", "status == 1", ("status", "id", "study", "etype"), "etype == 2"),
+    "mgus2": Recipe("futime", "death == 1", ("death", "id", "ptime", "pstat")),
+    "rotterdam": Recipe("dtime", "death == 1", ("death", "pid", "rtime", "recur")),
+    "nwtco": Recipe("edrel", "rel == 1", ("rel", "seqno", "in.subcohort")),
+}
+OURS = {"gapwood stack": "StackedSurvival", "gapwood BART": "BARTSurvival"}
+BASELINE, FOREST, R_BART = "Kaplan-Meier", "scikit-survival forest", "R surv.bart"
+_R_PERIODS, _R_SHORT, _R_DEFAULT = 15, (500, 2), (1000, 10)  # kept draws, and thinning
+_PENALTIES = np.logspace(-1, 3, 5)
+_TIMED_ROWS, _NEW_ROWS = 2000, 500
+
+
+class Split(NamedTuple):
+    X: pd.DataFrame
+    y: np.ndarray  # structured: event, time
+    new: pd.DataFrame
+    times: np.ndarray
+    seed: int
+
+
+Entrant = Callable[[Split], tuple[float, np.ndarray] | None]
+"""CPU seconds and (rows, times) of survival, or None if it is not installed."""
+
+
+def entrants(r: Command, r_draws: tuple[int, int] = _R_SHORT) -> dict[str, Entrant]:
+    peers = {FOREST: _forest, "scikit-survival boosting": _boosting, "ridge Cox": _cox}
+    return {
+        **{name: partial(_ours, kind) for name, kind in OURS.items()},
+        **{name: partial(_in_scikit_survival, make) for name, make in peers.items()},
+        R_BART: partial(_in_r, r, r_draws),
+        BASELINE: _without_columns,
+    }
+
+
+def real_table(name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    recipe = TABLES[name]
+    table = bundled_table("survival", name).query(recipe.rows).reset_index(drop=True)
+    y = _outcome(table.eval(recipe.event), table[recipe.time])
+    return table.drop(columns=[recipe.time, *recipe.dropped]), y
+
+
+def splits(
+    X: pd.DataFrame, y: np.ndarray, n_folds: int, seed: int
+) -> Iterator[tuple[np.ndarray, Split]]:
+    """Each fold's held-out rows, to be predicted at the nine deciles of the event times."""
+    folds = stratified_folds(y["event"].astype(int), n_folds, None, np.random.default_rng(seed))
+    for fold in range(n_folds):
+        test, state = folds == fold, derive_seed(seed, fold) >> 1  # R's seeds are signed
+        yield test, Split(X[~test], y[~test], X[test], _deciles(y), state)
+
+
+def scored(entrant: Entrant, X: pd.DataFrame, y: np.ndarray, n_folds: int, seed: int) -> list:
+    """The integrated Brier score of all held-out rows together, and CPU seconds a fold."""
+    survival, seconds = np.empty((len(y), len(_deciles(y)))), 0.0
+    for test, split in splits(X, y, n_folds, seed):
+        if (found := entrant(split)) is None:
+            return [np.nan, np.nan]
+        seconds, survival[test] = seconds + found[0], found[1]
+    return [integrated_brier_score(y["time"], y["event"], survival, _deciles(y)), seconds / n_folds]
+
+
+def leaderboard(names: Sequence[str], n_folds: int, r: Command, seed: int) -> pd.DataFrame:
+    _load_kernels()
+    rows = [
+        [name, model, *scored(entrant, *real_table(name), n_folds, derive_seed(seed, name))]
+        for name in names
+        for model, entrant in entrants(r).items()
+    ]
+    return pd.DataFrame(rows, columns=["data", "model", "integrated_brier", "cpu_seconds"])
+
+
+def standings(board: pd.DataFrame) -> pd.DataFrame:
+    """Each model's mean rank, and its score over the best of each table's peers."""
+    scores = board.pivot(index="data", columns="model", values="integrated_brier")
+    ratios = scores.div(scores.drop(columns=list(OURS)).min(axis=1), axis=0)
+    columns = {
+        "mean_rank": scores.rank(axis=1).mean(),
+        "mean_ratio": ratios.mean(),
+        "worst_ratio": ratios.max(),
+    }
+    return pd.DataFrame(columns).sort_values("mean_rank").reset_index()
+
+
+def speed(sizes: Sequence[int], r: Command, seed: int) -> pd.DataFrame:
+    """To fit a generated table and predict 500 rows. The peers run on at most 2,000 rows."""
+    _load_kernels()
+    rows, every = [], entrants(r, _R_DEFAULT)
+    for size in sizes:
+        X, y = _generated(size + _NEW_ROWS, seed)
+        split = Split(X[:size], y[:size], X[size:], _deciles(y), seed >> 1)
+        for name in [*OURS, *[FOREST, R_BART] * (size <= _TIMED_ROWS)]:
+            megabytes, found = peak_megabytes(partial(every[name], split))
+            seconds = np.nan if found is None else found[0]
+            rows.append([size, name, seconds, megabytes if name in OURS else np.nan])
+    return pd.DataFrame(rows, columns=["rows", "model", "cpu_seconds", "added_megabytes"])
+
+
+def _generated(n_rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Ten columns, Weibull times whose scale and shape depend on four, and 40% censored."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(10, n_rows))
+    time = np.exp(x[0] / 2 + x[1] * x[2] / 3) * rng.weibull(np.where(x[3] > 0, 2, 0.8))
+    end = rng.uniform(0, 2.5, n_rows)
+    return pd.DataFrame(x.T).add_prefix("x"), _outcome(time <= end, np.minimum(time, end))
+
+
+def _outcome(event: Any, time: Any) -> np.ndarray:
+    return np.asarray(np.rec.fromarrays([event, time], dtype=[("event", "?"), ("time", "f8")]))
+
+
+def _deciles(y: np.ndarray) -> np.ndarray:
+    return np.unique(np.quantile(y["time"][y["event"]], np.arange(1, 10) / 10))
+
+
+def _load_kernels() -> None:
+    X, y = _generated(60, 0)
+    _ours(OURS["gapwood stack"], Split(X, y, X, _deciles(y), 0))
+
+
+def _ours(kind: str, split: Split) -> tuple[float, np.ndarray]:
+    model = getattr(gapwood, kind)(random_state=split.seed, n_jobs=1)
+    return cpu_seconds(lambda: model.fit(split.X, split.y).predict_survival(split.new, split.times))
+
+
+def _without_columns(split: Split) -> tuple[float, np.ndarray]:
+    curve = kaplan_meier(split.y["time"], split.y["event"]).at(split.times)
+    return np.nan, np.tile(curve, (len(split.new), 1))
+
+
+def _in_scikit_survival(fit: Callable, split: Split) -> tuple[float, np.ndarray] | None:
+    def work() -> np.ndarray:
+        X, new = complete_numbers(split.X, split.new)
+        scaler = StandardScaler().fit(X)
+        model = fit(scaler.transform(X), split.y, split.seed)
+        curves = model.predict_survival_function(scaler.transform(new))
+        return np.array([curve(split.times) for curve in curves])
+
+    with warnings.catch_warnings(action="ignore"):
+        return cpu_seconds(work) if find_spec("sksurv") else None
+
+
+def _forest(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
+    from sksurv.ensemble import RandomSurvivalForest
+
+    return RandomSurvivalForest(300, min_samples_leaf=15, random_state=seed).fit(X, y)
+
+
+def _boosting(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
+    from sksurv.ensemble import GradientBoostingSurvivalAnalysis
+
+    return GradientBoostingSurvivalAnalysis(random_state=seed).fit(X, y)
+
+
+def _cox(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    order = np.random.default_rng(seed).permutation(len(y))
+    search = GridSearchCV(CoxPHSurvivalAnalysis(), {"alpha": _PENALTIES}, cv=3)
+    return search.fit(X[order], y[order]).best_estimator_
+
+
+def _in_r(r: Command, draws: tuple[int, int], split: Split) -> tuple[float, np.ndarray] | None:
+    if r is None:
+        return None
+    y = np.column_stack([split.y["time"], split.y["event"]])
+    seconds, found = run_r(r, "surv_bart", split.X, y, split.new, split.seed, _R_PERIODS, *draws)
+    ends, *curves = found.reshape(len(split.new) + 1, -1)
+    return seconds, np.array([np.interp(split.times, [0, *ends], [1, *own]) for own in curves])
