@@ -3,6 +3,7 @@
 from .analysis.study import analyse as analyse
 from .bart.estimators import BARTClassifier as BARTClassifier
 from .bart.estimators import BARTRegressor as BARTRegressor
+from .bart.survival import BARTSurvival as BARTSurvival
 from .bayesnet.classifier import BMICClassifier as BMICClassifier
 from .bdt.classifier import BayesianTreeClassifier as BayesianTreeClassifier
 from .decide.information import gap_information as gap_information
@@ -14,6 +15,7 @@ from .dependence.mic import mic_test as mic_test
 from .dependence.mic import tic as tic
 from .ensemble.stacking import StackedClassifier as StackedClassifier
 from .ensemble.stacking import StackedRegressor as StackedRegressor
+from .ensemble.survival import StackedSurvival as StackedSurvival
 from .ensemble.voting import ModelAveragingClassifier as ModelAveragingClassifier
 from .ensemble.voting import SoftVoteClassifier as SoftVoteClassifier
 from .forest.estimators import BayesianForestClassifier as BayesianForestClassifier

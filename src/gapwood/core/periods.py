@@ -1,0 +1,84 @@
+"""Follow-up cut into periods, so that a two-class model can learn the hazard of each.
+
+The periods are equal steps of the training rows' cumulative hazard, not of time. A model that
+finds no effect then has one constant to learn, and gives back the Kaplan-Meier curve.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapwood.core.target import Target
+
+_PERIODS_A_ROW = 4
+_MOST_PERIODS = 12
+_KNOTS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """Nelson and Aalen's cumulative hazard, linear between `times`, and the steps that cut it."""
+
+    times: np.ndarray  # from 0 to the end of follow-up
+    hazard: np.ndarray
+    doubt: np.ndarray  # the sd of its logarithm, less what an error in its overall level explains
+    step: float
+    count: int  # any later steps repeat the last period
+
+    @classmethod
+    def learn(cls, target: Target) -> tuple["Periods", np.ndarray, np.ndarray, np.ndarray]:
+        """With one entry for each step that a row began: the row, the period, and the event."""
+        assert target.censored is not None
+        weights = np.ones(len(target)) if target.weights is None else target.weights
+        # Tied events come in a random order, which spreads them over the steps that they span.
+        shuffled = np.random.default_rng(0).random(len(target))
+        order = np.lexsort([shuffled, target.censored, target.y])
+        time, event, weights = target.y[order], ~target.censored[order], weights[order]
+        jumps = event * weights / weights[::-1].cumsum()[::-1]
+        hazard = jumps.cumsum()
+        reached = hazard - jumps / 2
+        n_steps = np.ceil(_PERIODS_A_ROW * hazard[-1] / reached.mean())
+        step, count = hazard[-1] / n_steps, int(min(n_steps, _MOST_PERIODS))
+
+        whole, part = np.divmod(reached / step, 1)
+        # Of the rows that are censored a third of the way through a step, every third survives it.
+        survives = np.diff(np.rint(np.cumsum(part * ~event)), prepend=0)
+        lengths, ends = np.empty(len(time), np.intp), np.empty(len(time), bool)
+        lengths[order], ends[order] = whole + event + survives, event
+        rows = np.repeat(np.arange(len(time)), lengths)
+        steps = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
+        happened = ends[rows] & (steps == lengths[rows] - 1)
+
+        knots = _knots(time, event)
+        last = np.searchsorted(time, knots, side="right")
+        at_knots, variance = (np.append(0, own)[last] for own in (hazard, np.cumsum(jumps**2)))
+        relative = np.divide(variance, at_knots**2, out=np.ones(len(knots)), where=at_knots > 0)
+        level = np.sum(weights[event] ** 2) / np.sum(weights[event]) ** 2
+        periods = cls(knots, at_knots, np.sqrt((relative - level).clip(0)), float(step), count)
+        return periods, rows, np.minimum(steps, count - 1), happened
+
+    @property
+    def end(self) -> float:
+        return float(self.times[-1])
+
+    def exposures(self, times: np.ndarray) -> np.ndarray:
+        """(periods, times): the steps of each period that have passed, up to the last with any.
+
+        After the end of follow-up, the hazard keeps the mean rate of its second half.
+        """
+        middle, last = np.interp([self.end / 2, self.end], self.times, self.hazard)
+        beyond = (last - middle) * 2 * (times / self.end - 1).clip(0)
+        steps = (np.interp(times, self.times, self.hazard) + beyond) / self.step
+        passed = (
+            steps - np.arange(int(np.clip(np.ceil(steps.max()), 1, self.count)))[:, None]
+        ).clip(0)
+        passed[:-1] = passed[:-1].clip(max=1)
+        return passed
+
+
+def _knots(time: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """Quantiles of the sorted event times, each with the one before it, so that a jump stays one."""
+    events = time[event]
+    places = np.linspace(0, len(events) - 1, _KNOTS).round().astype(int)
+    before = (np.searchsorted(events, events[places]) - 1).clip(0)
+    return np.unique([0, *events[places], *events[before], time[-1]])
