@@ -30,9 +30,19 @@ def losses(n_rows=400, seed=0):
     return X, 10.0 * (y == "bad") + np.random.default_rng(seed + 100).normal(size=n_rows)
 
 
+def follow_up(n_rows=400, seed=0):
+    """The same loans with the days to a default, which comes 30 times sooner if they are bad."""
+    X, y = loans(n_rows, seed)
+    rng = np.random.default_rng(seed + 100)
+    days, end = rng.exponential(np.where(y == "bad", 10, 300)), rng.uniform(50, 400, n_rows)
+    return X, pd.DataFrame({"default": days <= end, "days": np.minimum(days, end)})
+
+
 def table_for(model, n_rows=400):
+    if hasattr(model, "predict_survival"):
+        return follow_up(n_rows)
     return (loans if is_classifier(model) else losses)(n_rows)
 
 
 def expected(model, X):
-    return model.predict_proba(X) if is_classifier(model) else model.predict(X)
+    return model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)

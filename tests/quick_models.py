@@ -5,6 +5,7 @@ from functools import partial
 from gapwood import (
     BARTClassifier,
     BARTRegressor,
+    BARTSurvival,
     BayesianForestClassifier,
     BayesianForestRegressor,
     BayesianTreeClassifier,
@@ -12,6 +13,7 @@ from gapwood import (
     PBNClassifier,
     StackedClassifier,
     StackedRegressor,
+    StackedSurvival,
 )
 from gapwood.ensemble.members import default_members
 
@@ -42,4 +44,10 @@ REGRESSORS = {
     "forest": partial(BayesianForestRegressor, **_FOREST),
     "bart": partial(BARTRegressor, **_BART),
     "stack": partial(StackedRegressor, small_members(False), n_folds=2, random_state=0),
+}
+
+_HAZARDS = {name: small_members(True)[name] for name in ("bart", "boosting", "linear")}
+SURVIVAL = {
+    "bart": partial(BARTSurvival, **_BART),
+    "stack": partial(StackedSurvival, _HAZARDS, n_folds=2, random_state=0),
 }

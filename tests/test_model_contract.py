@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from contract import expected, table_for
-from quick_models import CLASSIFIERS, REGRESSORS
+from quick_models import CLASSIFIERS, REGRESSORS, SURVIVAL
 from sklearn import config_context
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -20,10 +20,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import gapwood
 
 ESTIMATORS = [
-    name for name in gapwood.__all__ if name.endswith(("Classifier", "Regressor", "MICE"))
+    name
+    for name in gapwood.__all__
+    if name.endswith(("Classifier", "Regressor", "Survival", "MICE"))
 ]
 MODELS = {f"{name} classifier": make for name, make in CLASSIFIERS.items()}
 MODELS |= {f"{name} regressor": make for name, make in REGRESSORS.items()}
+TAKE_A_VECTOR = MODELS.copy()  # as y, which scikit-learn's checks need
+MODELS |= {f"{name} survival": make for name, make in SURVIVAL.items()}
 every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
 
 
@@ -34,7 +38,7 @@ def fitted(request):
     return model.fit(X, y), X, y
 
 
-@parametrize_with_checks([make() for make in MODELS.values()])
+@parametrize_with_checks([make() for make in TAKE_A_VECTOR.values()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -67,7 +71,8 @@ def test_a_prediction_depends_on_its_row_alone(fitted):
 def test_the_summary_equals_the_three_calls(fitted):
     model, X, _ = fitted
     summary = model.predict_summary(X, 0.8)
-    np.testing.assert_array_equal(summary.mean, expected(model, X))
+    rounding = 1e-5 if hasattr(model, "predict_survival") else 0  # its draws are tilted to the mean
+    np.testing.assert_allclose(summary.mean, expected(model, X), rtol=rounding)
     np.testing.assert_array_equal(summary[1:3], model.predict_interval(X, 0.8))
     pd.testing.assert_frame_equal(summary.uncertainty, model.predict_uncertainty(X))
 
@@ -93,6 +98,8 @@ def test_rescaling_a_column_changes_nothing(make, scale, shift):
     rng = np.random.default_rng(0)
     X = np.column_stack([2.0 * rng.integers(0, 30, 300), rng.normal(size=300)])
     y = X[:, 0] / 20 + X[:, 1] + rng.normal(size=300) > 1.5
+    if hasattr(make(), "predict_survival"):
+        y = {"event": y, "time": rng.exponential(size=300)}
     X[::9, 0] = np.nan
     new = np.column_stack([np.arange(60.0), np.zeros(60)])  # the odd ones lie on the cuts
     plain = expected(make().fit(X, y), new)
@@ -118,7 +125,8 @@ def test_a_pickled_model_predicts_the_same_in_a_new_process(fitted, tmp_path):
 def test_it_works_in_cross_validation_and_leaves_its_input_alone(make):
     X, y = table_for(make())
     before = X.copy()
-    assert cross_val_score(make(), X, y, cv=2).min() > (0.93 if is_classifier(make()) else 0.85)
+    least = 0.93 if is_classifier(make()) else 0.85 if is_regressor(make()) else 0.7
+    assert cross_val_score(make(), X, y, cv=2).min() > least
     make().fit(X, y, groups=np.arange(len(X)) // 4)
     pd.testing.assert_frame_equal(X, before)
 

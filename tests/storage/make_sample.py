@@ -77,15 +77,21 @@ def fitted_models():
             {"bart": bart, "linear": LinearRegressor()}, n_folds=2
         ),
     }
+    survival = {
+        "bart survival": gapwood.BARTSurvival(n_trees=3, **chains),
+        "stacked survival": gapwood.StackedSurvival(pair, horizon=0.5, n_folds=2),
+    }
+    times = pd.DataFrame({"event": amounts > -2, "time": np.exp(-amounts / 2)})
     imputers = {f"mice {name}": gapwood.MICE(2, 1, name) for name in ["auto", *METHODS]}
     imputers["mice shifted"] = gapwood.MICE(2, 1, delta={"size": 1.0, "colour": {"red": 0.5}})
     models = {}
-    for group, y in ((classifiers, labels), (regressors, amounts), (imputers, None)):
+    groups = (classifiers, labels), (regressors, amounts), (survival, times), (imputers, None)
+    for group, y in groups:
         for name, model in group.items():
             rows = X.assign(flag=labels.mask(X["size"] > 1)) if y is None else X
             fresh = clone(model).set_params(random_state=0, n_jobs=1)
             models[name] = fresh.fit(rows, y)
-    return models
+    return models | {"hazard classifier": models["stacked survival"].members_["linear"]}
 
 
 def outputs(model, X):

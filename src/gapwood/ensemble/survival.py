@@ -16,6 +16,7 @@ from gapwood.ensemble.members import default_members, named_members
 from gapwood.ensemble.stacking import StackedClassifier
 
 _MEMBERS = ("bart", "forest", "boosting", "linear")
+_FOREST_LEAF = 50  # a small leaf would hold the periods of a single row
 
 
 class StackedSurvival(SurvivalModel, BaseEnsemble):
@@ -145,9 +146,11 @@ class StackedSurvival(SurvivalModel, BaseEnsemble):
         return model
 
     def _members(self) -> dict[str, Any]:
-        if self.estimators is None:
-            return {name: own for name, own in default_members(True).items() if name in _MEMBERS}
-        return named_members(self.estimators)
+        if self.estimators is not None:
+            return named_members(self.estimators)
+        members = default_members(for_classes=True)
+        members["forest"].set_params(min_leaf=_FOREST_LEAF)
+        return {name: members[name] for name in _MEMBERS}
 
     def _classifier(self) -> StackedClassifier:
         settings = self.get_params(deep=False) | {"estimators": self._members()}
