@@ -6,10 +6,10 @@ import pandas as pd
 
 from gapwood.bart.estimators import Auto, BARTClassifier
 from gapwood.bart.plan import BARTPlan
-from gapwood.core.survival import SurvivalModel
+from gapwood.core.survival import PosteriorSurvival
 
 
-class BARTSurvival(SurvivalModel):
+class BARTSurvival(PosteriorSurvival):
     """BART for right-censored times, on tables with gaps and text.
 
     A probit of soft trees gives the hazard in each period of the follow-up. The trees may split on

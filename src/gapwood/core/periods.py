@@ -77,7 +77,7 @@ class Periods:
 
 
 def _knots(time: np.ndarray, event: np.ndarray) -> np.ndarray:
-    """Quantiles of the sorted event times, each with the one before it, so that a jump stays one."""
+    """Quantiles of the sorted event times, each with the one before, so that a jump stays one."""
     events = time[event]
     places = np.linspace(0, len(events) - 1, _KNOTS).round().astype(int)
     before = (np.searchsorted(events, events[places]) - 1).clip(0)

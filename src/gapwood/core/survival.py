@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from gapwood.core.base import TableEstimator
 from gapwood.core.estimators import PosteriorModel, tail_levels
 from gapwood.core.outcomes.survival import Survival, event_and_time
 from gapwood.core.periods import Periods
@@ -30,10 +31,11 @@ _BLOCK_ROWS = 2**14
 _SUREST = 1 - 1e-12
 
 
-class SurvivalModel(PosteriorModel, ABC):
+class SurvivalModel(TableEstimator, ABC):
     """`hazard_model_` tells, from a row and a period, whether the event comes in that period."""
 
     horizon: float | None
+    n_jobs: int | None
 
     @abstractmethod
     def _classifier(self) -> Any:
@@ -75,42 +77,6 @@ class SurvivalModel(PosteriorModel, ABC):
         )
         return self
 
-    def sample_part(
-        self,
-        X: Any,
-        y: Any,
-        part: int,
-        n_parts: int,
-        *,
-        sample_weight: Any = None,
-        groups: Any = None,
-    ) -> Any:
-        """Runs a share of BART's chains, say on another machine.
-
-        Parameters
-        ----------
-        X : DataFrame, array, dict or list of records
-            The training rows.
-        y : DataFrame or structured array
-            As in `fit`.
-        part : int
-            Which share, counted from 0.
-        n_parts : int
-            The number of shares.
-        sample_weight : array-like of shape (rows,), default=None
-            As in `fit`.
-        groups : array-like of shape (rows,), default=None
-            As in `fit`.
-
-        Returns
-        -------
-        object
-            One of the `parts` of `fit`. With the same data and integer `random_state`, that
-            gives exactly the model of a plain fit.
-        """
-        arguments = self._person_periods(X, y, sample_weight, groups)
-        return self._classifier().sample_part(**arguments, part=part, n_parts=n_parts)
-
     def predict_survival(self, X: Any, times: Any) -> np.ndarray:
         """Each row's chance of still being free of the event after each time.
 
@@ -127,31 +93,6 @@ class SurvivalModel(PosteriorModel, ABC):
             Each row's curve, which never rises.
         """
         return 1 - self._risks(X, self._checked(times))
-
-    def predict_survival_interval(
-        self, X: Any, times: Any, level: float = 0.9
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The credible band of `predict_survival`, time by time.
-
-        Parameters
-        ----------
-        X : DataFrame, array, dict or list of records
-            Rows with the training columns. Gaps and text are fine.
-        times : float or array-like of shape (times,)
-            0 or more. Past the training rows' follow-up, all that is known is that a curve cannot
-            rise, so the band reaches down to 0.
-        level : float, default=0.9
-            The share of the posterior that the band holds at each time.
-
-        Returns
-        -------
-        lower, upper : ndarray of shape (rows, times)
-            Bounds on the chance of still being free of the event.
-        """
-        tails, times = tail_levels(level), self._checked(times)
-        curves, rows = self._drawn(_Curves, X, times.clip(max=self.periods_.end))
-        upper, lower = 1 - curves.quantiles(rows, tails, self.n_jobs)
-        return np.where(times > self.periods_.end, 0, lower), upper
 
     def predict(self, X: Any) -> np.ndarray:
         """The risk of the event by the horizon.
@@ -182,39 +123,6 @@ class SurvivalModel(PosteriorModel, ABC):
             The chance of no event by the horizon, and the risk of one.
         """
         return _two_classes(self.predict(X))
-
-    def predict_draws(self, X: Any) -> np.ndarray:
-        """Posterior draws of `predict_proba`.
-
-        Parameters
-        ----------
-        X : DataFrame, array, dict or list of records
-            Rows with the training columns. Gaps and text are fine.
-
-        Returns
-        -------
-        ndarray of shape (draws, rows, 2)
-            The risk is second.
-        """
-        return self._draws(X)
-
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """The central credible interval of `predict_proba`.
-
-        Parameters
-        ----------
-        X : DataFrame, array, dict or list of records
-            Rows with the training columns. Gaps and text are fine.
-        level : float, default=0.9
-            The share of the distribution that each interval holds.
-
-        Returns
-        -------
-        lower, upper : ndarray of shape (rows, 2)
-            The risk is second.
-        """
-        lower, upper = self._interval(X, level)
-        return lower, upper
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's concordance of `predict`.
@@ -339,11 +247,110 @@ class SurvivalModel(PosteriorModel, ABC):
             risks[rows] = -np.expm1(-_cumulative(hazards, exposures))
         return risks
 
+
+class PosteriorSurvival(SurvivalModel, PosteriorModel):
+    """With a `hazard_model_` that has BART in it, and so a posterior."""
+
+    def sample_part(
+        self,
+        X: Any,
+        y: Any,
+        part: int,
+        n_parts: int,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> Any:
+        """Runs a share of BART's chains, say on another machine.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows.
+        y : DataFrame or structured array
+            As in `fit`.
+        part : int
+            Which share, counted from 0.
+        n_parts : int
+            The number of shares.
+        sample_weight : array-like of shape (rows,), default=None
+            As in `fit`.
+        groups : array-like of shape (rows,), default=None
+            As in `fit`.
+
+        Returns
+        -------
+        object
+            One of the `parts` of `fit`. With the same data and integer `random_state`, that
+            gives exactly the model of a plain fit.
+        """
+        arguments = self._person_periods(X, y, sample_weight, groups)
+        return self._classifier().sample_part(**arguments, part=part, n_parts=n_parts)
+
+    def predict_survival_interval(
+        self, X: Any, times: Any, level: float = 0.9
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The credible band of `predict_survival`, time by time.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        times : float or array-like of shape (times,)
+            0 or more. Past the training rows' follow-up, all that is known is that a curve cannot
+            rise, so the band reaches down to 0.
+        level : float, default=0.9
+            The share of the posterior that the band holds at each time.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows, times)
+            Bounds on the chance of still being free of the event.
+        """
+        tails, times = tail_levels(level), self._checked(times)
+        curves, rows = self._drawn(_Curves, X, times.clip(max=self.periods_.end))
+        upper, lower = 1 - curves.quantiles(rows, tails, self.n_jobs)
+        return np.where(times > self.periods_.end, 0, lower), upper
+
+    def predict_draws(self, X: Any) -> np.ndarray:
+        """Posterior draws of `predict_proba`.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+
+        Returns
+        -------
+        ndarray of shape (draws, rows, 2)
+            The risk is second.
+        """
+        return self._draws(X)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The central credible interval of `predict_proba`.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        level : float, default=0.9
+            The share of the distribution that each interval holds.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows, 2)
+            The risk is second.
+        """
+        lower, upper = self._interval(X, level)
+        return lower, upper
+
     def _drawn(self, kind: type["_Curves"], X: Any, times: np.ndarray) -> tuple[Posterior, Any]:
         cells, periods = self._cells(X), self.periods_
         exposures, doubt = periods.exposures(times), np.interp(times, periods.times, periods.doubt)
-        hazards = self._on_threads()._posterior_for(self._in_periods(cells, len(exposures)))
-        return kind(*hazards, exposures, doubt), np.arange(len(cells))
+        table = self._in_periods(cells, len(exposures))
+        hazards, binned = self._on_threads()._posterior_for(table)
+        return kind(hazards, binned, exposures, doubt), np.arange(len(cells))
 
     def _posterior_for(self, X: Any) -> tuple[Posterior, np.ndarray]:
         return self._drawn(_AtHorizon, X, np.array([self.horizon_]))
@@ -391,7 +398,7 @@ def _cumulative(hazards: np.ndarray, exposures: np.ndarray) -> np.ndarray:
     """(..., rows, times) of cumulative hazard, from (..., rows x periods) of chances."""
     rates = -np.log1p(-hazards.clip(max=_SUREST)).reshape(*hazards.shape[:-1], -1, len(exposures))
     # Term by term, so that a row's result cannot depend on the rows beside it.
-    return sum(rates[..., k, None] * passed for k, passed in enumerate(exposures))
+    return sum((rates[..., k, None] * own for k, own in enumerate(exposures)), np.zeros(1))
 
 
 def _two_classes(risks: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from gapwood.bart.estimators import BARTClassifier
 from gapwood.bart.survival import BARTSurvival
 from gapwood.core.estimators import Prediction
-from gapwood.core.survival import SurvivalModel
+from gapwood.core.survival import PosteriorSurvival, SurvivalModel
 from gapwood.ensemble.base import BaseEnsemble
 from gapwood.ensemble.members import default_members, named_members
 from gapwood.ensemble.stacking import StackedClassifier
@@ -19,7 +19,7 @@ _MEMBERS = ("bart", "forest", "boosting", "linear")
 _FOREST_LEAF = 50  # a small leaf would hold the periods of a single row
 
 
-class StackedSurvival(SurvivalModel, BaseEnsemble):
+class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override]
     """Our most accurate model of right-censored times: a weighted pool of unlike hazards.
 
     Parameters
@@ -132,7 +132,7 @@ class StackedSurvival(SurvivalModel, BaseEnsemble):
         return {name: self._as_survival(own) for name, own in self.hazard_model_.members_.items()}
 
     @property
-    def weights_(self) -> pd.DataFrame:  # type: ignore[override]
+    def weights_(self) -> pd.DataFrame:
         return self.hazard_model_.weights_
 
     def _as_survival(self, classifier: Any) -> SurvivalModel:
@@ -141,7 +141,7 @@ class StackedSurvival(SurvivalModel, BaseEnsemble):
             names = BARTSurvival().get_params()
             model = BARTSurvival(**{k: v for k, v in classifier.get_params().items() if k in names})
         learned = {k: v for k, v in vars(self).items() if k.endswith("_")}
-        vars(model).update(learned, horizon=self.horizon_, n_jobs=self.n_jobs)
+        model.__dict__.update(learned, horizon=self.horizon_, n_jobs=self.n_jobs)
         model.hazard_model_, model._default_horizon = classifier, self._default_horizon
         return model
 
@@ -153,13 +153,13 @@ class StackedSurvival(SurvivalModel, BaseEnsemble):
         return {name: members[name] for name in _MEMBERS}
 
     def _classifier(self) -> StackedClassifier:
-        settings = self.get_params(deep=False) | {"estimators": self._members()}
+        settings: dict[str, Any] = self.get_params(deep=False) | {"estimators": self._members()}
         del settings["horizon"]
         return StackedClassifier(**settings)
 
 
 class HazardClassifier(SurvivalModel):
-    """A stack's member as a survival model. It has intervals if its `classifier` has draws."""
+    """A stack's member as a survival model. It gives curves, but no bands."""
 
     def __init__(
         self, classifier: Any, *, horizon: float | None = None, n_jobs: int | None = None

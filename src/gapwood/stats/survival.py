@@ -137,8 +137,8 @@ def observed_risk(
     left = at_risk - events
     expected = np.append(0, np.cumsum(events / at_risk / left))[reached]
     influence = survival * weights * (happened * np.append(0, 1 / left)[reached] - expected)
-    variance = np.sum(np.bincount(clusters, influence) ** 2)
-    size = min(survival * (1 - survival) / max(variance, 1e-24), np.count_nonzero(weights))
+    variance = float(np.sum(np.bincount(clusters, influence) ** 2))
+    size = min(survival * (1 - survival) / max(variance, 1e-24), int((weights > 0).sum()))
     return wilson_share(1 - survival, size, clustered.LEVEL)
 
 
