@@ -14,6 +14,24 @@ def test_it_builds_a_target_with_the_users_settings(tmp_path, monkeypatch, capsy
     assert "prepare data (xor)" in capsys.readouterr().err
 
 
+def test_a_file_in_the_settings_is_found_from_where_the_user_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    months = pd.period_range("2001-01", periods=48, freq="M", name="month")
+    prices = pd.DataFrame({"wheat": range(100, 148), "oil": range(48)}, months, dtype=float)
+    prices.to_csv("prices.csv")
+    (tmp_path / "mine.yaml").write_text("bmic: {series: {mine: {file: prices.csv, target: wheat}}}")
+    target = "results/bmic/runs/mine/prices.parquet"
+    assert main(["reproduce", target, "--out", "papers", "--config", "mine.yaml"]) == 0
+    assert pd.read_parquet(tmp_path / "papers" / target)["wheat"].tolist() == list(range(100, 148))
+
+
+def test_only_paths_are_made_absolute(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    entry = {"file": {"quick": "a.csv", "full": "b.csv"}, "missing": {"file": "none"}}
+    found = reproduce._with_absolute_paths({"analyse": {"mine": entry}})["analyse"]["mine"]
+    assert found == entry | {"file": {"quick": tmp_path / "a.csv", "full": tmp_path / "b.csv"}}
+
+
 @pytest.mark.parametrize(
     ("words", "settings", "cause"),
     [
