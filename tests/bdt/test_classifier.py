@@ -12,8 +12,7 @@ from gapwood import BayesianTreeClassifier, parallel
 from gapwood.bdt.sampler import far_behind
 from gapwood.bdt.tuning import inner_folds
 from gapwood.core.outcomes import Classes
-from gapwood.datasets.parity import parity
-from gapwood.datasets.xor import xor
+from gapwood.datasets.xor import parity, xor
 
 QUICK = {"n_chains": 4, "n_burn": 4000, "n_draws": 100, "thin": 20, "random_state": 0}
 

@@ -34,7 +34,8 @@ def board(tmp_path_factory):
     ):
         entrants[family][names.STACK] = timed(predict, quick["stack"]())
         entrants[family][names.BART] = timed(predict, quick["bart"]())
-        del entrants[family][names.RANDOM_FOREST], entrants[family][names.STOCHTREE]
+        del entrants[family][names.RANDOM_FOREST]
+        entrants[family].pop(names.STOCHTREE, None)
     for name, data in tables.items():
         (folder / name).mkdir()
         compete(data, entrants, 2, seed=0).assign(table=name).to_parquet(folder / name / "all")

@@ -5,8 +5,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from gapwood.datasets.dataset import Dataset
-from gapwood.datasets.generators import generate_dataset
 from gapwood.datasets.liquidity import liquidity
+from gapwood.datasets.loaders import generate_dataset
 from gapwood.datasets.xor import xor
 
 

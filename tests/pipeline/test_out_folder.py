@@ -13,7 +13,7 @@ def run(out, text="new", names=("report.html",), inputs=()):
     with out_folder(out, inputs=inputs, **NAMES) as folder:
         (folder.path / "results" / "work").write_text(text)
         for name in names:
-            folder.copy("results/work", name)
+            folder.file(name).write_text(text)
 
 
 def contents(out):

@@ -48,14 +48,14 @@ with logged(snakemake) as job, open(job.output[0], "w", buffering=1) as out:
 LAUNCH = """
 import os, sys
 from gapwood.cli.console import run_plainly
-from gapwood.cli.launch import RunError, launch
+from gapwood.cli.launch import launch
 
 def command():
     out, file, first, second, *targets = sys.argv[1:]
     config = {"test": {"file": file, "first": first, "second": second}}
     try:
         print(launch(out, targets, config, cores=1, profile=os.environ["PROFILE"] or None))
-    except RunError as error:
+    except ValueError as error:
         print(error)
 
 sys.exit(run_plainly(command))

@@ -1,6 +1,5 @@
 from gapwood.datasets.catalogue import Source
-from gapwood.datasets.generators import generate_dataset
-from gapwood.datasets.loaders import load_copy, load_dataset
+from gapwood.datasets.loaders import generate_dataset, load_copy, load_dataset
 from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:

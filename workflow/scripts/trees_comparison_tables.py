@@ -1,7 +1,7 @@
 from gapwood.datasets.dataset import Dataset
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_records, write_tables
-from gapwood.studies.trees.comparisons import comparison_tables, convergence_table
+from gapwood.studies.trees.tables import comparison_tables, convergence_table
 
 with logged(snakemake) as job:
     tables = comparison_tables(

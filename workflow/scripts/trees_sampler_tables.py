@@ -2,7 +2,7 @@ import pandas as pd
 
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_records, write_tables
-from gapwood.studies.trees.sampler_tables import search_table, searched_table, table3, xor_table
+from gapwood.studies.trees.tables import search_table, searched_table, table3, xor_table
 
 with logged(snakemake) as job:
     files = job.input

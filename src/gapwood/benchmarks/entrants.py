@@ -43,11 +43,8 @@ class Split(NamedTuple):
     seed: int
 
 
-Entrant = Callable[[Split], tuple[float, np.ndarray] | None]
-"""Gives its CPU seconds, and each new row's probabilities or its (mean, lower, upper).
-
-None means that it is not installed.
-"""
+Entrant = Callable[[Split], tuple[float, np.ndarray]]
+"""Gives its CPU seconds, and each new row's probabilities or its (mean, lower, upper)."""
 Entrants = Mapping[str, Mapping[str, Entrant]]
 """By the outcome family, and then by name."""
 
@@ -89,13 +86,11 @@ def compete(data: Dataset, entrants: Entrants, n_folds: int, seed: int) -> pd.Da
         train, state = folds != fold, derive_seed(seed, fold) >> 1  # R's seeds are signed
         splits.append(Split(data.X[train], data.y[train], data.X[~train], state))
     for name, entrant in entrants[data.family].items():
-        if entrant(_warm_up(splits[0], data.family)) is None:
-            continue
+        entrant(_warm_up(splits[0], data.family))
         for fold, split in enumerate(splits):
-            result, rows = entrant(split), np.flatnonzero(folds == fold)
-            assert result is not None
-            part = pd.DataFrame(result[1]).rename(columns=str)
-            parts.append(part.assign(model=name, row=rows, y=data.y[rows], cpu_seconds=result[0]))
+            (seconds, predictions), rows = entrant(split), np.flatnonzero(folds == fold)
+            part = pd.DataFrame(predictions).rename(columns=str)
+            parts.append(part.assign(model=name, row=rows, y=data.y[rows], cpu_seconds=seconds))
     return pd.concat(parts, ignore_index=True).assign(data=data.label, family=data.family)
 
 

@@ -28,10 +28,7 @@ _PENALTIES = np.logspace(-2, 5, 8)
 
 
 def peer_entrants(r: Command) -> Entrants:
-    in_r = {
-        entrants.DBARTS: partial(_in_r, r, "dbarts"),
-        entrants.R_BART: partial(_in_r, r, "bart"),
-    }
+    """Those that are installed."""
     regression_forest = partial(ensemble.RandomForestRegressor, max_features=1 / 3)  # Breiman's
     classifiers = {
         entrants.BASELINE: timed(probabilities, dummy.DummyClassifier()),
@@ -42,8 +39,6 @@ def peer_entrants(r: Command) -> Entrants:
             partial(_early_stopping, stratify=True), probabilities, XGBClassifier
         ),
         entrants.LINEAR: timed(_logistic),
-        entrants.STOCHTREE: partial(_one_against_rest, _needing_stochtree(_stochtree_probit)),
-        **{name: partial(_one_against_rest, run) for name, run in in_r.items()},
     }
     regressors = {
         entrants.BASELINE: timed(means, dummy.DummyRegressor()),
@@ -52,9 +47,14 @@ def peer_entrants(r: Command) -> Entrants:
         entrants.XGBOOST: timed(_boosted, means, partial(XGBRegressor, **_XGBOOST)),
         entrants.STOPPED: timed(_early_stopping, means, XGBRegressor),
         entrants.LINEAR: timed(_ridge),
-        entrants.STOCHTREE: _needing_stochtree(_stochtree_normal),
-        **in_r,
     }
+    if find_spec("stochtree"):
+        classifiers[entrants.STOCHTREE] = partial(_one_against_rest, timed(_stochtree_probit))
+        regressors[entrants.STOCHTREE] = timed(_stochtree_normal)
+    if r is not None:
+        for name, task in (entrants.DBARTS, "dbarts"), (entrants.R_BART, "bart"):
+            classifiers[name] = partial(_one_against_rest, partial(_in_r, r, task))
+            regressors[name] = partial(_in_r, r, task)
     return by_family(classes=classifiers, continuous=regressors)
 
 
@@ -97,10 +97,6 @@ def _logistic(split: Split) -> np.ndarray:
         return probabilities(make_pipeline(one_hot_then(numbers), logistic), split)
 
 
-def _needing_stochtree(predict: Callable[[Split], np.ndarray]) -> Entrant:
-    return timed(predict) if find_spec("stochtree") else lambda split: None
-
-
 def _stochtree(split: Split, **settings: Any) -> tuple[Any, np.ndarray]:
     from stochtree import BARTModel
 
@@ -127,22 +123,18 @@ def _stochtree_normal(split: Split) -> np.ndarray:
     return np.column_stack([draws.mean(axis=1), *bounds])
 
 
-def _in_r(r: Command, task: str, split: Split) -> tuple[float, np.ndarray] | None:
-    if r is None:
-        return None
+def _in_r(r: Command, task: str, split: Split) -> tuple[float, np.ndarray]:
     taken, found = run_r(r, task, split.X, split.y, split.new, split.seed)
     return taken, found.reshape(-1, len(split.new)).T
 
 
-def _one_against_rest(probit: Entrant, split: Split) -> tuple[float, np.ndarray] | None:
-    n_classes, total, risks = int(split.y.max()) + 1, 0.0, []
-    for label in range(n_classes == 2, n_classes):
-        if (result := probit(split._replace(y=(split.y == label).astype(int)))) is None:
-            return None
-        total += result[0]
-        risks.append(result[1])
+def _one_against_rest(probit: Entrant, split: Split) -> tuple[float, np.ndarray]:
+    n_classes = int(split.y.max()) + 1
+    labels = [1] if n_classes == 2 else range(n_classes)
+    runs = [probit(split._replace(y=(split.y == label).astype(int))) for label in labels]
+    seconds, risks = zip(*runs, strict=True)
     shares = np.column_stack([1 - risks[0], risks[0]] if n_classes == 2 else risks)
-    return total, shares / shares.sum(axis=1, keepdims=True)
+    return sum(seconds), shares / shares.sum(axis=1, keepdims=True)
 
 
 def _with_categories(split: Split) -> Split:

@@ -16,7 +16,7 @@ from gapwood.forest.estimators import BayesianForestRegressor
 from gapwood.missing.ampute import ampute
 from gapwood.pipeline.clock import cpu_seconds
 from gapwood.pipeline.seeds import derive_seed
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.counts import share
 from gapwood.stats.means import mean_interval
 
@@ -58,14 +58,11 @@ def wide_regression(n_seeds: int, r: Command, seed: int) -> pd.DataFrame:
             name = f"R sparse BART, {_PEER_TREES} trees, {iterations:,} iterations"
             runs.append((name, _rmse(found, truth), seconds))
     rows = []
-    for name, own in pd.DataFrame(runs, columns=["model", "rmse", "s"]).groupby(
-        "model", sort=False
-    ):
+    for row, own in grouped(pd.DataFrame(runs, columns=["model", "rmse", "seconds"]), "model"):
         rmse = (np.nan,) * 3 if own["rmse"].hasnans else mean_interval(own["rmse"])
-        rows.append({"model": name, **bounded("rmse", rmse), "cpu_seconds": own["s"].mean()})
-    return pd.DataFrame(rows).assign(
-        data="paper 2's regression, 200 x 1,000, unit scale (generated)"
-    )
+        rows.append(row | bounded("rmse", rmse) | {"cpu_seconds": own["seconds"].mean()})
+    label = "paper 2's regression, 200 x 1,000, unit scale (generated)"
+    return pd.DataFrame(rows).assign(data=label)
 
 
 def interval_coverage(n_seeds: int, seed: int) -> pd.DataFrame:

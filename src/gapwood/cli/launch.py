@@ -27,14 +27,10 @@ _KILLED = re.compile(r"SIGKILL|exit status 137")
 _SECONDS_TO_STOP = 300  # the Slurm executor may first sleep for 180 and give scancel 60
 
 
-class RunError(ValueError):
-    """The workflow stopped. The message is the cause, in one line."""
-
-
 def launch(
     out: str | Path,
-    targets: Iterable[str] = (),
-    config: Mapping[str, Any] | None = None,
+    targets: Iterable[str],
+    config: Mapping[str, Any],
     *,
     cores: int | None = None,
     quiet: bool = False,
@@ -45,12 +41,13 @@ def launch(
     `config` is laid over config.yaml; paths in it must be absolute. `profile` is the name of one
     that gapwood ships, or whatever else Snakemake takes for one.
     Progress goes to standard error: a bar in a terminal, and otherwise a line for each step.
+    If the workflow stops, a ValueError gives the cause in one line.
     """
     out = Path(out).absolute()
     (out / ".snakemake").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out / ".snakemake") as folder:
         overlay = Path(folder, "config.json")
-        overlay.write_text(json.dumps(dict(config or {}), default=str), encoding="utf-8")
+        overlay.write_text(json.dumps(dict(config), default=str), encoding="utf-8")
         command = [sys.executable, "-P", "-m", "gapwood.cli.relay", str(os.getpid())]
         command += ["--snakefile", str(project_root() / "Snakefile")]
         command += ["--configfile", str(overlay.relative_to(out))]
@@ -58,7 +55,7 @@ def launch(
         command += ["--rerun-incomplete", "--scheduler", "greedy", "--quiet", "all"]
         run = _Run(out, quiet, is_local=profile is None)
         if run.follow([*command, "--", *targets]) != 0:
-            raise RunError(run.cause())
+            raise ValueError(run.cause())
     return run.done
 
 

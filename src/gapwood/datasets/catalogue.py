@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 import yaml
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from gapwood.sources import project_root
 from gapwood.table.reading import Reading, Table, read_file
@@ -22,14 +22,12 @@ ENDINGS = (
 CATALOGUE = project_root() / "data" / "catalogue.yaml"
 
 
-class Contents(BaseModel):
+class Contents(BaseModel, extra="forbid", frozen=True):
     """What a table must hold. `member` is its file in the publisher's archive.
 
     A wide table lists only some `columns`, and counts the `further_columns`. Those are all the
     others that have a name, except the `ignored` ones. A column of text lists its `labels`.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     title: str
     member: str
@@ -121,10 +119,8 @@ def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name)).lower()
 
 
-class Source(BaseModel):
+class Source(BaseModel, extra="forbid", frozen=True):
     """With `by_hand`, which says how to make a copy, `url` is only the publisher's page."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     url: str
     archive_sha256: str | None

@@ -1,4 +1,4 @@
-"""The exclusive-or problem of paper 1, section 3.1."""
+"""The exclusive-or problem of paper 1, section 3.1, and its three-way form."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 from gapwood.settings import check_count, check_share
 
 _DUMMY_SD = 0.2
+_NOISE_COLUMNS = 20
 
 
 def xor(
@@ -56,3 +57,14 @@ def xor(
     X = pd.DataFrame({"x1": x1, "x2": x2, "x3": rng.normal(0, _DUMMY_SD, n_rows)})
     y = (x1 * x2 > 0) ^ (rng.random(n_rows) < label_noise)
     return X.mask(rng.random(X.shape) < gap_rate), y.astype(np.int64)
+
+
+def parity(n_rows: int, random_state: Any = None) -> tuple[pd.DataFrame, np.ndarray]:
+    """Columns from U(-0.5, 0.5); the label is whether x1 * x2 * x3 is positive.
+
+    No column, and no pair of columns, says anything alone.
+    """
+    rng = np.random.default_rng(random_state)
+    values = rng.uniform(-0.5, 0.5, (n_rows, 3 + _NOISE_COLUMNS))
+    X = pd.DataFrame(values, columns=[f"x{j + 1}" for j in range(values.shape[1])])
+    return X, (values[:, :3].prod(axis=1) > 0).astype(int)

@@ -14,17 +14,12 @@ from threadpoolctl import threadpool_limits
 Result = TypeVar("Result")
 
 
-def both_seconds(work: Callable[[], Result]) -> tuple[float, float, Result]:
-    """Wall time and CPU time, on as many threads as the work takes."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    return time.perf_counter() - wall, time.process_time() - cpu, result
-
-
 def cpu_seconds(work: Callable[[], Result]) -> tuple[float, Result]:
     """With BLAS and OpenMP held to one thread."""
     with threadpool_limits(1):
-        return both_seconds(work)[1:]
+        start = time.process_time()
+        result = work()
+        return time.process_time() - start, result
 
 
 def each_with_cpu_seconds(lazy: Iterable[Result]) -> Iterator[tuple[float, Result]]:
@@ -36,7 +31,9 @@ def each_with_cpu_seconds(lazy: Iterable[Result]) -> Iterator[tuple[float, Resul
 
 
 def wall_seconds(work: Callable[[], object]) -> float:
-    return both_seconds(work)[0]
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def peak_megabytes(work: Callable[[], Result]) -> tuple[float, Result]:

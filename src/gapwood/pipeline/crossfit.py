@@ -40,10 +40,14 @@ class Records:
         self._parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
     def add(self, name: str, part: pd.DataFrame, **keys: Any) -> None:
+        """`keys` become the first columns."""
         self._parts[name].append(part.assign(**keys)[list(dict.fromkeys([*keys, *part]))])
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return pd.concat(self._parts[name], ignore_index=True)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: self[name] for name in self._parts}
 
     def write(self, paths: Mapping[str, str]) -> None:
         for name in self._parts:

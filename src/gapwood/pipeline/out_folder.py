@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 _OWN = ".gapwood"
 _MARK = ".made-by-gapwood"
@@ -18,19 +19,15 @@ _STAGE = "unfinished-"
 _ADVICE = "Move it, or choose another --out."
 
 
-class OutFolder:
-    """`path` is the folder. Results wait beside it until the command has made them all."""
+class OutFolder(NamedTuple):
+    """`path` is the folder. Results wait in `stage` until the command has made them all."""
 
-    def __init__(self, path: Path, stage: Path) -> None:
-        self.path, self._stage = path, stage
+    path: Path
+    stage: Path
 
     def file(self, name: str) -> Path:
         """Where to write the result that will be called `name`."""
-        return self._stage / name
-
-    def copy(self, source: str | Path, name: str) -> None:
-        """Makes a copy of `source`, which may be relative to `path`, the result called `name`."""
-        shutil.copyfile(self.path / source, self.file(name))
+        return self.stage / name
 
 
 @contextmanager

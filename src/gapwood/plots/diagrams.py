@@ -98,8 +98,7 @@ def _draw_arrow(ax: Axes, start: Text | tuple[float, float], end: Text, **style:
 @styled()
 def plot_flowchart() -> Figure:
     figure = Figure(figsize=(WIDTH, 6))
-    ax = figure.subplots()
-    ax.set(xlim=(0.2, 9.6), ylim=(0, 10))
+    ax = figure.add_subplot(xlim=(0.2, 9.6), ylim=(0, 10))
     ax.set_axis_off()
     boxes = _draw_boxes(ax, _SAMPLER_BOXES)
     for start, end, path in _SAMPLER_ARROWS:

@@ -63,16 +63,12 @@ def read_archive(path: Path, newest: int) -> tuple[int, dict[str, np.ndarray]]:
                     sums = dict(header["sha256"]).items()
                     return version, {n: _read_part(archive, n, sha, room) for n, sha in sums}
         except (*_BROKEN, ValueError, OSError) as error:
-            raise damaged(path) from error
+            raise ModelFileError(
+                f"{path} is cut short, damaged or edited. Copy it again, or save the model again."
+            ) from error
     raise ModelFileError(
         f"{path} was saved by a later release of gapwood, in format {version}. This release "
         f"reads formats up to {newest}: upgrade gapwood."
-    )
-
-
-def damaged(path: Path) -> ModelFileError:
-    return ModelFileError(
-        f"{path} is cut short, damaged or edited. Copy it again, or save the model again."
     )
 
 

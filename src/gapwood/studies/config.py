@@ -26,6 +26,7 @@ from gapwood.studies.trees.settings import TreesSettings
 
 Scale = Literal["quick", "full"]
 SCALES = get_args(Scale)
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # in a section, in a dataclass
 
 
 class BenchmarkSettings(Section):
@@ -131,7 +132,7 @@ def load_config(raw: Mapping[str, Any]) -> Config:
             )
         except ValidationError as error:
             for fault in error.errors():
-                reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+                reason = "unknown key" if fault["type"] in _UNKNOWN_KEY else fault["msg"]
                 key = ".".join(map(str, fault["loc"]))
                 line = f"{key}: {reason.removeprefix('Value error, ')}".removeprefix(": ")
                 faults.setdefault(line, []).append(scale)

@@ -58,6 +58,9 @@ class Measure(NamedTuple):
     default: Interval = (np.nan, np.nan, np.nan)
 
 
+_NOT_RUN = Measure("", "Not run", (np.nan, np.nan, np.nan))
+
+
 def measures_of(dataset: str, label: str, figures: Found) -> dict[str, Measure]:
     return {name: Measure(dataset, label, *ours) for name, ours in figures}
 
@@ -67,7 +70,19 @@ def read_printed(path: str | Path, paper: str) -> list[Experiment]:
 
 
 def scoreboard(experiments: list[Experiment], measures: Mapping[str, Measure]) -> pd.DataFrame:
-    return pd.DataFrame(_rows(experiments, measures))
+    rows = []
+    for experiment in experiments:
+        for claim in experiment.claims:
+            measure = measures.get(claim.measure, _NOT_RUN)
+            verdict, reason = _verdict(experiment, claim, measure)
+            rows.append(
+                {"data": measure.label, "where": claim.where, "claim": claim.claim}
+                | {"printed": claim.printed}
+                | bounded("paper_variant", measure.paper)
+                | bounded("our_default", measure.default)
+                | {"verdict": verdict, "reason": f"{reason} {claim.note}".strip()}
+            )
+    return pd.DataFrame(rows)
 
 
 def tally(paper: str, board: pd.DataFrame) -> str:
@@ -87,11 +102,9 @@ def judge(claim: Claim, ours: Interval) -> tuple[bool, str]:
     subject = "our interval"
     if np.isnan(lower) or np.isnan(upper):
         subject, lower, upper = "our figure", value, value
-    for bound, side, holds in (
-        (claim.above, "above", claim.above is not None and lower > claim.above),
-        (claim.below, "below", claim.below is not None and upper < claim.below),
-    ):
+    for side, bound in ("above", claim.above), ("below", claim.below):
         if bound is not None:
+            holds = lower > bound if side == "above" else upper < bound
             wholly = "" if lower == upper else "wholly "
             return holds, f"{subject} is {'' if holds else 'not '}{wholly}{side} {bound:g}"
     if claim.between:
@@ -109,27 +122,10 @@ def judge(claim: Claim, ours: Interval) -> tuple[bool, str]:
     return True, f"{subject} meets {target}"
 
 
-def _rows(experiments: list[Experiment], measures: Mapping[str, Measure]) -> Iterator[dict]:
-    for experiment in experiments:
-        for claim in experiment.claims:
-            measure = measures.get(claim.measure)
-            if measure is None:
-                absent = (np.nan,) * 3
-                measure = Measure("", "Not run", absent)
-                verdict, reason = NOT_COMPARABLE, "The configuration leaves this experiment out."
-            else:
-                holds, why = judge(claim, measure.paper)
-                if measure.dataset == experiment.data:
-                    verdict, reason = (
-                        REPRODUCED if holds else NOT_REPRODUCED,
-                        f"{why.capitalize()}.",
-                    )
-                else:
-                    verdict, reason = NOT_COMPARABLE, f"{experiment.otherwise} Here, {why}."
-            yield (
-                {"data": measure.label, "where": claim.where, "claim": claim.claim}
-                | {"printed": claim.printed}
-                | bounded("paper_variant", measure.paper)
-                | bounded("our_default", measure.default)
-                | {"verdict": verdict, "reason": f"{reason} {claim.note}".strip()}
-            )
+def _verdict(experiment: Experiment, claim: Claim, measure: Measure) -> tuple[str, str]:
+    if measure is _NOT_RUN:
+        return NOT_COMPARABLE, "The configuration leaves this experiment out."
+    holds, why = judge(claim, measure.paper)
+    if measure.dataset != experiment.data:
+        return NOT_COMPARABLE, f"{experiment.otherwise} Here, {why}."
+    return REPRODUCED if holds else NOT_REPRODUCED, f"{why.capitalize()}."

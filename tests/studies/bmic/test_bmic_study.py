@@ -12,7 +12,7 @@ from gapwood.studies.bmic.combining import combine
 from gapwood.studies.bmic.designs import Split, last_month, random_splits, rolling_origins
 from gapwood.studies.bmic.fitting import run_series
 from gapwood.studies.bmic.results import series_tables
-from gapwood.studies.bmic.scoring import MonthsInOrder, RepeatedSplits
+from gapwood.studies.bmic.scoring import Sampling, nadeau_bengio, newey_west
 
 SETTINGS = {
     "n_labels": 3,
@@ -117,11 +117,11 @@ def test_the_variance_of_forecasts_is_statsmodels_newey_west():
     fit = OLS(values, np.ones(100)).fit(
         cov_type="HAC", cov_kwds={"maxlags": 12, "use_correction": True}
     )
-    assert MonthsInOrder(100).variance(values) == pytest.approx(fit.bse[0] ** 2)
+    assert newey_west(values) == pytest.approx(fit.bse[0] ** 2)
 
 
 def test_intervals_over_repeated_splits_cover_the_true_accuracy():
-    rng, sampling = np.random.default_rng(0), RepeatedSplits(132, 27 / 105)
+    rng, sampling = np.random.default_rng(0), Sampling(132, lambda v: nadeau_bengio(v, 27 / 105))
     covered = 0
     for _ in range(400):
         right = rng.random(132) < 0.85
@@ -132,4 +132,5 @@ def test_intervals_over_repeated_splits_cover_the_true_accuracy():
 
 
 def test_a_perfect_score_keeps_an_interval():
-    assert MonthsInOrder(27).share(np.ones(27)) == pytest.approx((1, 27 / (27 + 1.96**2), 1), 1e-4)
+    share = Sampling(27, newey_west).share(np.ones(27))
+    assert share == pytest.approx((1, 27 / (27 + 1.96**2), 1), 1e-4)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from gapwood.studies.trees.comparisons import controlled_tables
 from gapwood.studies.trees.findings import _injected_gaps, _ranking
 from gapwood.studies.trees.scoring import difference, score_table, side_by_side
+from gapwood.studies.trees.tables import controlled_tables
 
 RNG = np.random.default_rng(0)
 TRUTH = pd.Series(RNG.uniform(0.02, 0.98, 600))

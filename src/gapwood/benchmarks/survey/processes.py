@@ -5,8 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,8 @@ def start_up() -> pd.DataFrame:
     rows = []
     for name, use in FIRST_USES.items():
         with tempfile.TemporaryDirectory() as cache:
-            empty = {"NUMBA_CACHE_DIR": cache}
-            first, later = (measured(["-c", _TINY + use], empty)["seconds"] for _ in range(2))
+            run = partial(measured, ["-c", _TINY + use], NUMBA_CACHE_DIR=cache)
+            first, later = run()["seconds"], run()["seconds"]
         imported = measured(["-c", f"from gapwood import {name}"])["seconds"]
         rows.append({"name": name, "import": imported, "first_use": first, "later_use": later})
     peer = measured(["-c", "from sklearn.ensemble import RandomForestClassifier"])["seconds"]
@@ -67,14 +68,11 @@ def _commands_on(name: str, seed: int) -> Iterator[dict[str, Any]]:
             yield {"data": SHAPES[name].label(name), "command": command, **usage}
 
 
-def measured(arguments: list[Any], variables: Mapping[str, str] | None = None) -> dict[str, float]:
+def measured(arguments: list[Any], **variables: str) -> dict[str, float]:
     """Wall seconds of a new Python, and the most memory that it and its children held at once."""
     start, peak = time.perf_counter(), 0
-    command, environment = (
-        [sys.executable, *map(str, arguments)],
-        {**os.environ, **(variables or {})},
-    )
-    with psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+    command = [sys.executable, *map(str, arguments)]
+    with psutil.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):  # one may end between being listed and being read
                 family = [process, *process.children(recursive=True)]

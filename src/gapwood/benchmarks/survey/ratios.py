@@ -24,17 +24,14 @@ def growth(models: pd.DataFrame, operations: pd.DataFrame) -> pd.DataFrame:
     seconds = both.pivot(index="operation", columns="shape", values="seconds")
     seconds = seconds.loc[both["operation"].unique(), both["shape"].unique()]
     usual = seconds.pop(_USUAL)
-    return pd.concat(
-        [usual.rename("usual_seconds"), seconds.div(usual, axis=0)], axis=1
-    ).reset_index()
+    ratios = seconds.div(usual, axis=0)
+    return usual.to_frame("usual_seconds").join(ratios).reset_index()
 
 
 def over_peers(models: pd.DataFrame, operations: pd.DataFrame) -> pd.DataFrame:
     """The peer's time or size over ours, on each table: above 1, ours is ahead."""
-    forests, seconds = (
-        models.set_index(["model", "shape"]),
-        operations.set_index(["operation", "shape"]),
-    )
+    forests = models.set_index(["model", "shape"])
+    seconds = operations.set_index(["operation", "shape"])
     peer = forests.loc[PEER, _PAIRED]
     ratios = (peer / forests.loc[PLAIN_FOREST, _PAIRED]).rename(
         columns=lambda c: c.removesuffix("_ms").removesuffix("_MB")

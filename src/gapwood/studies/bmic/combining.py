@@ -16,11 +16,11 @@ from gapwood.stats.scores import row_scores
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.names import FORECASTS, INNER, TEST, TRAINING, Method, pair
 
-_TEAMS = {partner: [partner] for partner in names.PARTNERS} | {
+_PARTNER_SETS = {partner: [partner] for partner in names.PARTNERS} | {
     names.EVERY_PARTNER: list(names.PARTNERS)
 }
 
-Team = tuple[list[str], Vote | Stack]
+Ensemble = tuple[list[str], Vote | Stack]
 """Members, the network first, and how they are combined."""
 
 
@@ -54,12 +54,12 @@ def combine(predictions: pd.DataFrame) -> Records:
         for number, rows in whole.groupby("split"):
             past = keys["design"] == FORECASTS
             held_out = whole[whole["split"] < number] if past else rows[rows["role"] == INNER]
-            teams = dict(_weighted_teams(Predicted.of(held_out)))
-            shares = [(*method, _network_share(rule)) for method, (_, rule) in teams.items()]
+            ensembles = dict(_weighted_ensembles(Predicted.of(held_out)))
+            shares = [(*method, _network_share(rule)) for method, (_, rule) in ensembles.items()]
             table = pd.DataFrame(shares, columns=[*Method._fields, "network_weight"])
             records.add("weights", table, **keys, split=number)
             for role, own in rows[rows["role"].isin([TRAINING, TEST])].groupby("role"):
-                scores = _month_scores(Predicted.of(own), teams)
+                scores = _month_scores(Predicted.of(own), ensembles)
                 if role == TRAINING:
                     methods = scores.groupby(list(Method._fields), sort=False)
                     scores = methods["accuracy"].mean().reset_index()
@@ -67,8 +67,8 @@ def combine(predictions: pd.DataFrame) -> Records:
     return records
 
 
-def _weighted_teams(held_out: Predicted) -> Iterator[tuple[Method, Team]]:
-    for network, (name, partners) in itertools.product(names.NETWORKS, _TEAMS.items()):
+def _weighted_ensembles(held_out: Predicted) -> Iterator[tuple[Method, Ensemble]]:
+    for network, (name, partners) in itertools.product(names.NETWORKS, _PARTNER_SETS.items()):
         members = [network, *partners]
         rules: dict[str, Vote | Stack] = dict.fromkeys(names.RULES, equal_vote(len(members)))
         if len(held_out.y):
@@ -87,18 +87,14 @@ def _network_share(rule: Vote | Stack) -> float:
     return rule.weights[0] / rule.weights.sum() if rule.weights.any() else np.nan
 
 
-def _month_scores(predicted: Predicted, teams: dict[Method, Team]) -> pd.DataFrame:
+def _month_scores(predicted: Predicted, ensembles: dict[Method, Ensemble]) -> pd.DataFrame:
     methods = {Method(model): shares for model, shares in predicted.shares.items()}
-    for method, (members, rule) in teams.items():
+    for method, (members, rule) in ensembles.items():
         own = predicted.stacked(members)
         methods[method] = rule.combine(Classes.of(range(own.shape[2])), own)
-    shares, y = (
-        np.concatenate(list(methods.values())).clip(0, 1),
-        np.tile(predicted.y, len(methods)),
-    )
-    scores = pd.DataFrame(
-        np.repeat(list(methods), len(predicted.y), axis=0), columns=Method._fields
-    )
+    shares = np.concatenate(list(methods.values())).clip(0, 1)
+    y = np.tile(predicted.y, len(methods))
+    scores = pd.DataFrame([method for method in methods for _ in predicted.y])
     scores["month"] = np.tile(predicted.months, len(methods))
     scores["accuracy"] = (shares.argmax(axis=1) == y).astype(float)
     for score in ("log_loss", "brier"):

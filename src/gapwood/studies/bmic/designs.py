@@ -33,9 +33,8 @@ class Split(NamedTuple):
     ) -> "Split":
         """The cuts are quantiles of the training months' prices. A price on a cut goes below it."""
         cuts = np.quantile(price.iloc[training], np.arange(1, n_labels) / n_labels)
-        return cls(
-            X, np.where(price.isna(), -1, np.searchsorted(cuts, price)), cuts, training, test
-        )
+        labels = np.where(price.isna(), -1, np.searchsorted(cuts, price))
+        return cls(X, labels, cuts, training, test)
 
     @property
     def n_labels(self) -> int:
@@ -67,9 +66,8 @@ def rolling_origins(
     known = np.flatnonzero(price.notna())[1:]  # the first month has no past
     starts = np.linspace(first_share * len(known), len(known), origins + 1).round().astype(int)
     for start, stop in itertools.pairwise(np.unique(starts)):
-        yield Split.of(X, price, known[:start], known[start:stop], n_labels)._replace(
-            is_forecast=True
-        )
+        split = Split.of(X, price, known[:start], known[start:stop], n_labels)
+        yield split._replace(is_forecast=True)
 
 
 def label_shares(labels: np.ndarray, n_labels: int) -> np.ndarray:
@@ -89,12 +87,7 @@ def last_month(split: Split) -> np.ndarray:
     # However rarely labels stay, this baseline says that they do.
     chance = max((stays + 1) / (len(following) + 2), 1.01 / split.n_labels)
     known = split.is_forecast | ~np.isin(np.arange(len(split.labels)), split.test)
-    before = (
-        pd.Series(split.labels)
-        .where(known & (split.labels >= 0))
-        .ffill()
-        .shift()
-        .to_numpy()[:, None]
-    )
+    labels = pd.Series(split.labels).where(known & (split.labels >= 0))
+    before = labels.ffill().shift().to_numpy()[:, None]
     same = np.where(before == np.arange(split.n_labels), chance, (1 - chance) / len(split.cuts))
     return np.where(np.isnan(before), majority(split), same)

@@ -101,16 +101,11 @@ def measures(tables: Tables, sources: list[str | None]) -> dict[str, Measure]:
 def _figures(tables: Tables) -> Found:
     for part, table in ("training", tables["table2"]), ("test", tables["table3"]):
         for row in names.PAPER_ROWS:
-            columns = "paper_variant", "our_default"
-            yield (
-                f"{part} {row.paper.model}",
-                [pick(table, c, model=row.paper.model) for c in columns],
-            )
+            model = row.paper.model
+            ours = [pick(table, column, model=model) for column in ("paper_variant", "our_default")]
+            yield f"{part} {model}", ours
     gains = select(tables["tests"], design=names.SPLITS, against=AGAINST_NETWORK, score="accuracy")
     for partner in names.PARTNERS:
         row = names.ensemble_row(partner)
-        pairs = (method._asdict() for method in row[:2] if method)
-        yield (
-            f"gain {partner}",
-            [tuple(100 * np.array(pick(gains, "difference", **m))) for m in pairs],
-        )
+        ours = [pick(gains, "difference", **method._asdict()) for method in row[:2] if method]
+        yield f"gain {partner}", [tuple(100 * np.array(gain)) for gain in ours]

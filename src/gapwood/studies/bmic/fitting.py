@@ -79,10 +79,6 @@ def fit_members(
     return predictions, members
 
 
-def edges_of(members: Mapping[str, Any]) -> pd.DataFrame:
-    return pd.concat(members[name].edges_.assign(model=name) for name in names.NETWORKS)
-
-
 def _bayesian(recipe: Recipe, seed: int) -> dict[str, Any]:
     shared: Any = {"random_state": seed, "n_jobs": 1}
     return {
@@ -130,7 +126,8 @@ def run_series(
                 f"{prices.label}: there is nothing to learn. Either {prices.target!r} is at its "
                 "highest in most months, which gives all one label, or no other price changes."
             )
-        records.add("edges", edges_of(members), **keys)
+        for name in names.NETWORKS:
+            records.add("edges", members[name].edges_.assign(model=name), **keys)
         first = first or members[names.BMIC]
         folds = stratified_folds(
             split.labels[split.training], splits["inner_folds"], None, own_seed

@@ -1,6 +1,8 @@
 """Paper 3's tables, from the members' stored predictions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,21 +14,10 @@ from gapwood.stats.counts import share
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.combining import combine
 from gapwood.studies.bmic.names import FORECASTS, TEST, TRAINING, Method, pair
-from gapwood.studies.bmic.scoring import Scored
+from gapwood.studies.bmic.scoring import Scored, by_method
 
-_TABLES = (
-    "table1",
-    "table2",
-    "table3",
-    "one_split",
-    "forecasts",
-    "log_loss",
-    "weights",
-    "scores",
-    "tests",
-    "designs",
-)
 _COLUMNS = ("paper_variant", "our_default", "partner_alone")
+_PERCENT = 100
 
 
 def series_tables(
@@ -36,75 +27,51 @@ def series_tables(
     combined, tables = combine(predictions), Records()
     for keys, months in grouped(combined[TEST], "data", "design"):
         own_cuts, data = select(cuts, **keys), keys["data"]
-        scored = Scored.of(months, own_cuts)
+        scored = Scored(months, own_cuts)
         tables.add("designs", _design(own_cuts, scored), **keys)
         tables.add("scores", scored.scores(), **keys)
         tables.add("tests", scored.tests(), **keys)
-        tables.add("weights", _rules(scored, select(combined["weights"], **keys)), **keys)
-        tables.add("log_loss", _paper_table(lambda m, s=scored: s.estimate(m, "log_loss")), **keys)
-        accuracies = _paper_table(lambda m, s=scored: 100 * np.array(s.estimate(m, "accuracy")))
+        losses = scored.estimates("log_loss")
+        tables.add("weights", _rules(losses, select(combined["weights"], **keys)), **keys)
+        tables.add("log_loss", _paper_table(losses), **keys)
+        accuracies = _paper_table(scored.estimates("accuracy"), _PERCENT)
         if keys["design"] == FORECASTS:
             tables.add("forecasts", accuracies, data=data)
             continue
+        training = select(combined[TRAINING], **keys)
+        percents = by_method(training.assign(percent=_PERCENT * training["accuracy"]), "percent")
+        # Training accuracy estimates nothing, so its bounds hold the middle 95% of the splits.
+        spreads = {m: (v.mean(), *np.quantile(v, [0.025, 0.975])) for m, v in percents.items()}
+        first = by_method(select(months, split=0), "accuracy")
+        shares = {method: share(right) for method, right in first.items()}
         tables.add("table1", _graph(select(edges, **keys), months["split"].nunique()), data=data)
-        tables.add("table2", _paper_table(_spread(select(combined[TRAINING], **keys))), data=data)
+        tables.add("table2", _paper_table(spreads), data=data)
         tables.add("table3", accuracies, data=data)
-        tables.add("one_split", _paper_table(_counted(select(months, split=0))), data=data)
-    return {name: tables[name] for name in _TABLES}
+        tables.add("one_split", _paper_table(shares, _PERCENT), data=data)
+    return tables.tables()
 
 
 def targets(
     series: list[Prices], cuts: pd.DataFrame
 ) -> list[tuple[str, pd.Series, np.ndarray, int]]:
     """What `plot_prices` draws."""
-    return [
-        (
-            prices.label,
-            prices.frame[prices.target],
-            select(cuts, data=prices.label, design=names.SPLITS, split=0)["cut"].to_numpy(),
-            select(cuts, data=prices.label, design=FORECASTS)
-            .groupby("split")["test"]
-            .first()
-            .sum(),
-        )
-        for prices in series
-    ]
+    drawn = []
+    for prices in series:
+        first = select(cuts, data=prices.label, design=names.SPLITS, split=0)["cut"].to_numpy()
+        origins = select(cuts, data=prices.label, design=FORECASTS).drop_duplicates("split")
+        drawn.append((prices.label, prices.frame[prices.target], first, origins["test"].sum()))
+    return drawn
 
 
-def _paper_table(figure: Callable[..., Sequence[float] | np.ndarray]) -> pd.DataFrame:
-    """The paper's 13 rows and our further ones. `figure` gives a method's value and bounds."""
+def _paper_table(figures: Mapping[Any, Sequence[float]], scale: float = 1) -> pd.DataFrame:
+    """The paper's 13 rows and our further ones, from each method's value and bounds."""
     rows = []
     for row in names.ROWS:
         cells: dict = {"model": row.paper.model}
         for column, method in zip(_COLUMNS, row, strict=True):
-            cells |= bounded(column, figure(method) if method else (np.nan,) * 3)
+            cells |= bounded(column, scale * np.array(figures.get(method, (np.nan,) * 3)))
         rows.append(cells)
     return pd.DataFrame(rows).dropna(subset=_COLUMNS[0])
-
-
-def _by_method(scores: pd.DataFrame) -> dict[Method, np.ndarray]:
-    accuracies = scores.groupby(list(Method._fields))["accuracy"]
-    return {Method(*key): own.to_numpy() for key, own in accuracies}
-
-
-def _spread(splits: pd.DataFrame) -> Callable[[Method], np.ndarray]:
-    """Training accuracy estimates nothing, so its bounds hold the middle 95% of the splits."""
-    found = _by_method(splits)
-
-    def figure(method: Method) -> np.ndarray:
-        values = 100 * found.get(method, np.array([np.nan]))
-        return np.array([values.mean(), *np.quantile(values, [0.025, 0.975])])
-
-    return figure
-
-
-def _counted(months: pd.DataFrame) -> Callable[[Method], np.ndarray]:
-    found = _by_method(months)
-
-    def figure(method: Method) -> np.ndarray:
-        return 100 * np.array(share(found.get(method, ())))
-
-    return figure
 
 
 def _design(cuts: pd.DataFrame, scored: Scored) -> pd.DataFrame:
@@ -119,24 +86,17 @@ def _design(cuts: pd.DataFrame, scored: Scored) -> pd.DataFrame:
     return pd.DataFrame([row])
 
 
-def _rules(scored: Scored, weights: pd.DataFrame) -> pd.DataFrame:
+def _rules(losses: Mapping[Method, Sequence[float]], weights: pd.DataFrame) -> pd.DataFrame:
     shares = weights.groupby(list(Method._fields))["network_weight"].mean()
-
-    def rows() -> Iterator[dict]:
-        for network in names.NETWORKS:
-            for partner in (*names.PARTNERS, names.EVERY_PARTNER):
-                methods = [pair(network, partner, rule) for rule in names.RULES]
-                row: dict = {"model": methods[0].model}
-                for method in methods:
-                    row |= bounded(
-                        method.rule.replace(" ", "_"), scored.estimate(method, "log_loss")
-                    )
-                yield row | {
-                    "averaging_weight": shares[methods[1]],
-                    "stacking_weight": shares[methods[2]],
-                }
-
-    return pd.DataFrame(rows())
+    rows = []
+    for network, partner in product(names.NETWORKS, (*names.PARTNERS, names.EVERY_PARTNER)):
+        vote, averaging, stacking = methods = [pair(network, partner, r) for r in names.RULES]
+        row: dict = {"model": vote.model}
+        for method in methods:
+            row |= bounded(method.rule.replace(" ", "_"), losses[method])
+        row |= {"averaging_weight": shares[averaging], "stacking_weight": shares[stacking]}
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def _graph(edges: pd.DataFrame, n_splits: int) -> pd.DataFrame:

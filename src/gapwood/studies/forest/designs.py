@@ -16,7 +16,7 @@ _DESIGNS: dict[str, tuple[Any, str]] = {
     BINARY: (sparse_binary, "Binary, our design"),
     MULTICLASS: (sparse_multiclass, "Multiclass, our design"),
 }
-_LOSING: dict[str, dict[str, Any]] = {
+_AMPUTED: dict[str, dict[str, Any]] = {
     "mcar": {"columns": TRUE_COLUMNS},
     "mar": {"columns": TRUE_COLUMNS[:2], "drivers": TRUE_COLUMNS[2:]},
     "mnar": {"columns": TRUE_COLUMNS},
@@ -33,6 +33,6 @@ def simulate(design: str, n_rows: int, n_columns: int, seed: int) -> Dataset:
 def paper_masks(X: pd.DataFrame, *, seed: int, **gaps: Any) -> pd.DataFrame:
     """Probit gaps in the true columns. Under MAR, x3 to x5 stay whole and drive the other two's."""
     return pd.concat(
-        draw_masks(X, mechanisms=[name], link="probit", seed=seed, **losing, **gaps)
-        for name, losing in _LOSING.items()
+        draw_masks(X, mechanisms=[name], link="probit", seed=seed, **amputed, **gaps)
+        for name, amputed in _AMPUTED.items()
     )

@@ -46,12 +46,13 @@ _ARM = ["data", "design", "cases", "method"]
 _DATA = "Simulations of section 5.5 (generated)"
 CELL = ("data", "design", "cases", "mechanism", "rate")
 """What the methods in one comparison share."""
+_FOLD = [*CELL, "method", "fold"]
 _SHARES = ("error_rate", "f1", "true_share")
 
 
 def grid_tables(predictions: pd.DataFrame, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    losses, fits = with_losses(in_order(predictions)), in_order(fits)
-    folds = fold_scores(losses)
+    losses, folds = score_predictions(in_order(predictions))
+    fits = in_order(fits)
     scores = over_folds(folds, [*CELL, "method"], SCORES)
     scores = scores.merge(paired_tests(losses), "left", [*CELL, "method"])
     simulated = folds[folds["design"].isin(DESIGNS)]
@@ -163,24 +164,14 @@ def in_order(records: pd.DataFrame) -> pd.DataFrame:
     return records.sort_values(keys, key=rank, kind="stable", ignore_index=True)
 
 
-def with_losses(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Each row's `loss` is its squared error, or its log loss."""
-    parts = [
-        _SCORING[keys["family"]][0](own.dropna(axis="columns", how="all"))
+def score_predictions(predictions: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows with their `loss`, a squared error or a log loss; and each fold's scores."""
+    scored = [
+        _SCORING[keys["family"]](own.dropna(axis="columns", how="all"))
         for keys, own in grouped(predictions, "data", "family")
     ]
-    return pd.concat(parts, ignore_index=True)
-
-
-def fold_scores(losses: pd.DataFrame) -> pd.DataFrame:
-    """RMSE, or the error rate, F1, log loss and Brier score, of each method in each fold."""
-    keys, rows = [*CELL, "method", "fold"], []
-    columns = losses.reindex(columns=["loss", "brier", "y", "label"]).to_numpy().T
-    groups = losses.groupby([*keys, "family"], sort=False).indices
-    for (*values, family), own in sorted(groups.items(), key=lambda group: group[1][0]):
-        scores = _SCORING[family][1](*(column[own] for column in columns))
-        rows.append(dict(zip(keys, values, strict=True)) | scores)
-    return pd.DataFrame(rows)
+    losses, folds = zip(*scored, strict=True)
+    return pd.concat(losses, ignore_index=True), pd.concat(folds).reset_index()
 
 
 def over_folds(folds: pd.DataFrame, keys: Sequence[str], scores: Sequence[str]) -> pd.DataFrame:
@@ -215,7 +206,7 @@ def coverage(losses: pd.DataFrame) -> pd.DataFrame:
     bounds = losses.dropna(subset="lower")
     bounds = bounds.assign(inside=bounds["y"].between(bounds["lower"], bounds["upper"]))
     rows = []
-    for keys, own in grouped(bounds, "data", "design", "cases", "method"):
+    for keys, own in grouped(bounds, *_ARM):
         # The conditions score the same rows, so they add nothing to the count behind the interval.
         covered = share(own["inside"], trials=own["row"].nunique())
         rows.append(
@@ -227,38 +218,32 @@ def coverage(losses: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _squared_errors(own: pd.DataFrame) -> pd.DataFrame:
-    return own.assign(loss=(own["y"] - own["mean"]) ** 2)
+def _score_means(own: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    own = own.assign(loss=(own["y"] - own["mean"]) ** 2)
+    return own, np.sqrt(own.groupby(_FOLD, sort=False).agg(rmse=("loss", "mean")))
 
 
-def _log_losses(own: pd.DataFrame) -> pd.DataFrame:
-    y, shares = own["y"].astype(int), own.filter(regex=r"^p\d+$").to_numpy()
-    loss, brier = (
-        row_scores(y, shares, score, classes=range(shares.shape[1]))
-        for score in ("log_loss", "brier")
-    )
-    return own.assign(loss=loss, brier=brier, label=shares.argmax(axis=1))
-
-
-def _class_scores(
-    loss: np.ndarray, brier: np.ndarray, y: np.ndarray, label: np.ndarray, event: int | None = None
-) -> dict[str, float]:
+def _score_probabilities(
+    own: pd.DataFrame, event: int | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """F1 is the event's, or else the mean over the classes that occur or are predicted."""
+    y, shares = own["y"].to_numpy(int), own.filter(regex=r"^p\d+$").to_numpy()
+    classes, label = range(shares.shape[1]), shares.argmax(axis=1)
+    loss, brier = (row_scores(y, shares, score, classes=classes) for score in ("log_loss", "brier"))
+    own = own.assign(loss=loss, brier=brier, error_rate=y != label)
+    by_fold = own.groupby(_FOLD, sort=False)
     # scikit-learn's F1 takes 2 ms a call, and the full grid makes thousands.
-    classes = np.union1d(y, label) if event is None else [event]
-    actual, predicted = y[:, None] == classes, label[:, None] == classes
-    totals = actual.sum(axis=0) + predicted.sum(axis=0)
-    return {
-        "error_rate": np.mean(y != label),
-        "f1": np.mean(2 * (actual & predicted).sum(axis=0) / totals) if totals.all() else np.nan,
-        "log_loss": loss.mean(),
-        "brier": brier.mean(),
-    }
+    confusion = np.zeros((by_fold.ngroups, len(classes), len(classes)))
+    np.add.at(confusion, (by_fold.ngroup(), y, label), 1)
+    totals = pd.DataFrame(confusion.sum(axis=1) + confusion.sum(axis=2))
+    f1 = 2 * confusion.diagonal(axis1=1, axis2=2) / totals
+    folds = by_fold[["error_rate", "loss", "brier"]].mean().rename(columns={"loss": "log_loss"})
+    folds.insert(1, "f1", (f1.mean(axis=1) if event is None else f1[event]).to_numpy())
+    return own, folds
 
 
-# For each outcome family, what adds the rows' losses and what sums up a fold's.
-_SCORING: dict[str, tuple[Callable, Callable]] = {
-    "continuous": (_squared_errors, lambda loss, *_: {"rmse": np.sqrt(loss.mean())}),
-    "binary": (_log_losses, partial(_class_scores, event=1)),
-    "multiclass": (_log_losses, _class_scores),
+_SCORING: dict[str, Callable] = {
+    "continuous": _score_means,
+    "binary": partial(_score_probabilities, event=1),
+    "multiclass": _score_probabilities,
 }

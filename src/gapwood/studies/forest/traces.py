@@ -1,7 +1,6 @@
 """Section 6.1: the trees' average predictions as chains, and the chains of MICE behind them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,9 @@ def trace_forests(
             chains = traces.pivot(index="imputation", columns="tree")["prediction"].to_numpy()
             rhat, upper = gelman_rubin(chains)
             row = {"rhat": rhat, "rhat_limit": upper, "ess": convergence(chains).ess}
-            row |= {"trees": chains.size} | _of_mice(model.imputation_traces_)
+            mice = model.imputation_traces_  # the means and spreads of the imputed columns
+            worst = mice_convergence(mice)["rhat"].max() if mice else np.nan
+            row |= {"trees": chains.size, "worst_mice_rhat": worst}
             keys = {"data": data.label, "method": method, "rate": rate}
             records.add("traces", traces, **keys)
             records.add("table1", pd.DataFrame([row]), **keys)
@@ -56,10 +57,3 @@ def gelman_rubin(chains: np.ndarray) -> tuple[float, float]:
     ratios = shrink + factors * inflate * between / within
     estimate, upper = np.sqrt(ratios * (freedom + 3) / (freedom + 1))
     return estimate, upper
-
-
-def _of_mice(traces: dict[Any, np.ndarray]) -> dict[str, float]:
-    """The worst R-hat among the means and spreads of the imputed columns."""
-    if not traces:
-        return {"worst_mice_rhat": np.nan}
-    return {"worst_mice_rhat": mice_convergence(traces)["rhat"].max()}

@@ -11,7 +11,7 @@ import pandas as pd
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.bdt.plan import DEFAULT_MOVES, PAPER_MOVES
 from gapwood.datasets.dataset import Dataset
-from gapwood.datasets.parity import parity
+from gapwood.datasets.xor import parity
 from gapwood.pipeline.clock import cpu_seconds
 from gapwood.pipeline.crossfit import assign_folds
 from gapwood.pipeline.seeds import derive_seed

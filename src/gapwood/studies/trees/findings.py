@@ -20,6 +20,7 @@ from gapwood.studies.trees.names import (
 from gapwood.table.wording import listed
 
 _LEVEL = 0.05
+_VERDICTS = ("better than", "not clearly different from", "worse than")
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -44,19 +45,13 @@ def _xor(table: pd.DataFrame) -> str:
 
 def _ranking(data: str, scores: pd.DataFrame) -> str:
     rivals = {PAPER: "the paper's Ext", FOREST: "the forest", BOOSTING: "boosting"}
-    groups: dict[str, list[str]] = {
-        "better than": [],
-        "not clearly different from": [],
-        "worse than": [],
-    }
+    groups: dict[str, list[str]] = {verdict: [] for verdict in _VERDICTS}
     better, level, worse = groups.values()
     for method, name in rivals.items():
         row = scores.loc[method]
         group = level if row["p_holm"] >= _LEVEL else better if row["extra_log_loss"] > 0 else worse
         group.append(f"{name} ({number(row['log_loss'])})")
-    verdicts = [
-        f"{verdict} {listed(names, len(names))}" for verdict, names in groups.items() if names
-    ]
+    verdicts = [f"{verdict} {listed(names)}" for verdict, names in groups.items() if names]
     return (
         f"{data}: our default has a log loss of {number(scores.loc[DEFAULT, 'log_loss'])}, where "
         f"the base rate has {number(scores.loc[BASE_RATE, 'log_loss'])}. That is "
@@ -93,11 +88,7 @@ def _injected_gaps(summary: pd.DataFrame) -> str:
 
 def _record(better: int, worse: int, total: int) -> str:
     parts = [f"{word} in {n}" for word, n in (("better", better), ("worse", worse)) if n]
-    return (
-        f"clearly {listed(parts, len(parts))} of {total} cases"
-        if parts
-        else "never clearly different"
-    )
+    return f"clearly {listed(parts)} of {total} cases" if parts else "never clearly different"
 
 
 def _triage(savings: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.counts import accuracy, f1, mcnemar
 from gapwood.stats.means import holm
 from gapwood.stats.ranking import compare_pr_auc, delong, pr_auc, roc_auc
-from gapwood.stats.results import Comparison, Estimate
+from gapwood.stats.results import Comparison
 from gapwood.stats.scores import compare_scores, mean_score
 
 
@@ -21,27 +21,23 @@ def side_by_side(predictions: pd.DataFrame) -> pd.DataFrame:
     return wide.reset_index()
 
 
-def estimate(score: str, y: pd.Series, p: pd.Series, resamples: int = 2000) -> Estimate:
-    """Accuracy and F1 call a row positive above a probability of one half."""
-    if score == "roc_auc":
-        return roc_auc(y, p)
-    if score == "pr_auc":
-        return pr_auc(y, p, n_resamples=resamples)
-    if score in ("accuracy", "f1"):
-        return (accuracy if score == "accuracy" else f1)(y, p > 0.5)
-    return mean_score(y, p, score)
-
-
 def estimates(
     scores: Sequence[str], predictions: pd.DataFrame, resamples: int = 2000
 ) -> dict[str, float]:
-    return {
-        column: value
-        for score in scores
-        for column, value in bounded(
-            score, estimate(score, predictions["y"], predictions["p"], resamples)
-        ).items()
-    }
+    """Accuracy and F1 call a row positive above a probability of one half."""
+    y, p = predictions["y"], predictions["p"]
+    row: dict[str, float] = {}
+    for score in scores:
+        if score == "roc_auc":
+            estimate = roc_auc(y, p)
+        elif score == "pr_auc":
+            estimate = pr_auc(y, p, n_resamples=resamples)
+        elif score in ("accuracy", "f1"):
+            estimate = (accuracy if score == "accuracy" else f1)(y, p > 0.5)
+        else:
+            estimate = mean_score(y, p, score)
+        row |= bounded(score, estimate)
+    return row
 
 
 def difference(

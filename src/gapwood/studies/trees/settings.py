@@ -115,19 +115,6 @@ class Search(Section):
     stages: list[Grid] = Field(min_length=1)
 
 
-class Prices(Section):
-    miss: float
-    false_alarm: float
-    caught: float
-    review_resolves: Share
-    review: float | None
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        Costs(**self.model_dump())
-        return self
-
-
 class Actions(Section):
     low: str
     moderate: str
@@ -139,7 +126,7 @@ class Triage(Section):
     high: Share
     max_entropy: PositiveFloat
     actions: Actions
-    costs: Prices
+    costs: Costs
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

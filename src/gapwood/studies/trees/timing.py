@@ -1,17 +1,16 @@
 """Table 3: how long the trees and the forest take to fit and predict."""
 
+import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
-from gapwood.pipeline.clock import both_seconds
-from gapwood.pipeline.crossfit import Fit, Maker, Records, assign_folds, fits
+from gapwood.pipeline.crossfit import Maker, Records, assign_folds, fits
 from gapwood.studies.trees.names import BASE_RATE, DEFAULT, FOREST, PAPER
 from gapwood.studies.trees.peers import forest
 from gapwood.studies.trees.sampling import default_tree, paper_tree
@@ -44,11 +43,12 @@ def time_methods(
         }
         folds = assign_folds(data, n_folds, seed)
         for method, (make, settings) in methods.items():
-            work = partial(_first_fold, data, folds, make, seed)
-            wall, cpu, (fit, predictions) = both_seconds(work)
+            wall, cpu = time.perf_counter(), time.process_time()
+            fit = next(fits(data, folds, make, seed))
+            predictions = fit.predictions()
             row = {
-                "seconds": wall,
-                "cpu_seconds": cpu,
+                "seconds": time.perf_counter() - wall,
+                "cpu_seconds": time.process_time() - cpu,
                 "threads": threads,
                 "rows": len(data.y),
                 "columns": data.X.shape[1],
@@ -60,10 +60,3 @@ def time_methods(
             records.add("timings", pd.DataFrame([row]), data=data.label, method=method)
             records.add("predictions", predictions, data=data.label, method=method)
     return records
-
-
-def _first_fold(
-    data: Dataset, folds: np.ndarray, make: Maker, seed: int
-) -> tuple[Fit, pd.DataFrame]:
-    fit = next(fits(data, folds, make, seed))
-    return fit, fit.predictions()
