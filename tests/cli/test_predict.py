@@ -102,10 +102,10 @@ def test_one_row_is_read_as_training_was(study, predict):
 
 
 def test_a_bad_cell_far_down_leaves_no_result(study, predict, monkeypatch, tmp_path):
-    from gapwood.table.reading import tables
+    from gapwood.table.reading import record
 
     monkeypatch.setattr(new_file, "_CHUNK_ROWS", 500)
-    monkeypatch.setattr(tables, "BLOCK_CELLS", 2000)
+    monkeypatch.setattr(record, "BLOCK_CELLS", 2000)
     rows = loans(3000, 1).astype({AMOUNT: object})
     rows.loc[2990, AMOUNT] = "ask Bob"
     for words in ([], ["--out", str(tmp_path / "scores.csv")]):

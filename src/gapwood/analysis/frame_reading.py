@@ -12,9 +12,9 @@ from gapwood.table.columns import level_name
 from gapwood.table.drift import ColumnProfile
 from gapwood.table.frames import has_names
 from gapwood.table.reading import ColumnRule, Decision, Reading
-from gapwood.table.reading.cells import code_values
 from gapwood.table.reading.columns import Column, Context
-from gapwood.table.reading.options import Options
+from gapwood.table.reading.parsing import code_values
+from gapwood.table.reading.record import Options
 from gapwood.table.reading.words import as_strings, places
 from gapwood.table.schema import Schema
 from gapwood.table.writing import as_text
@@ -28,6 +28,8 @@ def read_as_trained(
     """Text is read as a new file's would be. Numbers are values already, unless they are codes."""
     schema = Schema(tuple(profile.column for profile in profiles), named=True)
     frame, rows, columns = _named_as_trained(frame, schema, reading), np.arange(len(frame)) + 1, {}
+    evidence: dict[str, set[str]] = {}
+    context = Context(Options(), reading.separator, False, lambda: evidence, reading)
     for rule, profile, j in zip(reading.columns, profiles, schema.positions(frame), strict=True):
         cells = frame.iloc[:, j]
         if rule.kind in ("number", "time"):
@@ -41,11 +43,10 @@ def read_as_trained(
             unread = cells.notna().to_numpy() & (not is_plain)
         if unread.any():
             texts = as_strings(pa.array(as_text(cells).where(unread), pa.string()))
-            columns[j] = Column(rule, texts, rows, Options(), is_declared=False, is_known=True)
-    evidence = {column.rule.name: column.proven for column in columns.values()}
-    context = Context(Options(), reading.separator, lambda: evidence, training=reading)
+            columns[j] = Column(rule, texts, rows, context)
+            evidence[rule.name] = columns[j].proven
     for j, column in columns.items():
-        column.finish(context)
+        column.finish(may_ask=False)
         warn_of(column.notes)
         values, cells = pd.Series(column.values).set_axis(frame.index), frame.iloc[:, j]
         if (ready := cells.notna().to_numpy() & np.array(column.raw.is_null())).any():

@@ -18,7 +18,7 @@ from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.drift import ColumnProfile, learn_profile
 from gapwood.table.frames import as_frame
 from gapwood.table.reading import Reading
-from gapwood.table.reading.cells import code_values
+from gapwood.table.reading.parsing import code_values
 from gapwood.table.schema import Schema
 
 

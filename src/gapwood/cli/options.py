@@ -50,7 +50,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options of `add_reading` that the user gave, as keyword arguments."""
-    from gapwood.table.reading.options import Options
+    from gapwood.table.reading.record import Options
 
     given = {field.name: getattr(arguments, field.name) for field in fields(Options)}
     return {name: value for name, value in given.items() if value not in (None, [])}

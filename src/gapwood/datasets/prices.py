@@ -12,7 +12,7 @@ import pyarrow as pa
 from gapwood.datasets.loaders import bundled_table
 from gapwood.datasets.rice_graph import LABELS, TARGET
 from gapwood.table.reading import Table, read_file
-from gapwood.table.reading.dates import (
+from gapwood.table.reading.parsing import (
     CENTURY_PIVOT,
     DAY_FIRST,
     MONTH_FIRST,

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from gapwood.table.reading import Reading, delimited, read_chunks, tables
+from gapwood.table.reading import Reading, delimited, read_chunks, record
 
 TRAINING = """id;Loan size;rate;day;region;job
 1;1.200,50 €;5%;31/01/2024;NA;Sales
@@ -67,7 +67,7 @@ def test_gaps_and_labels_follow_training_and_other_columns_stay_as_typed(new):
         (HEADER + "$5;1%;;EU;a\n", "was in '€' in training, but has '\\$5' in row 2"),
         (HEADER + "5;12;;EU;a\n", "was in '%' in training, but has '12' in row 2"),
         (HEADER + "5;1%;soon;EU;a\n", "held dates in training, but has 'soon'"),
-        (HEADER.replace(";", ",") + "5,1%,03/04/2024,EU,a\n", "day or the month"),
+        (HEADER.replace(";", ",") + "5,1%,03/04/2024,EU,a\n", "order of day and month"),
         (HEADER.replace("job", "jobs") + "5;1%;;EU;a\n", "lacks 'job'.*Did you mean 'jobs'"),
     ],
 )
@@ -91,7 +91,7 @@ def test_an_optional_column_may_be_absent(new):
 def test_the_chunk_size_changes_nothing(chunk_rows, read, saved, monkeypatch):
     """Only the last row shows what the comma and the dates mean."""
     monkeypatch.setattr(delimited, "BLOCK_SIZE", 4000)
-    monkeypatch.setattr(tables, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(record, "BLOCK_CELLS", 1)
     reading = read("x,day\n1.5,2024-01-01\n").reading
     path = saved(
         "x;day\n" + "1,234;01/02/2024\n" * 2999 + "0,5;13/02/2024\n\nSource: us\n", "n.csv"
@@ -108,7 +108,7 @@ def test_the_chunk_size_changes_nothing(chunk_rows, read, saved, monkeypatch):
 
 def test_rows_come_before_the_rest_of_the_file_is_parsed(read, saved, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_SIZE", 4000)
-    monkeypatch.setattr(tables, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(record, "BLOCK_CELLS", 1)
     path = saved("a,b\n" + "1,2\n" * 9000 + "1,2,3\n" * 2, "new.csv")
     parts = read_chunks(path, read("a,b\n1,2\n").reading, chunk_rows=100)
     assert len(next(parts).frame) == 100

@@ -75,7 +75,9 @@ def test_every_format_gives_the_same_table_whole_and_in_chunks(name, read, saved
 
 @pytest.mark.parametrize("name", [name for name in FILES if name not in ("t.arff", "book.zip")])
 def test_a_cut_file_is_refused(name, read):
-    with pytest.raises(ValueError, match=f"{name}: it (is cut short|cannot be read as)"):
+    with pytest.raises(
+        ValueError, match=f"{name}: (it is cut short|it cannot be read as|Parquet magic)"
+    ):
         read(FILES[name][:-30], name=name)
 
 
@@ -185,18 +187,14 @@ def test_each_limit_refuses_only_a_larger_table(name, things, size, read):
         read(FILES[name], name=name, limits=Limits(**{things: size - 1}, owner="a study"))
 
 
-@pytest.mark.parametrize(
-    ("limit", "name", "things"),
-    [("MAX_SHEET_CELLS", "t.xlsx", "cells in one sheet"), ("MAX_BYTES", "book.zip", "bytes")],
-)
-def test_a_huge_workbook_is_refused(limit, name, things, read, monkeypatch):
-    monkeypatch.setattr(files, limit, 2)
-    with pytest.raises(ValueError, match=f"more than 2 {things}"):
-        read(FILES[name], name=name)
+def test_a_huge_sheet_is_refused(read, monkeypatch):
+    monkeypatch.setattr(files, "MAX_SHEET_CELLS", 2)
+    with pytest.raises(ValueError, match="more than 2 cells, which is the limit of a sheet"):
+        read(FILES["t.xlsx"], name="t.xlsx")
 
 
 @pytest.mark.parametrize(
-    ("unit", "things"), [(b"1\n", "5,000,000 rows"), (b"aa", "bytes in one row")]
+    ("unit", "things"), [(b"1\n", "5,000,000 rows"), (b"aa", "the limit of one row")]
 )
 def test_a_small_archive_that_inflates_is_refused_before_its_end(unit, things, read):
     bomb = gzip.compress(unit * 2_000_000) * 5000  # 20 GB

@@ -28,11 +28,11 @@ SEMICOLONS = TABLE.to_csv(index=False, sep=";", decimal=",")
 SAME = {
     "windows": ("\ufeff" + CSV.replace("\n", "\r\n"), ""),
     "old mac": (CSV.replace("\n", "\r").rstrip(), ""),
-    "utf-16": (TABLE.to_csv(index=False, sep="\t").encode("utf-16"), "tabs"),
+    "utf-16": (TABLE.to_csv(index=False, sep="\t").encode("utf-16"), r"'\t'"),
     "windows-1252": (CSV.encode("cp1252"), "cp1252"),
     "semicolons": (SEMICOLONS, "decimal comma"),
-    "sep line": ("sep=;\n" + SEMICOLONS, "semicolons"),
-    "bars": (TABLE.to_csv(index=False, sep="|"), "bars"),
+    "sep line": ("sep=;\n" + SEMICOLONS, "';'"),
+    "bars": (TABLE.to_csv(index=False, sep="|"), "'|'"),
     "all quoted": (TABLE.to_csv(index=False, quoting=1), ""),
     "spaces": (TABLE.to_csv(index=False, quoting=2, sep="|").replace("|", ", "), ""),
     "trailing separators": (CSV.replace("\n", ",\n"), ""),
@@ -47,6 +47,7 @@ SAME = {
     "groups": ("Person,,Money,,\n" + CSV, "above them: 'Person Money'"),
     "codes above": (",X1,X2,X3,Y\n" + CSV, "names are in row 2"),
     "units": (HEADER + ",,USD,%,\n" + BODY, "row 2, which describes"),
+    "no units": (HEADER + "-,-,-,-,-\n" + BODY, "row 2, which describes"),
     "questions": (HEADER + "Who?,Which job?,How much?,At what rate?,Failed?\n" + BODY, "describes"),
     "joined files": (
         HEADER + ROWS[0] + "\ufeff" + HEADER + "".join(ROWS[1:]),

@@ -57,6 +57,7 @@ def test_the_usual_spellings_of_a_gap(gap, column):
         ["2009-10", "2010-11", "2011-12"],
         ["1.2.3", "1.2.10", "2.0.1"],
         ["1:20", "1:40", "1:80", "1:160"],
+        ["1", "2", "3", "4", "9007199254740993"],
         ["Aaa", "AAA", "Baa"],
         ["1", "1-", "2", "2-"],
         ["-", "1+", "2+"],
@@ -120,7 +121,6 @@ def test_an_undeclared_code_is_kept_and_pointed_out(read):
         (["36 months", "1 month", " 60 months"], ",", [36, 1, 60]),
         (["Inf", "-inf", "1"], ",", [np.inf, -np.inf, 1]),
         (["007.50", "010.25"], ",", [7.5, 10.25]),
-        (["1", "2", "3", "4", "9007199254740993"], ",", [1, 2, 3, 4, 9007199254740993]),
     ],
 )
 def test_numbers_as_people_write_them(cells, separator, values, column):
@@ -179,9 +179,9 @@ def test_numbers_are_dates_by_their_values_and_never_by_their_name(read, column)
         (["1.234", ".", "5"], ";", {}, "'1.234' in row 2.*option decimal"),
         (["1,234", "5,678"], "\t", {}, "'1,234' in row 2.*option decimal"),
         (["950", "1.200"], ",", {}, "'1.200' in row 3.*option decimal"),
-        (["1,5", "2.5", "1,234"], ";", {}, "mixes decimal marks"),
+        (["1,5", "2.5", "1,234"], ";", {}, "disagree on which mark"),
         (["01/02/2024", "03/04/2024"], ",", {}, "'01/02/2024' in row 2.*day_first"),
-        (["13/02/2024", "02/13/2024"], ",", {}, "mixes orders"),
+        (["13/02/2024", "02/13/2024"], ",", {}, "disagree on the order"),
         (["13/02/2024"], ",", {"day_first": False}, "'13/02/2024' in row 2, which is not month"),
         (["24-01-02", "23-11-30"], ",", {}, "year could be first or last"),
         ([*MANY, "<5"], ",", {}, "holds numbers, but also '<5' in row 32"),
@@ -214,13 +214,12 @@ def test_rules_and_decisions_say_what_was_done(read):
     assert (day.date_format, ok.labels) == ("day/month/year", ("YES", "Yes"))
     assert list(map(str, reading.decisions)) == [
         "Read 3 rows and 3 columns.",
-        "Cells are separated by semicolons.",
+        "Cells are separated by ';'.",
         "'?' was read as a gap in 1 cell of 'price'.",
-        "price: Read with a decimal comma and points between thousands: '1.200,50 €' in row 2 is "
-        "1200.5.",
-        "price: The unit '€' was taken off: '1.200,50 €' in row 2 is 1200.5.",
-        "day: Read as dates, day/month/year: '01.02.2024' in row 3 is 2024-02-01.",
-        "ok: Labels such as 'YES' and 'Yes' differ only in case or spacing, and were kept apart.",
+        "price: Read as numbers: '1.200,50 €' in row 2 is 1200.5.",
+        "price: Its unit was taken off: '1.200,50 €' in row 2 is 1200.5.",
+        "day: Read as dates: '31.01.2024' in row 2 is 2024-01-31.",
+        "ok: Labels that differ only in case or spacing were kept apart: 'YES' in row 3.",
     ]
 
 

@@ -1,7 +1,10 @@
 """Random tables, saved in random ways, come back as they were."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -82,3 +85,99 @@ def test_formatted_amounts_are_exact(path, cents, marks, unit, negative):
     cells = [sign.format(unit.format(text)) for sign, text in zip(signs, spelled, strict=True)]
     path.write_text("n;x\n" + "".join(f"1;{cell}\n" for cell in cells), "utf-8")
     assert read_table(path)["x"].tolist() == [n / 100 for n in cents]
+
+
+POOLS = [
+    *(["red", "Red", "RED", "blue"], ["NA", "EU", "x"], ["-", "1+", "2+"], ["-", "a", "b"]),
+    *(["None", "1", "2"], ["Nil", "100", "250"], ["unknown", "3", "4.5"], ["?", "null", "q"]),
+    *(["038.9", "38.9", "428.0"], ["250.1", "250.10", "V10"], ["1.1", "1.10", "1.2"]),
+    *(["007", "12", "0"], ["1", "1-", "2-"], ["1,2", "3", "2,3"], ["(1)", "(2)"], ["5 kg", "7 kg"]),
+    *(['"', "ok", '5"', '"a'], ["a,b", "c;d", "e\tf", "g|h"], ["two\nlines", "x"], ["it's", "'q'"]),
+    *(["Total", "Max", "SD", "Mean"], ["# 1", "Note: x", "y"], ["Zoë", "Köln", "é"], [" a", "a"]),
+    *(["12345678901234567890", "5"], ["1.5m", "450"], ["2010-11", "2011-12"], ["back\\", "\\n"]),
+]
+DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y"]
+
+
+def random_table(rng):
+    n_rows, columns = rng.choice([2, 5, 30]), {}
+    may_lack = np.arange(n_rows) < n_rows - 1  # a sheet cannot hold an empty last row
+    for j in range(rng.integers(1, 5)):
+        pool = POOLS[rng.integers(len(POOLS))]
+        cells = [
+            pd.Series(rng.permutation(np.resize(pool, max(n_rows, 4)))[:n_rows], dtype="str"),
+            pd.Series(rng.normal(0, 10.0 ** rng.integers(4), n_rows).round(rng.integers(5))),
+            pd.Series(rng.poisson(10.0 ** rng.integers(4), n_rows)),
+            pd.Series(
+                np.datetime64("1930-01-01") + rng.integers(0, 34_000, n_rows), dtype="M8[ns]"
+            ),
+        ][rng.choice(4, p=[0.55, 0.15, 0.15, 0.15])]
+        columns[f"field{j}"] = cells.mask((rng.random(n_rows) < rng.choice([0, 0.2])) & may_lack)
+    return pd.DataFrame(columns)
+
+
+def save_somehow(table, folder, rng):
+    endings = ["csv", "csv", "csv", "csv.gz", "zip", "xlsx", "parquet", "sav", "dta", "arff"]
+    path = folder / f"table.{(ending := rng.choice(endings))}"
+    if ending in ("sav", "dta"):
+        getattr(pyreadstat, f"write_{ending}")(table, path)
+    elif ending in ("xlsx", "parquet"):
+        (table.to_excel if ending == "xlsx" else table.to_parquet)(path, index=False)
+    elif ending == "arff":
+        kinds = {"M": "date yyyy-MM-dd", "O": "string"}
+        lines = [f"@attribute {name} {kinds.get(table[name].dtype.kind, 'real')}" for name in table]
+        cells = table.map(lambda c: "?" if pd.isna(c) else repr(str(c).removesuffix(" 00:00:00")))
+        path.write_text("\n".join([*lines, "@data", *map(",".join, cells.to_numpy())]), "utf-8")
+    else:
+        separator, decimal = [",.", ";,", "\t.", "|."][rng.integers(4)]
+        table.to_csv(
+            path,
+            index=False,
+            sep=separator,
+            decimal=decimal,
+            na_rep=["", "NA"][rng.integers(2)],
+            date_format=DATE_FORMS[rng.integers(6)],
+            quoting=int(rng.integers(2)),
+            encoding=rng.choice(["utf-8", "utf-16", "cp1252"]),
+        )
+    return path
+
+
+def differences(found, table):
+    """Text that a file cannot tell from a plain number or a gap may come back as that."""
+    if list(found) != list(table) or len(found) != len(table):
+        return [found.shape]
+    return [
+        (given, read)
+        for name in table
+        for given, read in zip(table[name], found[name], strict=True)
+        if not (pd.isna(given) and pd.isna(read)) and given != read
+        if not could_be(given, read, table[name].dropna())
+    ]
+
+
+def could_be(given, read, column):
+    if not isinstance(given, str):
+        return False
+    if pd.isna(read):
+        return given in ("NA", "?", "null", "\\n")
+    if isinstance(read, str):
+        return read == given.strip() and read not in set(column)
+    numbers = pd.to_numeric(column.drop_duplicates().str.replace(",", "."), errors="coerce")
+    return numbers.is_unique and read == float(given.replace(",", ".")) and given[:2] != "00"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_table_comes_back_or_warns_or_is_refused(seed, tmp_path):
+    rng, n_back = np.random.default_rng(seed), 0
+    for _ in range(60):
+        table = random_table(rng)
+        path = save_somehow(table, tmp_path, rng)
+        try:
+            with warnings.catch_warnings(action="error", category=UserWarning):
+                found = read_table(path)
+        except (ValueError, UserWarning):
+            continue
+        assert not differences(found, table), path.name
+        n_back += 1
+    assert n_back > 25

@@ -4,29 +4,26 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import IO
+from functools import reduce
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from gapwood.table.reading.grid import Block, Grid
-from gapwood.table.reading.options import MAX_ROW_BYTES, Limits, Options, refuse_past
-from gapwood.table.reading.record import Decision
+from gapwood.table.reading.record import Block, Decision, Grid, Limits, Options
+from gapwood.table.reading.words import utf8_bytes
 
-BLOCK_SIZE = 1 << 21
+BLOCK_SIZE, MAX_ROW_BYTES = 1 << 21, 20_000_000
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949")
 _WORD_OF_OTHER_SCRIPT = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3,}")
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _IN_APOSTROPHES = re.compile(r"(^|[,;\t|])'[^'\n]*'([,;\t|]|$)", re.MULTILINE)
 _MARKUP = re.compile(r'\s*(<!doctype|<html|<\?xml|<table|\[?\s*\{\s*"[^"\n]*"\s*:)', re.IGNORECASE)
 
 
-def decoded(
-    stream: IO[bytes], encoding: str | None, limits: Limits
-) -> tuple[IO[str], int, list[Decision]]:
+def decoded(stream: IO[bytes], encoding: str | None, limits: Limits) -> tuple[IO[str], int, list]:
     """The text, a lower bound on its rows, and a note. A cut or huge file is refused here."""
     import chardet
 
@@ -37,28 +34,21 @@ def decoded(
         if b'"' not in part:  # quotes can hold line ends
             n_rows += int(np.count_nonzero(np.frombuffer(part, np.uint8) == ord("\n")))
         since_line_end = 0 if b"\n" in part or b"\r" in part else since_line_end + len(part)
-        refuse_past(MAX_ROW_BYTES, since_line_end, "bytes in one row")
-        refuse_past(limits.n_bytes, stream.tell(), "bytes of text")
-        limits.check(n_rows, 1)
+        Limits(n_bytes=MAX_ROW_BYTES, owner="one row").check(n_bytes=since_line_end)
+        limits.check(n_rows, 1, stream.tell())
     stream.seek(0)
     notes = []
     if encoding is None:
         # Among code pages, the detector takes café for Thai, and a few Russian names for Western.
         words = [word[0] for word in _WORD_OF_OTHER_SCRIPT.finditer(sample[:200_000])]
-        encoding = chardet.detect(
-            b" ".join(words) if words and b"\0" not in sample else sample.replace(b"\x1a", b"??"),
-            max_bytes=BLOCK_SIZE,
-            include_encodings=_UNICODE + (_OTHER_SCRIPTS if words else ("cp1252",)),
-            compat_names=False,
-        )["encoding"]
-        if encoding is None:
-            raise ValueError(
-                "it is not a table in text. If it is a workbook, an archive or Parquet, give it "
-                "that format's ending; if it is text, name its encoding with the option encoding."
-            )
+        text = b" ".join(words) if words and 0 not in sample else sample.replace(b"\x1a", b"??")
+        choices = _UNICODE + (_OTHER_SCRIPTS if words else ("cp1252",))
+        settings: dict[str, Any] = {"include_encodings": choices, "compat_names": False}
+        if not (encoding := chardet.detect(text, max_bytes=BLOCK_SIZE, **settings)["encoding"]):
+            raise ValueError("it is not a table in text. Check its ending, or set its encoding.")
         if encoding not in _UNICODE:
-            shown = re.findall(r"\w{0,20}[^\0-~]\w{0,20}", sample.decode(encoding, "ignore"))[:1]
-            note = f"The encoding was guessed to be {encoding}, which gives {''.join(shown)!r}."
+            word = re.findall(r"\w{0,20}[^\0-~]\w{0,20}", sample.decode(encoding, "ignore"))[:1]
+            note = f"The encoding was guessed to be {encoding}, which gives {''.join(word)!r}."
             notes.append(Decision(f"{note} If that is wrong, set the option encoding."))
     return io.TextIOWrapper(stream, encoding), n_rows, notes
 
@@ -67,7 +57,7 @@ def delimited_grid(stream: IO[bytes], options: Options, limits: Limits, spaced: 
     import clevercsv
 
     text, least_rows, notes = decoded(stream, options.encoding, limits)
-    start = (text.read(4000) + text.readline() + text.readline()).removeprefix("\ufeff")
+    start = (text.read(2500) + text.readline() + text.readline()).removeprefix("\ufeff")
     if _MARKUP.match(start):
         raise ValueError("it is not a table, but HTML, XML or JSON. Save the table as CSV.")
     separator = options.separator
@@ -79,15 +69,14 @@ def delimited_grid(stream: IO[bytes], options: Options, limits: Limits, spaced: 
     found = clevercsv.Detector().detect(re.sub(unwanted, "", start), delimiters=candidates)
     if found is None and not separator and start.strip():
         raise ValueError("it is unclear what separates its cells. Set the option separator.")
-    parser = _Parser(
-        separator or (found and found.delimiter) or ",",
-        "'" if found and found.quotechar == "'" else '"',
-        "\\" if found and found.escapechar == "\\" else "",
-        bool(options.multiline),
-    )
-    marks = _SEPARATORS.get(parser.separator, repr(parser.separator))
-    notes.append(Decision(f"Cells are separated by {marks}.", routine=True))
-    return Grid(parser.blocks(start, text), (), frozenset(), parser.separator, least_rows, notes)
+    separator = separator or (found and found.delimiter) or ","
+    quote = "'" if found and found.quotechar == "'" else '"'
+    escape = "\\" if found and found.escapechar == "\\" else ""
+    is_spaced = separator == " " or f"{separator} {quote}" in start
+    blocks = _Parser(separator, quote, escape, is_spaced, options.multiline).blocks(start, text)
+    notes.append(Decision(f"Cells are separated by {separator!r}.", routine=True))
+    notes += [Decision("Apostrophes around cells were read as quotes.")] * (quote == "'")
+    return Grid(blocks, separator=separator, least_rows=least_rows, notes=notes)
 
 
 @dataclass(frozen=True)
@@ -95,21 +84,22 @@ class _Parser:
     separator: str
     quote: str
     escape: str
-    multiline: bool
+    is_spaced: bool
+    multiline: bool | None
 
     def blocks(self, text: str, rest: IO[str]) -> Iterator[Block]:
-        """A marked row is put after each piece of text. If a quote is open, it swallows the mark."""
+        """A marked row is put after each piece of text. A quote that is still open swallows it."""
         mark, first_row, width = f"\x1f{self.quote}", 1, text.split("\n")[0].count(self.separator)
         while text:
             text = text if text[-1] == "\n" else text.rstrip("\x1a") + "\n"
-            text = self._unspaced(text)
+            text = self._unspaced(text) if self.is_spaced else text
             block = self._parse(f"{text}{mark}{self.separator * width}", width + 1, first_row)
             last, block = block[-1:].texts()[0], block[:-1]
             n_open = sum(cell.count("\n") for cell in last)
             first_row += len(block)
             if len(block):
                 yield self._checked(block, text)
-                width = max(np.bincount(block.lengths).argmax() - 1, 0)
+                width = max(int(np.bincount(block.lengths).argmax()) - 1, 0)
             more = rest.read(max(BLOCK_SIZE, 1000 * width)) + rest.readline()
             text = "\n".join(text.split("\n")[-n_open - 1 :]) + more if n_open else more
             if n_open and (not more or len(text) - len(more) > MAX_ROW_BYTES):
@@ -118,26 +108,18 @@ class _Parser:
     def _unspaced(self, text: str) -> str:
         """A quote counts only at the start of a cell, and a run of spaces is one separator."""
         quote, separator = self.quote, re.escape(self.separator)
-        if self.separator != " " and not (quote in text and f"{self.separator} {quote}" in text):
-            return text
         quoted = rf"{quote}(?:{re.escape(self.escape or quote)}{quote}|[^{quote}])*+"
         return re.sub(rf"(?<![^{separator}\n]) *({quoted}{quote}?)?", r"\1", text)
 
     def _parse(self, text: str, width: int, first_row: int) -> Block:
         """Rows of another width are set aside, padded to one width, parsed and put back."""
         Limits().check(0, width)
-        data, names, ragged = text.encode(), [str(j) for j in range(width)], []
-
-        def set_aside(row: csv.InvalidRow) -> str:
-            ragged.append(row)
-            return "skip"
-
+        data, names, ragged = text.encode(), [str(j) for j in range(width)], list[Any]()
         reading = csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
-        syntax = csv.ParseOptions(
-            delimiter=self.separator, quote_char=self.quote, escape_char=self.escape or False
-        )
-        syntax.newlines_in_values, syntax.ignore_empty_lines = True, False
-        syntax.invalid_row_handler = set_aside
+        syntax = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+        syntax.delimiter, syntax.quote_char = self.separator, self.quote
+        syntax.escape_char = self.escape or False
+        syntax.invalid_row_handler = lambda row: ragged.append(row) or "skip"  # type: ignore[func-returns-value]
         as_text = csv.ConvertOptions(check_utf8=False, null_values=[""], strings_can_be_null=True)
         as_text.column_types = dict.fromkeys(names, pa.string())
         table = csv.read_csv(pa.BufferReader(data), reading, syntax, as_text)
@@ -145,9 +127,7 @@ class _Parser:
         if not ragged:
             return block
         lengths, at = np.array([(row.actual_columns, row.number - 1) for row in ragged]).T
-        refuse_past(
-            Limits.cells, (len(block) + len(at)) * (widest := lengths.max()), "uneven cells"
-        )
+        Limits().check(len(block) + len(at), widest := lengths.max())
         padded = (row.text + self.separator * (widest - row.actual_columns) for row in ragged)
         others = replace(self._parse("\n".join(padded), widest, 0), lengths=lengths)
         places = np.arange(len(block) + len(at))
@@ -156,11 +136,11 @@ class _Parser:
 
     def _checked(self, block: Block, text: str) -> Block:
         """Tells blank lines from rows of empty cells, and refuses a quote that swallows rows."""
-        spans = np.ones(len(block), int)
-        if self.quote in text and text.count("\n") > len(block):
-            spans += sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in block.columns)
-        has_empty_rows = all(cells.null_count for cells in block.columns)
-        if not has_empty_rows and spans.max() == 1:
+        spans, columns = np.ones(len(block), int), block.cells.columns
+        for cells in columns if self.quote in text else ():
+            if any(ord("\n") in utf8_bytes(chunk)[0] for chunk in cells.chunks):
+                spans += pc.count_substring(cells, "\n").fill_null(0).to_numpy()
+        if spans.max() == 1 and not pc.any(reduce(pc.and_, map(pc.is_null, columns))).as_py():
             return block
         lines, starts = np.array(text.split("\n"), object), np.cumsum(spans) - spans
         n_marks = np.bincount(block.lengths).argmax() - 1

@@ -1,39 +1,30 @@
 """Reading a table whole, to learn what its cells mean, or in chunks, by what was learned."""
 
 import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from gapwood.table.reading.cells import STANDARD_GAPS
+from gapwood.table.reading import record
 from gapwood.table.reading.columns import Column, Context
-from gapwood.table.reading.dates import YEAR_FIRST, from_numbers
 from gapwood.table.reading.declared import frame_grid
-from gapwood.table.reading.files import Source, naming
-from gapwood.table.reading.grid import BLOCK_CELLS, Block, Grid
-from gapwood.table.reading.layout import Layout
-from gapwood.table.reading.numbers import EXACT
-from gapwood.table.reading.options import Limits, Options
-from gapwood.table.reading.record import ColumnRule, Decision, Reading, Table
-from gapwood.table.reading.totals import find_totals
-from gapwood.table.reading.words import as_strings, find_name, places, suggestion, unguarded
+from gapwood.table.reading.files import naming, open_grid, piped
+from gapwood.table.reading.layout import Layout, find_totals
+from gapwood.table.reading.record import Block, ColumnRule, Decision, Limits, Reading, Table
+from gapwood.table.reading.words import STANDARD_GAPS, as_strings, find_name, places, suggestion
 from gapwood.table.wording import counted, listed
 
 _LIMITS, _ANY_LENGTH = Limits(), Limits(rows=math.inf, cells=math.inf, n_bytes=math.inf)
-_USUAL_CODES = {sign * (10**digits - 1) for sign in (1, -1) for digits in range(2, 10)}
-_EXPORTED_INDEX = ("", "Unnamed: 0", "...1")
 _LEFT_OUT = "Left out row{} {}, whose numbers are totals or summaries of other rows."
 _KEPT = "Kept row{} {}, called a total, since the numbers do not add up. Delete any that is one."
-
-Gaps = dict[tuple[str, bool], Counter[str]]
-"""For each spelling of a gap, and whether it was beyond doubt, its count in each column."""
 
 
 def read_table(path: str | Path, target: str | None = None, **options: Any) -> pd.DataFrame:
@@ -137,21 +128,18 @@ def read_file(
     ...     path = pathlib.Path(folder, "loans.csv")
     ...     _ = path.write_text("id,loan\\n1,$50\\n2,$70\\n")
     ...     print(read_file(path).reading.decisions[-1])
-    loan: The unit '$' was taken off: '$50' in row 2 is 50.
+    loan: Its unit was taken off: '$50' in row 2 is 50.
     """
-    path, chosen = Path(path).expanduser(), Options(**options)
+    path, chosen = Path(path).expanduser(), record.Options(**options)
     wanted = [*expected] if target is None else [str(target), *expected]
-    with naming(path), Source(path, chosen, limits).open(wanted) as grid:
-        return _learn(grid, wanted, target, chosen, limits, as_typed, keep_empty)
+    with naming(path), open_grid(path, piped(path), wanted, chosen, limits) as grid:
+        layout = Layout(grid, wanted, chosen.header_row, keep_all=False)
+        layout.keep_empty = keep_empty
+        return _learn(layout, target, chosen, limits, as_typed)
 
 
 def read_frame(
-    frame: pd.DataFrame,
-    target: str | None = None,
-    *,
-    as_typed: bool = False,
-    limits: Limits = _LIMITS,
-    **options: Any,
+    frame: pd.DataFrame, target: str | None = None, *, limits: Limits = _LIMITS, **options: Any
 ) -> Table:
     """Read a DataFrame as `read_file` reads Parquet: its dtypes are declared types.
 
@@ -163,8 +151,6 @@ def read_frame(
         It is not changed.
     target : str, default=None
         A column that must be there.
-    as_typed : bool, default=False
-        Whether to keep each cell as text too.
     limits : Limits, default=Limits()
         A larger table is refused.
     **options
@@ -183,128 +169,75 @@ def read_frame(
     """
     with naming("The DataFrame"):
         limits.check(*frame.shape)
-        return _learn(frame_grid(frame), [], target, Options(**options), limits, as_typed)
+        layout = Layout(frame_grid(frame), [], None, keep_all=True)
+        return _learn(layout, target, record.Options(**options), limits, False)
 
 
-def _learn(
-    grid: Grid,
-    wanted: list[str],
-    target: str | None,
-    options: Options,
-    limits: Limits,
-    typed: bool,
-    keep_empty: bool = False,
-) -> Table:
-    layout = Layout(grid, wanted, options.header_row, keep_all=False)
+def _learn(layout: Layout, target: Any, options: Any, limits: Limits, typed: bool) -> Table:
     if target is not None and all(layout.names):  # before the rows are read in vain
         find_name(target, layout.names)
-    block = Block.joined(list(layout.blocks(limits)))
+    block, grid = Block.joined(layout.blocks(limits)), layout.grid
     names = layout.column_names(block)
-    (codes, settled), texts = options.codes([*names.values()]), options.texts([*names.values()])
-
-    def started() -> list[Column]:
-        columns = []
-        for j, name in names.items():
-            kind: Any = "label" if name in texts or j in grid.categories else "empty"
-            rule = ColumnRule(name, kind, missing=codes[name], is_text=name in texts)
-            columns.append(Column(rule, block.column(j), block.rows, options, bool(grid.names)))
-        return columns
-
-    columns, notes = started(), []
+    codes, settled = options.codes(own := list(names.values()))
+    texts = {find_name(name, own) for name in options.text}
+    evidence, given = dict[str, set[str]](), {}
+    context = Context(options, grid.separator, bool(grid.names), lambda: evidence)
+    for j, name in names.items():
+        kind: Any = "label" if name in texts or j in grid.categories else "empty"
+        given[j] = ColumnRule(name, kind, missing=codes[name], is_text=name in texts)
+    columns, notes = _columns(given, block, context), []
     if not grid.names:
         totals, doubtful = find_totals(columns)
-        for chosen, note in ((totals, _LEFT_OUT), (doubtful, _KEPT)):
-            if len(rows := block.rows[chosen]):
+        for rows, note in ((block.rows[totals], _LEFT_OUT), (block.rows[doubtful], _KEPT)):
+            if len(rows):
                 notes.append(Decision(note.format("s" * (len(rows) > 1), listed(map(str, rows)))))
-        if totals.any():
-            block = block[~totals]
-            columns = started()
-    evidence = {column.rule.name: column.proven for column in columns}
-    spellings = frozenset(text for column in columns for text in column.gaps)
-    context = Context(options, grid.separator, lambda: evidence, spellings)
-    gaps: Gaps = {}
-    for j, column in zip(names, columns, strict=True):
-        column.finish(context)
-        if column.rule.kind == "number":
-            _review_numbers(column, may_ask=column.rule.name not in settled)
-        if j == 0 and any(layout.names) and layout.names[0] in _EXPORTED_INDEX:
-            column.rule = replace(column.rule, is_row_number=pd.Series(column.values).is_unique)
-        _count_gaps(gaps, column, context)
-    rows = (
-        np.union1d(block.rows, layout.take_back_empty(block.rows[-1])) if keep_empty else block.rows
-    )
-    size = f"Read {counted(len(rows), 'row')} and {counted(len(names), 'column')}."
-    notes += _gap_decisions(gaps) + [note for column in columns for note in column.notes]
-    reading = Reading(
-        tuple(column.rule for column in columns),
-        None if target is None else find_name(target, list(names.values())),
-        grid.separator,
-        (Decision(size, routine=True), *layout.notes, *notes),
-    )
+        if (totals := totals | (layout.keep_empty and layout.empty_at_end(block, totals))).any():
+            columns = _columns(given, block := block[(~totals).nonzero()[0]], context)
+    evidence |= {column.rule.name: column.proven for column in columns}
+    context.gaps = {text for column in columns for text in column.gaps}
+    for column in columns:
+        column.finish(may_ask=column.rule.name not in settled)
+    if 0 in names and any(layout.names) and layout.names[0] in ("", "Unnamed: 0", "...1"):
+        is_index = pd.Series(columns[0].values).is_unique  # as R and pandas write theirs
+        columns[0].rule = replace(columns[0].rule, is_row_number=is_index)
+    size = f"Read {counted(len(block), 'row')} and {counted(len(names), 'column')}."
+    notes = [Decision(size, routine=True), *layout.notes, *notes, *_gap_decisions(_tally(columns))]
+    notes += [note for column in columns for note in column.notes]
+    target = target if target is None else find_name(target, own)
+    rules = tuple(column.rule for column in columns)
+    reading = Reading(rules, target, grid.separator, tuple(notes))
     frame = pd.DataFrame({column.rule.name: column.values for column in columns}, copy=False)
-    cells = _as_typed(block, names) if typed else None
-    if len(rows) > len(block):
-        frame, cells = (
-            own if own is None else own.set_axis(block.rows).reindex(rows).reset_index(drop=True)
-            for own in (frame, cells)
-        )
-    return Table(frame, reading, rows, cells)
+    return Table(frame, reading, block.rows, pd.DataFrame(_typed(block, names)) if typed else None)
 
 
-def _review_numbers(column: Column, may_ask: bool) -> None:
-    """What only a whole column shows: codes for a gap, whole numbers, and dates such as 20240131."""
-    values, name = column.values, column.rule.name
-    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-    column.rule = replace(column.rule, within_one=bool(max(-least, most) <= 1))
-    for code in sorted(_USUAL_CODES & {least, most}) if may_ask else ():
-        others = values[abs(values - code) > 3]  # 997 and 998 are codes too
-        if not len(others) or not (spread := np.ptp(others)):
-            continue
-        distance, count = abs(others - code).min() / spread, int((values == code).sum())
-        found = f"has {code:.0f} in {counted(count, 'cell')}, far from its other numbers"
-        advice = f"Set the option missing to {name}={code:.0f} if that marks a gap, or else {name}="
-        if count > 1 and distance > 2:
-            column.refuse(f"{found}. {advice}")
-        if distance > 2 or (count > 2 and distance > 0.25):
-            column.note(f"It {found}, which was kept. {advice}")
-    if least >= 1900_00_00 and most < 2100_00_00 and most - least > 50 and not column.is_declared:
-        dates = from_numbers(values)
-        if (np.isnat(dates) == np.isnan(values)).all() and len(pd.unique(dates)) > 2:
-            column.note(f"Numbers such as {least:.0f} were read as dates: all of them are one.")
-            column.values = dates
-            column.rule = replace(column.rule, kind="date", date_format=YEAR_FIRST)
-            return
-    if values.dtype.kind == "f" and max(-least, most) < EXACT:
-        if all((part == np.rint(part)).all() for part in (values[:200], values)):
-            column.values = values.astype(np.int64)
+def _columns(rules: dict[int, ColumnRule], block: Block, context: Context) -> list[Column]:
+    return [Column(rule, block.column(j), block.rows, context) for j, rule in rules.items()]
 
 
-def _count_gaps(gaps: Gaps, column: Column, context: Context) -> None:
-    """Among labels, even NA could be one, unless it marks gaps among the file's numbers too."""
-    declared = {code.lower() for code in column.given.missing}
-    for text, count in column.gaps.items():
-        is_usual = column.rule.kind != "label" or column.rule.is_code or text in context.gaps
-        is_sure = (is_usual and text.lower() in STANDARD_GAPS) or text.lower() in declared
-        is_sure |= bool(declared) and text.lstrip("-")[:1] in "123456789" and text.strip("-") != ""
-        gaps.setdefault((text, is_sure), Counter())[column.rule.name] += count
+def _tally(columns: list[Column]) -> Counter[tuple[str, bool, str]]:
+    """The gaps by spelling, certainty and column. Among labels, even NA could be one of them."""
+    tally = Counter[tuple[str, bool, str]]()
+    for column, rule in ((column, column.rule) for column in columns):
+        for text, count in column.gaps.items():
+            is_usual = rule.kind != "label" or rule.is_code or text in column.context.gaps
+            is_sure = is_usual and bool(re.fullmatch(STANDARD_GAPS, text.lower()))
+            is_declared = text.lower() in map(str.lower, column.given.missing)
+            tally[text, is_sure or is_declared, rule.name] = count
+    return tally
 
 
-def _gap_decisions(gaps: Gaps) -> list[Decision]:
-    return [
-        Decision(
-            f"{text!r} was read as a gap in {counted(counts.total(), 'cell')} of "
-            f"{listed(map(repr, counts), 4)}."
-            + " The option missing confirms that, and the option text keeps it."
-            * (not is_sure),
-            routine=is_sure,
-        )
-        for (text, is_sure), counts in gaps.items()
-    ]
+def _gap_decisions(tally: Counter[tuple[str, bool, str]]) -> list[Decision]:
+    decisions = []
+    for text, is_sure in dict.fromkeys(key[:2] for key in tally):
+        own = {key[2]: count for key, count in tally.items() if key[:2] == (text, is_sure)}
+        where = f"{counted(sum(own.values()), 'cell')} of {listed(map(repr, own), 4)}"
+        advice = " The option missing confirms that, and the option text keeps it." * (not is_sure)
+        decisions.append(Decision(f"{text!r} was read as a gap in {where}.{advice}", None, is_sure))
+    return decisions
 
 
-def _as_typed(block: Block, names: dict[int, str]) -> pd.DataFrame:
-    columns = {name: unguarded(as_strings(block.column(j))) for j, name in names.items()}
-    return pa.table(columns).to_pandas()
+def _typed(block: Block, names: dict[int, str]) -> dict[str, pd.Series]:
+    return {name: as_strings(block.column(j)).to_pandas() for j, name in names.items()}
 
 
 def read_chunks(
@@ -353,63 +286,47 @@ def read_chunks(
     """
     if chunk_rows < 1:
         raise ValueError(f"chunk_rows must be at least 1, not {chunk_rows}.")
-    path, chosen, optional = Path(path).expanduser(), Options(**options), set(optional)
+    path, chosen, names = Path(path).expanduser(), record.Options(**options), dict[int, str]()
+    rules, wanted = dict[int, ColumnRule](), reading.names
 
-    def batches(layout: Layout) -> Iterator[tuple[Block, list[Column], dict[int, str]]]:
-        """Whole numbers of chunks, with the reading's columns and the names of all."""
-        size = chunk_rows * max(max(BLOCK_CELLS // len(layout.names), 500) // chunk_rows, 1)
-        rules = None
-        for block in _resized(layout.blocks(_ANY_LENGTH), size):
-            if rules is None:
-                names = layout.column_names(block, reading.names)
-                rules = _matched(reading, names, optional, chosen)
-                names = {j: rule.name for j, rule in rules.items()} | {
-                    j: name for j, name in names.items() if j not in rules
-                }
-            declared = bool(layout.grid.names)
-            columns = [
-                Column(r, block.column(j), block.rows, chosen, declared, True)
-                for j, r in rules.items()
-            ]
-            yield block, columns, names
-
-    def survey() -> dict[str, frozenset[str]]:
-        evidence = dict.fromkeys(reading.names, frozenset[str]())
-        with source.open(reading.names) as again:
-            for _, columns, _ in batches(Layout(again, reading.names, chosen.header_row, True)):
-                for column in columns:
+    @cache
+    def survey() -> dict[str, set[str]]:
+        """A pass of its own, which only a doubt calls for."""
+        evidence: dict[str, set[str]] = {name: set() for name in reading.names}
+        with open_grid(path, data, wanted, chosen, _ANY_LENGTH) as again:
+            for block in Layout(again, wanted, chosen.header_row, True).blocks(_ANY_LENGTH):
+                for column in _columns(rules, block, context):
                     evidence[column.rule.name] |= column.proven
         return evidence
 
-    with naming(path), (source := Source(path, chosen, _ANY_LENGTH)).open(reading.names) as grid:
-        layout = Layout(grid, reading.names, chosen.header_row, keep_all=True)
-        context = Context(chosen, grid.separator, survey, training=reading)
-        gaps: Gaps = {}
-        notes: dict[tuple[str | None, str, bool], Decision] = {}
-        n_done = 0
-        for block, columns, names in batches(layout):
-            for column in columns:
-                column.finish(context)
-                _count_gaps(gaps, column, context)
+    with naming(path), open_grid(path, data := piped(path), wanted, chosen, _ANY_LENGTH) as grid:
+        layout = Layout(grid, wanted, chosen.header_row, keep_all=True)
+        context = Context(chosen, grid.separator, bool(grid.names), survey, reading)
+        gaps, notes, n_done = _tally([]), dict[Any, Decision](), 0
+        size = chunk_rows * max(max(record.BLOCK_CELLS // len(layout.names), 500) // chunk_rows, 1)
+        for block in _resized(layout.blocks(_ANY_LENGTH), size):
+            if not n_done:
+                names = layout.column_names(block, reading.names)
+                rules = _matched(reading, names, set(optional), chosen.codes([*names.values()])[0])
+            for column in (columns := _columns(rules, block, context)):
+                column.finish(may_ask=False)
                 for note in column.notes:  # one of each kind, which its first words tell
-                    notes.setdefault((note.column, note.text[:12], note.routine), note)
-            others = dict(list(names.items())[len(columns) :])
-            values = {column.rule.name: column.values for column in columns}
+                    notes.setdefault(replace(note, text=re.split("['\"]", note.text)[0]), note)
+            gaps += _tally(columns)
+            others = _typed(block, {j: name for j, name in names.items() if j not in rules})
             index = pd.RangeIndex(n_done, n_done := n_done + len(block))
-            frame = pd.DataFrame(values | dict(_as_typed(block, others).items())).set_axis(index)
-            typed = _as_typed(block, names).set_axis(index) if as_typed else None
+            frame = pd.DataFrame({c.rule.name: c.values for c in columns} | others).set_axis(index)
+            known = {j: rule.name for j, rule in rules.items()}
+            typed = pd.DataFrame(_typed(block, known) | others).set_axis(index) if as_typed else ()
             decisions = (*layout.notes, *_gap_decisions(gaps), *notes.values())
-            own = replace(reading, columns=tuple(c.given for c in columns), decisions=decisions)
-            for start in range(0, len(block), chunk_rows):
-                at = slice(start, start + chunk_rows)
-                yield Table(frame[at], own, block.rows[at], None if typed is None else typed[at])
+            own = replace(reading, columns=tuple(rules.values()), decisions=decisions)
+            for at in (slice(n, n + chunk_rows) for n in range(0, len(block), chunk_rows)):
+                yield Table(frame[at], own, block.rows[at], typed[at] if as_typed else None)
 
 
-def _matched(
-    reading: Reading, names: dict[int, str], optional: set[str], options: Options
-) -> dict[int, ColumnRule]:
+def _matched(reading: Reading, names: dict, optional: set, codes: dict) -> dict[int, ColumnRule]:
     """The reading's rules by their places in a new file, with the codes declared for that file."""
-    order, codes = list(names), options.codes(list(names.values()))[0]
+    order = list(names)
     rules = {
         order[at]: replace(rule, missing=(*rule.missing, *codes[names[order[at]]]))
         for rule, at in zip(reading.columns, places(reading.names, [*names.values()]), strict=True)
@@ -418,7 +335,7 @@ def _matched(
     present = {rule.name for rule in rules.values()} | optional
     if lacking := [name for name in reading.names if name not in present]:
         others = [name for j, name in names.items() if j not in rules]
-        hint = suggestion(lacking[0], others).replace("The", "Its other", 1) + " " if others else ""
+        hint = suggestion(lacking[0], others, "Its other columns are") + " " * bool(others)
         raise ValueError(
             f"it lacks {listed(map(repr, lacking), 10)}, which the model was trained on. {hint}"
             "Add an empty column for values that are unknown."
@@ -428,11 +345,10 @@ def _matched(
 
 def _resized(blocks: Iterator[Block], size: int) -> Iterator[Block]:
     """A row is always held back, so that the last block comes once all the file is read."""
-    held = None
-    for block in blocks:
-        held = block if held is None else Block.joined([held, block])
+    held = next(blocks)
+    for block in chain([held[:0]], blocks):
+        held = Block.joined([held, block])
         while len(held) > size:
             yield held[:size]
             held = held[size:]
-    assert held is not None
     yield held
