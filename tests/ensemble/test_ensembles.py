@@ -156,7 +156,7 @@ def test_the_linear_members_equal_scikit_learns_at_their_penalty():
 
 def test_a_linear_member_drops_the_scale_that_predicts_clearly_worse():
     x = np.random.default_rng(0).lognormal(size=(300, 1))
-    model = LinearRegressor(random_state=0).fit(x, 2 * x[:, 0])
+    model = LinearRegressor(family="normal", random_state=0).fit(x, 2 * x[:, 0])
     np.testing.assert_allclose(model.predict(x), 2 * x[:, 0], atol=0.01)
 
 

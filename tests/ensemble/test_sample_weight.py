@@ -22,6 +22,7 @@ from gapwood import (
 )
 from gapwood.core.outcomes import Classes, Continuous
 from gapwood.core.target import Target
+from gapwood.ensemble.boosting import BoostedClassifier
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
 from gapwood.ensemble.weights import stack
 
@@ -41,11 +42,12 @@ def undersampled(seed=0):
     [
         CLASSIFIERS["stack"],
         partial(CLASSIFIERS["forest"], n_trees=50),
+        partial(BoostedClassifier, random_state=0),
         partial(LinearClassifier, random_state=0),
         partial(SoftVoteClassifier, {"takes no weights": KNeighborsClassifier(25)}),
         partial(ModelAveragingClassifier, {"line": LogisticRegression()}),
     ],
-    ids=["stack", "forest", "linear", "resampled", "averaging"],
+    ids=["stack", "forest", "boosting", "linear", "resampled", "averaging"],
 )
 def test_undersampled_rows_with_their_weights_give_the_populations_rate(make):
     X, y, weights, population, rate = undersampled()

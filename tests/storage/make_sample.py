@@ -82,10 +82,14 @@ def fitted_models():
         "stacked survival": gapwood.StackedSurvival(pair, horizon=0.5, n_folds=2),
     }
     times = pd.DataFrame({"event": amounts > -2, "time": np.exp(-amounts / 2)})
+    rates = {"linear": LinearRegressor(), "boosting": BoostedRegressor()}
+    counts = {"stacked counts": gapwood.StackedRegressor(rates, family="count", n_folds=2)}
+    costs = {"stacked costs": gapwood.StackedRegressor(rates, family="nonnegative", n_folds=2)}
     imputers = {f"mice {name}": gapwood.MICE(2, 1, name) for name in ["auto", *METHODS]}
     imputers["mice shifted"] = gapwood.MICE(2, 1, delta={"size": 1.0, "colour": {"red": 0.5}})
     models = {}
     groups = (classifiers, labels), (regressors, amounts), (survival, times), (imputers, None)
+    groups += (counts, amounts.clip(0).round()), (costs, amounts.clip(0))
     for group, y in groups:
         for name, model in group.items():
             rows = X.assign(flag=labels.mask(X["size"] > 1)) if y is None else X

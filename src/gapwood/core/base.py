@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
-from gapwood.core.outcomes import Classes, Continuous, Family, family_of
+from gapwood.core.outcomes import Classes, Continuous, Family, NonNegative, family_of
 from gapwood.core.outcomes.numbers import BY_SETTING, setting_for
 from gapwood.core.target import Target, encode_sizes, per_row, relative_weights
 from gapwood.table.frames import as_frame
@@ -127,12 +127,10 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
 
 class TableRegressor(RegressorMixin, TableEstimator):
-    _family_setting = "normal"  # one with the setting `family` stores its own
-
     @property
-    def family_(self) -> Family:
+    def family_(self) -> Continuous:
         """The outcome family: continuous, count or non-negative."""
-        return BY_SETTING[self._family_setting]()
+        return BY_SETTING[getattr(self, "_family_setting", "normal")]()
 
     def _with_family(self, target: Target) -> Target:
         if hasattr(self, "family"):
@@ -141,6 +139,14 @@ class TableRegressor(RegressorMixin, TableEstimator):
 
     def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target:
         return Continuous.encode(y, n_rows).grouped(groups)
+
+    def _exposure(self, exposure: Any, n_rows: int) -> np.ndarray:
+        """Each row's exposure, checked."""
+        if exposure is None:
+            return np.ones(n_rows)
+        if not isinstance(self.family_, NonNegative):
+            raise ValueError("An exposure is for counts and other targets that are never negative.")
+        return encode_sizes("exposure", exposure, n_rows)
 
 
 def outputs(model: Any, X: pd.DataFrame) -> np.ndarray:

@@ -8,9 +8,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.base import TableClassifier, TableEstimator, TableRegressor
-from gapwood.core.outcomes.nonnegative import NonNegative
 from gapwood.core.posterior import Posterior
-from gapwood.core.target import encode_sizes
 from gapwood.settings import check_level, check_levels
 from gapwood.table.binning import Binning
 
@@ -316,14 +314,6 @@ class PosteriorRegressor(TableRegressor, PosteriorModel):
         rate = self.predict(X)
         mean = rate * self._exposure(exposure, len(rate))
         return float(r2_score(y, mean, sample_weight=sample_weight))
-
-    def _exposure(self, exposure: Any, n_rows: int) -> np.ndarray:
-        """Each row's exposure, checked."""
-        if exposure is None:
-            return np.ones(n_rows)
-        if not isinstance(self.family_, NonNegative):
-            raise ValueError("An exposure is for counts and other targets that are never negative.")
-        return encode_sizes("exposure", exposure, n_rows)
 
     def _exposed(self, X: Any, exposure: Any) -> tuple[Posterior, np.ndarray]:
         """`_posterior_for` rows with this exposure."""

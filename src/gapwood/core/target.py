@@ -38,6 +38,14 @@ class Target:
         """The weighted mean of one value for each row."""
         return float(np.average(values, weights=self.weights))
 
+    def as_rates(self) -> Self:
+        """y for each unit of exposure, weighted so that the loss is that of an offset."""
+        if self.exposure is None:
+            return self
+        sizes = self.exposure ** (2 - self.family.power)
+        weights = self.weighted(sizes / self.mean(sizes)) if np.ptp(sizes) else self.weights
+        return replace(self, y=self.y / self.exposure, weights=weights, exposure=None)
+
     def take(self, rows: np.ndarray | slice) -> Self:
         arrays: dict[str, Any] = {
             name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)

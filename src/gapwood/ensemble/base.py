@@ -185,13 +185,16 @@ class BaseEnsemble(PosteriorModel):
         lower, upper = np.quantile(pool.drawn, [0.05, 0.95], axis=0)
         columns = {"weight": pool.weights, "lower": lower, "upper": upper, "held_out_loss": losses}
         self.weights_ = pd.DataFrame(columns, pd.Index(list(self.members_), name="member"))
+        self.feature_importances_ = self._importances(pool)
+        self.pool_ = pool
+
+    def _importances(self, pool: Stack | Vote) -> np.ndarray:
         total = np.zeros(self.n_features_in_)
         for share, member in zip(shares_of(pool.weights), self.members_.values(), strict=True):
             own = getattr(member, "feature_importances_", ())
             if len(own) == len(total):
                 total += share * own
-        self.feature_importances_ = total / (total.sum() or 1)
-        self.pool_ = pool
+        return total / (total.sum() or 1)
 
     def _aligned(self, X: Any) -> pd.DataFrame:
         """The training columns in their order, which is all that some members go by."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
+from gapwood.core.outcomes import Count, NonNegative
 from gapwood.core.target import Target
 from gapwood.ensemble.folds import other_rows
 from gapwood.ensemble.tuned import (
@@ -24,12 +25,16 @@ _LEAST_GAIN = 1e-4
 _TRIED_COLUMNS = 100
 _BLOCK_ROWS = 4096
 _STAND_INS = 8
+_SHIFTS = 4
 _DEEP = {"max_depth": 6, "min_child_weight": 0.5}
+_LOG_LINK = {"objective": "reg:tweedie", "num_class": 0, "max_depth": 4, "max_delta_step": 1.5}
 _LIKELIHOODS: dict[str, dict[str, Any]] = {
     "binary": {"objective": "binary:logistic", "num_class": 0} | _DEEP,
     "multiclass": {"objective": "multi:softprob"} | _DEEP,
     "continuous": {"objective": "reg:squarederror", "num_class": 0}
     | {"max_depth": 4, "min_child_weight": 3},
+    "count": _LOG_LINK | {"tweedie_variance_power": Count.power},  # Poisson
+    "nonnegative": _LOG_LINK | {"tweedie_variance_power": NonNegative.power},
 }
 
 
@@ -39,6 +44,7 @@ class _Boosted(Tuned):
     ----------
     boosters_ : one `xgboost.Booster` for each inner fold. They read the bins of `binning_`.
     n_rounds_ : the rounds of each.
+    shift_ : added to the scores, so that weighted rows' class shares are kept.
     stand_ins_ : each column's typical bins, over which a cell unlike any in training is averaged.
     feature_importances_ : each column's share of the gain of all splits.
     """
@@ -69,6 +75,10 @@ class _Boosted(Tuned):
         else:
             runs[0].advance(_UNTUNED_ROUNDS)
             self.n_rounds_, held_out = _UNTUNED_ROUNDS, np.empty((0, self.n_outputs_))
+        self.shift_ = np.zeros(self.n_outputs_)
+        if folds and target.weights is not None:
+            self.shift_ = self._shift(held_out, truth)
+            held_out = held_out + self.shift_
         self.boosters_ = tuple(run.booster[: self.n_rounds_] for run in runs)
         gains = np.zeros(len(binned))
         for booster in self.boosters_:
@@ -102,7 +112,11 @@ class _Boosted(Tuned):
             own = binned[:, odd]
             tried = [np.where(own == UNKNOWN, bins[:, None], own) for bins in self.stand_ins_.T]
             scores[odd] = self._averaged([self._margins(cells) for cells in tried])
-        return scores
+        return scores + self.shift_
+
+    def _shift(self, scores: np.ndarray, truth: Target) -> np.ndarray:
+        """What to add to the scores of a fit to weighted rows, given its held-out ones."""
+        return np.zeros(self.n_outputs_)
 
     @abstractmethod
     def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
@@ -128,12 +142,21 @@ class BoostedClassifier(TunedClassifier, _Boosted):
     def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
         return np.logaddexp.reduce(log_softmax(scores, axis=2), axis=0)
 
+    def _shift(self, scores: np.ndarray, truth: Target) -> np.ndarray:
+        """Trees memorise the few heavy rows of an undersampled class, and then expect too few."""
+        shares, shift = truth.family.baseline(truth), np.zeros(self.n_outputs_)
+        for _ in range(_SHIFTS):
+            predicted = np.average(self._outputs(scores + shift), axis=0, weights=truth.weights)
+            shift += np.log(shares / predicted).clip(-0.2, 0.2)
+        return shift
+
 
 class BoostedRegressor(TunedRegressor, _Boosted):
     """Gradient-boosted regression trees, which choose their rounds by early stopping."""
 
     def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
-        return np.mean(scores, axis=0)
+        family, one = self.family_, np.ones(1)
+        return family.to_scores(family.from_scores(np.array(scores), one).mean(axis=0), one)
 
 
 class _Run:
@@ -184,8 +207,12 @@ def _with_first_class(margins: np.ndarray, width: int) -> np.ndarray:
 
 
 def _settings(target: Target, n_columns: int) -> dict[str, Any]:
+    # Where y is mostly noise, as a rare claim is, a leaf needs many more rows.
+    noise = max(target.mean(np.square(target.y - 1)), 1) if target.family.power else 1
     return {
         "num_class": target.family.n_outputs,
+        "min_child_weight": min(3 * noise, target.size / 20),
+        "lambda": noise,
         **_LIKELIHOODS[target.family.name],
         "learning_rate": 0.08,
         "subsample": 0.8,

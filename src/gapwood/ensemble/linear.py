@@ -1,4 +1,4 @@
-"""Ridge and ridge-logistic regression on raw tables, with the penalty chosen on inner folds."""
+"""Generalised linear models on raw tables, with a ridge penalty that is chosen on inner folds."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gapwood.compiled import kernel
+from gapwood.core.outcomes import NonNegative
 from gapwood.core.target import Target
 from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor
 from gapwood.parallel import Progress, map_threads, one_blas_thread, row_blocks
 from gapwood.stats.logistic import softmax_loss
+from gapwood.stats.newton import Expansion, minimise
 from gapwood.table.dense import DenseEncoding
 from gapwood.table.frames import as_frame
 
@@ -21,6 +23,8 @@ _REACH = 0.25
 _UNTUNED_PENALTY = 1.0
 _MOST_CELLS = 2**24
 _MOST_STEPS = 100
+_SETTLED = 0.1  # the fall in deviance that one more Newton step promises
+_LEAST_PRECISION = 1e-6  # keeps the intercept finite where a fold's y is all 0
 
 
 class LinearFit(NamedTuple):
@@ -102,7 +106,7 @@ class _Linear(Tuned):
         There a ridge is a division, a logistic fit is well scaled, and a wide table is narrow.
         """
         y, width = target.y, target.family.n_outputs
-        centre = np.average(terms[:, 1:], axis=0, weights=target.weights)
+        centre = np.average(terms, axis=0, weights=target.weights)[1:]
         centred = scaled = terms[:, 1:] - centre
         if target.weights is not None:
             scaled = centred * np.sqrt(target.weights)[:, None]
@@ -149,18 +153,18 @@ class LinearClassifier(TunedClassifier, _Linear):
 
 
 class LinearRegressor(TunedRegressor, _Linear):
-    """Ridge regression."""
+    """Ridge regression: Poisson for counts, and Tweedie for other non-negative targets."""
 
     def _mode(
         self, terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: Any
     ) -> np.ndarray:
-        return terms.T @ target.weighted(target.y)[:, None] / (spread + prior)
+        return _MODES[target.family.name](terms, target, spread, prior, start)
 
     def _bounded(self, scores: np.ndarray) -> np.ndarray:
         """An extreme value in a new row must not carry a prediction far past all known targets."""
         least, greatest = self.range_
         margin = _REACH * (greatest - least)
-        return scores.clip(least - margin, greatest + margin)
+        return scores.clip(*self.family_.link(np.array([least - margin, greatest + margin])))
 
 
 class _Trial(NamedTuple):
@@ -184,6 +188,30 @@ def _combine(terms: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
             for row in range(len(line)):
                 line[row] += coefficients[term + 1, output] * terms[term, row]
     return total.T
+
+
+def _least_squares(
+    terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    return terms.T @ target.weighted(target.y)[:, None] / (spread + prior)
+
+
+def _log_linear(
+    terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    family, columns = target.family, np.ascontiguousarray(terms.T)
+    assert isinstance(family, NonNegative)
+    precision = prior[:, 0] + _LEAST_PRECISION
+
+    def posterior(point: np.ndarray) -> Expansion:
+        loss, gradient, hessian = family.expansion(point, columns, target)
+        force = precision * point
+        return loss + force @ point / 2, gradient + force, hessian + np.diag(precision)
+
+    return minimise(posterior, start[:, 0], lambda _, gain: gain < _SETTLED)[0][:, None]
+
+
+_MODES = {"continuous": _least_squares, "count": _log_linear, "nonnegative": _log_linear}
 
 
 def _logistic(

@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bdt.classifier import BayesianTreeClassifier
-from gapwood.core.base import TableEstimator
+from gapwood.core.base import TableEstimator, TableRegressor
 from gapwood.core.target import Target
 from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
 from gapwood.ensemble.folds import other_rows
@@ -88,11 +88,16 @@ def named_members(estimators: Any) -> dict[str, Any]:
 
 
 def checked_member(name: str, model: Any, ensemble: Any) -> Any:
-    """An unfitted copy."""
+    """An unfitted copy, with the ensemble's family."""
     needed, kind = ensemble.family_.method, get_tags(ensemble).estimator_type
     if not hasattr(model, needed) or is_classifier(model) != is_classifier(ensemble):
         raise ValueError(f"The member {name!r} must be a {kind} with {needed}.")
-    return clone(model)
+    model = clone(model)
+    # Left to choose, a member might take the rows of an inner fold for another family.
+    for key, part in [("", model), *((f"{k}__", own) for k, own in model.get_params().items())]:
+        if isinstance(part, TableRegressor) and getattr(part, "family", None) == "auto":
+            model.set_params(**{f"{key}family": ensemble._family_setting})
+    return model
 
 
 def seeded(model: Any, seed: int) -> Any:
@@ -149,13 +154,17 @@ class Training(NamedTuple):
 
     def fit(self, model: Any, method: str = "fit", **extra: Any) -> Any:
         """Calls the model's `method` with the rows, and with all that it takes of the target."""
-        target, weights = self.target, self.target.weights
-        if weights is not None and not has_fit_parameter(_last_step(model), "sample_weight"):
+        target, weights, last = self.target, self.target.weights, _last_step(model)
+        has_offset = has_fit_parameter(last, "exposure") and getattr(last, "family", "") != "normal"
+        if target.exposure is not None and not has_offset:
+            return self._replace(target=target.as_rates()).fit(model, method, **extra)
+        if weights is not None and not has_fit_parameter(last, "sample_weight"):
             return self._resampled().fit(model, method, **extra)
         # At a mean of 1, weights leave the meaning of another library's penalties as it was.
         given = {
             "sample_weight": None if weights is None else weights / weights.mean(),
             "groups": target.groups,
+            "exposure": target.exposure,
         }
         for name, values in given.items():
             extra |= dict.fromkeys(() if values is None else _arguments_for(model, name), values)

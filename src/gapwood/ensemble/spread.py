@@ -4,20 +4,16 @@ That one, the anchor, is the first member with a posterior. Adding every member'
 count the same doubt several times, and a forest's single trees would swamp it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gapwood.core.outcomes import Family
 from gapwood.core.posterior import Drawn, Posterior, Summary, draws_last
-from gapwood.core.target import Target, even_quantiles
 from gapwood.ensemble.weights import Stack, Vote, weighted_sum
 
 _DRAWS_WITHOUT_ANCHOR = 200
 _GOLDEN = (5**0.5 - 1) / 2
-_KEPT_QUANTILES = 399
-_POWERS = [step / 4 for step in range(11)]
-_LEAST_NOISE = 0.05  # of the held-out squared error, so that none is divided by next to nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,40 +59,3 @@ def disagreement(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted variance of (members, rows)."""
     shares = shares_of(weights)
     return weighted_sum(shares, np.square(predictions - weighted_sum(shares, predictions)))
-
-
-@dataclass(frozen=True, eq=False)
-class Noise:
-    """What a regression's held-out errors showed beyond the model's own uncertainty."""
-
-    level: float
-    power: float  # of `local`, the members' view of a row's variance
-    known: tuple[float, float]  # the range of `local` among the held-out rows
-    errors: np.ndarray  # evenly spaced quantiles of the errors over their predicted sd
-
-    @classmethod
-    def learn(
-        cls, errors: np.ndarray, epistemic: np.ndarray, local: np.ndarray, truth: Target
-    ) -> "Noise":
-        mean = truth.mean
-        squares = mean(np.square(errors))
-        if squares == 0:
-            return cls(0.0, 0.0, (1.0, 1.0), np.zeros(1))
-        total = max(squares - mean(epistemic), _LEAST_NOISE * squares)
-        least, greatest = np.quantile(local, [0.02, 0.99]).tolist()
-        known = (least, greatest) if least > 0 else (1.0, 1.0)
-        shapes = [cls(1.0, power, known, errors) for power in _POWERS]
-        options = [replace(s, level=total / mean(s.variance(local))) for s in shapes]
-        spreads = [np.sqrt(option.variance(local) + epistemic) for option in options]
-        # The Laplace likelihood, which single outliers sway less than they do the normal one.
-        losses = [np.log(mean(np.abs(errors / sd))) + mean(np.log(sd)) for sd in spreads]
-        best = np.argmin(truth.size * np.array(losses) + np.square(_POWERS))
-        scaled = even_quantiles(errors / spreads[best], truth.weights, _KEPT_QUANTILES)
-        return replace(options[best], errors=scaled)
-
-    def variance(self, local: np.ndarray) -> np.ndarray:
-        return self.level * (local.clip(*self.known) / self.known[1]) ** self.power
-
-    def factors(self, levels: list[float]) -> np.ndarray:
-        """A new error is equally likely to fall in each space between the held-out ones."""
-        return np.quantile(self.errors, levels, method="weibull")

@@ -1,10 +1,13 @@
 """Stacking: members weighted so that together they best predict rows that they have not seen."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor, Part
 from gapwood.core.estimators import (
@@ -14,14 +17,21 @@ from gapwood.core.estimators import (
     tail_levels,
     uncertainty_table,
 )
-from gapwood.core.target import standardise
+from gapwood.core.outliers import wild_rows
+from gapwood.core.posterior import draws_last
+from gapwood.core.target import Target, standardise
 from gapwood.ensemble.base import BaseEnsemble, has_posterior
+from gapwood.ensemble.folds import other_rows
 from gapwood.ensemble.members import Training, on_threads
-from gapwood.ensemble.spread import Noise, disagreement
+from gapwood.ensemble.noise import DISTRIBUTIONS, Errors, Rows
+from gapwood.ensemble.spread import disagreement
+from gapwood.ensemble.trends import Beyond, beyond, learn_trends
 from gapwood.ensemble.weights import Stack, stack
 from gapwood.settings import check_levels
+from gapwood.table.wording import listed
 
 _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
+_NOISE_COLUMNS = 30  # the most important ones, on which the noise may depend
 
 
 class _Stacked(BaseEnsemble):
@@ -58,9 +68,12 @@ class _Stacked(BaseEnsemble):
             One of the `parts` of `fit`. With the same X, y and integer `random_state`, that
             gives exactly the model of a plain fit.
         """
-        members, training, _ = self._prepare(
-            X, y, judged=False, sample_weight=sample_weight, groups=groups
-        )
+        return self._sample_part(X, y, part, n_parts, sample_weight=sample_weight, groups=groups)
+
+    def _sample_part(
+        self, X: Any, y: Any, part: int, n_parts: int, **per_row: Any
+    ) -> dict[str, Part]:
+        members, training, _ = self._prepare(X, y, judged=False, **per_row)
         return {
             name: training.fit(
                 on_threads(model, self.n_jobs), "sample_part", part=part, n_parts=n_parts
@@ -98,18 +111,23 @@ class _Stacked(BaseEnsemble):
         self
             The fitted ensemble.
         """
-        members, training, rng = self._prepare(X, y, sample_weight=sample_weight, groups=groups)
+        return self._fit(X, y, parts, sample_weight=sample_weight, groups=groups)
+
+    def _fit(self, X: Any, y: Any, parts: Sequence[dict[str, Part]], **per_row: Any) -> Self:
+        members, training, rng = self._prepare(X, y, **per_row)
         extras = {name: {"parts": [p[name] for p in parts]} for name in (parts[0] if parts else ())}
         read, family = self._fit_members(members, training, extras), self.family_
         held_out = np.array([columns[:, : family.n_outputs] for columns in read])
         prior = np.array([_BART_PRIOR if _is_bart(m) else 1.0 for m in members.values()])
         baseline = family.baseline(training.target)
         pool = stack(held_out, training.truth, prior=prior, baseline=baseline, random_state=rng)
-        self._learn_noise(training, read, pool)
+        self._learn_noise(training, read, pool, rng)
         self._keep(pool, held_out, training.truth)
         return self
 
-    def _learn_noise(self, training: Training, read: list[np.ndarray], pool: Stack) -> None:
+    def _learn_noise(
+        self, training: Training, read: list[np.ndarray], pool: Stack, rng: np.random.Generator
+    ) -> None:
         """For a target whose noise does not follow from its mean."""
 
 
@@ -170,6 +188,9 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
         Any scikit-learn models, by name. None means BART, the Bayesian tree (for classes), a
         forest, XGBoost and a linear model. A member gets the table and the labels as they are, so
         one that cannot take gaps or text needs a pipeline.
+    family : {"auto", "normal", "count", "nonnegative"}, default="auto"
+        Counts and other non-negative targets have a log link, and may have an exposure. "auto"
+        takes one of them if y is never negative, lies near 0, and is skewed or often 0.
     n_folds : int or "auto", default="auto"
         The inner folds on which members are judged. "auto" is 5; a long table uses only a few.
     random_state : int or numpy.random.Generator, default=None
@@ -184,7 +205,7 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     members_ : dict
         The members by name, fitted to all rows.
     weights_ : DataFrame
-        Each member's weight, its 90% interval, and the member's held-out log loss or RMSE.
+        Each member's weight, its 90% interval, and the member's held-out RMSE or deviance.
     feature_importances_ : ndarray of shape (columns,)
         The members' own, averaged by weight.
 
@@ -207,51 +228,227 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     0.9
     """
 
-    def _learn_noise(self, training: Training, read: list[np.ndarray], pool: Stack) -> None:
-        y, truth = training.target.y, training.truth
-        _, centre, spread = standardise(y, training.target.weights)
-        self.unit_ = spread or 1.0
-        if len(truth):
-            errors = truth.y - pool.combine(self.family_, np.array([c[:, :1] for c in read]))[:, 0]
-            self.noise_ = Noise.learn(
-                errors / self.unit_, *self._variances(read, pool.weights), truth
-            )
-        else:  # nothing could be held out, so a new row may lie anywhere that a known one does
-            self.noise_ = Noise.learn(
-                (y - centre) / self.unit_, *np.zeros((2, len(y))), training.target
-            )
+    pool_: Stack
+
+    def __init__(
+        self,
+        estimators: Any = None,
+        *,
+        family: str = "auto",
+        n_folds: int | str = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            estimators, n_folds=n_folds, random_state=random_state, n_jobs=n_jobs, progress=progress
+        )
+        self.family = family
+
+    def sample_part(
+        self,
+        X: Any,
+        y: Any,
+        part: int,
+        n_parts: int,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+    ) -> dict[str, Part]:
+        """Runs a share of the BART members' chains, say on another machine.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows.
+        y : array-like of shape (rows,)
+            The target.
+        part : int
+            Which share, counted from 0.
+        n_parts : int
+            The number of shares.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
+        groups : array-like of shape (rows,), default=None
+            As in `fit`.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+
+        Returns
+        -------
+        dict
+            One of the `parts` of `fit`. With the same X, y and integer `random_state`, that
+            gives exactly the model of a plain fit.
+        """
+        per_row = {"sample_weight": sample_weight, "groups": groups, "exposure": exposure}
+        return self._sample_part(X, y, part, n_parts, **per_row)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+        parts: Sequence[dict[str, Part]] = (),
+    ) -> Self:
+        """Fits the members, and weighs them.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The target.
+        sample_weight : array-like of shape (rows,), default=None
+            How much each row counts, relative to the others. A row of weight 0 is left out.
+        groups : array-like of shape (rows,), default=None
+            Rows with the same value stay together in any inner folds, the members' own too.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+        parts : sequence, default=()
+            Results of `sample_part`, whose chains are then not run again.
+
+        Returns
+        -------
+        self
+            The fitted ensemble.
+        """
+        return self._fit(X, y, parts, sample_weight=sample_weight, groups=groups, exposure=exposure)
+
+    def predict_members(self, X: Any, *, exposure: Any = None) -> dict[str, np.ndarray]:
+        """What each member predicts alone.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+
+        Returns
+        -------
+        dict
+            Each member's predicted values, by its name.
+        """
+        return self._exposed_members(self._members_outputs(self._aligned(X)), exposure)
+
+    def predict_with_members(
+        self, X: Any, level: float = 0.9, *, exposure: Any = None
+    ) -> tuple[Prediction, dict[str, np.ndarray]]:
+        """`predict_summary` and `predict_members`, for the work of the first.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            Rows with the training columns. Gaps and text are fine.
+        level : float, default=0.9
+            The share of the distribution that each interval holds.
+        exposure : float or array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. None is 1.
+
+        Returns
+        -------
+        summary : Prediction
+            As `predict_summary` gives it.
+        members : dict
+            As `predict_members` gives it.
+        """
+        tails, frame = tail_levels(level), self._aligned(X)
+        outside = beyond(self.trends_, self.schema_, frame)
+        read, rows = self._rows(outside, exposure)
+        (lower, upper), total, noise = self.noise_.describe(rows, tails)
+        table = uncertainty_table(total, noise, X) * self.unit_ * self.unit_
+        members = np.array([columns[:, :1] for columns in read])
+        mean = self._pooled(members, outside.shift)[:, 0] * rows.exposure
+        if outside.moved.any():
+            members[:, outside.moved] = self._members_outputs(frame[outside.moved])
+        summary = Prediction(mean, lower * self.unit_, upper * self.unit_, table)
+        return summary, self._exposed_members(members, exposure)
 
     def predict_quantiles(self, X: Any, quantiles: Any, *, exposure: Any = None) -> np.ndarray:
-        factors = self.noise_.factors(check_levels(quantiles))
-        mean, _, _, parts = self.predict_summary(X, exposure=exposure)
-        return mean[:, None] + np.sqrt(parts[["total"]].to_numpy()) * factors
-
-    def predict_interval(
-        self, X: Any, level: float = 0.9, *, exposure: Any = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return self.predict_summary(X, level, exposure=exposure)[1:3]
+        levels, outside = check_levels(quantiles), self._beyond(X)
+        rows = self._rows(outside, exposure)[1]
+        return self.noise_.describe(rows, levels)[0].T * self.unit_
 
     def predict_uncertainty(self, X: Any, *, exposure: Any = None) -> pd.DataFrame:
         return self.predict_summary(X, exposure=exposure).uncertainty
 
     def predict_summary(self, X: Any, level: float = 0.9, *, exposure: Any = None) -> Prediction:
-        summary = self.predict_with_members(X, level)[0]
-        self._exposure(exposure, len(summary.mean))
-        return summary
+        return self.predict_with_members(X, level, exposure=exposure)[0]
 
-    def predict_with_members(
-        self, X: Any, level: float = 0.9
-    ) -> tuple[Prediction, dict[str, np.ndarray]]:
-        tails, frame = tail_levels(level), self._aligned(X)
-        read = [self._read(on_threads(m, self.n_jobs), frame) for m in self.members_.values()]
-        predictions = np.array([columns[:, :1] for columns in read])
-        mean = self.pool_.combine(self.family_, predictions)[:, 0]
-        epistemic, local = self._variances(read, self.pool_.weights)
-        noise = self.noise_.variance(local)
-        spread = self.unit_ * np.sqrt(epistemic + noise)
-        lower, upper = mean + self.noise_.factors(tails)[:, None] * spread
-        table = uncertainty_table(epistemic + noise, noise, X) * self.unit_ * self.unit_
-        return Prediction(mean, lower, upper, table), self._by_name(predictions)
+    def _learn(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
+        frame, target = super()._learn(X, y, **per_row)
+        wild = wild_rows(frame, target.y, target.exposure)
+        if not len(wild):
+            return frame, target
+        warnings.warn(
+            f"y holds {listed([f'{value:g}' for value in target.y[wild]], 3)}, far beyond its "
+            f"other values, so the fit leaves out {len(wild)} of {len(frame):,} rows. "
+            "gapwood.core.outliers.wild_rows gives their positions.",
+            stacklevel=5,
+        )
+        kept = other_rows(wild, len(frame))
+        return frame.iloc[kept], target.take(kept)
+
+    def _learn_noise(
+        self, training: Training, read: list[np.ndarray], pool: Stack, rng: np.random.Generator
+    ) -> None:
+        frame, target, folds = training
+        family = self.family_
+        self.unit_ = 1.0 if family.is_discrete else standardise(target.y, target.weights)[2] or 1.0
+        # If nothing could be held out, a new row may lie anywhere that a known one does.
+        if not training.truth.y.any():
+            folds = [np.arange(len(frame))]
+            read = [np.tile(pool.average, (len(frame), 1))] * len(read)
+        held_out = np.concatenate(folds)
+        truth = target.take(held_out)
+        importances = self._importances(pool)
+        self.noise_columns_ = np.sort(np.argsort(-importances, kind="stable")[:_NOISE_COLUMNS])
+        exposure = np.ones(len(truth)) if truth.exposure is None else truth.exposure
+        inside = beyond((), self.schema_, frame.iloc[held_out])
+        rows = self._summed_up(inside, read, pool, exposure)
+        numbers = np.repeat(np.arange(len(folds)), list(map(len, folds)))
+        errors = Errors(replace(truth, y=truth.y / self.unit_), numbers, rng)
+        self.noise_ = DISTRIBUTIONS[family.name].learn(rows, errors)
+
+        def scores(tried: pd.DataFrame) -> np.ndarray:
+            pooled = pool.combine(family, self._members_outputs(tried))
+            return family.link(pooled / self.unit_)[:, 0]
+
+        self.trends_ = learn_trends(self.schema_, frame, importances, scores, rng)
+
+    def _beyond(self, X: Any) -> Beyond:
+        frame = self._aligned(X)
+        return beyond(self.trends_, self.schema_, frame)
+
+    def _continued(self, predictions: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        """`shift` is on the link, of y in its `unit_`."""
+        moved = self.family_.from_scores(shift[..., None], predictions / self.unit_) * self.unit_
+        return np.where(shift[..., None] == 0, predictions, moved)
+
+    def _pooled(self, members: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        return self._continued(self.pool_.combine(self.family_, members), shift)
+
+    def _mean(self, X: Any) -> np.ndarray:
+        outside = self._beyond(X)
+        return self._continued(super()._mean(outside.frame), outside.shift)
+
+    def _draws(self, X: Any) -> np.ndarray:
+        frame, _, shift, variance = self._beyond(X)
+        draws = super()._draws(frame)
+        if len(rows := np.flatnonzero(variance)):
+            own, scores = draws[:, rows], ndtri((np.arange(len(draws)) + 0.5) / len(draws))
+            mean = self._continued(draws_last(own).mean(axis=-1), shift[rows])
+            own = self._continued(own, scores[:, None] * np.sqrt(variance[rows]))
+            draws[:, rows] = self.family_.recentred(own, mean)
+        return draws
+
+    def _exposed_members(self, members: np.ndarray, exposure: Any) -> dict[str, np.ndarray]:
+        sizes = self._exposure(exposure, members.shape[1])[:, None]
+        return self._by_name(np.maximum(members, self.family_.least) * sizes)
 
     def _read(self, member: Any, frame: pd.DataFrame) -> np.ndarray:
         """The mean and, from a member with a posterior, its epistemic and total variance."""
@@ -261,14 +458,26 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
         mean, _, _, parts = self.predict_summary(X)
         return np.column_stack([mean, parts[["epistemic", "total"]]])
 
-    def _variances(
-        self, read: list[np.ndarray], weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """In `unit_`s: the model's own uncertainty, and the members' view of a row's variance."""
-        epistemic = disagreement(np.array([c[:, 0] for c in read]) / self.unit_, weights)
-        parts = [np.nan_to_num(c[:, 1:] / self.unit_ / self.unit_, posinf=0) for c in read]
-        anchor, *others = [p for p in parts if p.shape[1]] or [np.zeros((len(epistemic), 2))]
-        return epistemic + anchor[:, 0], sum((p[:, 1] for p in others), np.zeros(len(epistemic)))
+    def _rows(self, outside: Beyond, exposure: Any) -> tuple[list[np.ndarray], Rows]:
+        """Each member's `_read`, and what they come to."""
+        sizes, members = self._exposure(exposure, len(outside.frame)), self.members_.values()
+        read = [self._read(on_threads(member, self.n_jobs), outside.frame) for member in members]
+        return read, self._summed_up(outside, read, self.pool_, sizes)
+
+    def _summed_up(
+        self, outside: Beyond, read: list[np.ndarray], pool: Stack, exposure: np.ndarray
+    ) -> Rows:
+        family, unit, members = self.family_, self.unit_, np.array([c[:, :1] for c in read])
+        rate = self._continued(pool.combine(family, members), outside.shift)[:, 0] / unit
+        epistemic = disagreement(members[..., 0] / unit, pool.weights)
+        parts = [np.nan_to_num(c[:, 1:] / unit / unit, posinf=0) for c in read]
+        anchor, *others = [p for p in parts if p.shape[1]] or [np.zeros((len(rate), 2))]
+        epistemic += anchor[:, 0] + family.variance_from_link(outside.variance, rate)
+        local = sum((p[:, 1] for p in others), np.zeros(len(rate)))
+        frame, squares = outside.frame.iloc[:, self.noise_columns_], np.square(exposure)
+        return Rows(
+            frame, rate * exposure, epistemic * squares, local * squares, exposure, self.n_jobs
+        )
 
 
 def _is_bart(model: Any) -> bool:

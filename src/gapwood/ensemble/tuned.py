@@ -1,7 +1,6 @@
 """What the members share that tune themselves on inner folds: boosting and the linear model."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +9,13 @@ from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.base import TableClassifier, TableEstimator, TableRegressor
-from gapwood.core.target import Target, standardise
+from gapwood.core.target import Target
 from gapwood.ensemble.folds import held_out_rows
 from gapwood.parallel import Progress, seed_sequence
 
 
 class Tuned(TableEstimator, ABC):
-    """A model of scores, shaped (rows, outputs): log probabilities, or standardised values."""
+    """A model of scores, shaped (rows, outputs): log probabilities, or values on their link."""
 
     def __init__(self, *, random_state: Any = None, n_jobs: int | None = None) -> None:
         self.random_state = random_state
@@ -24,7 +23,10 @@ class Tuned(TableEstimator, ABC):
 
     def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
-        frame, target = self._start(X, y, sample_weight=sample_weight, groups=groups)
+        return self._fit(X, y, sample_weight=sample_weight, groups=groups)
+
+    def _fit(self, X: Any, y: Any, **per_row: Any) -> Self:
+        frame, target = self._start(X, y, **per_row)
         fold_seed, seed = seed_sequence(self.random_state).spawn(2)
         folds = held_out_rows(frame, target, "auto", fold_seed)
         self._tune(frame, target, folds, seed, Progress())
@@ -76,13 +78,26 @@ class TunedClassifier(TableClassifier, Tuned):
 
 
 class TunedRegressor(TableRegressor, Tuned):
-    def predict(self, X: Any) -> np.ndarray:
-        return self._predict(X)[:, 0]
+    def __init__(
+        self, *, family: str = "auto", random_state: Any = None, n_jobs: int | None = None
+    ) -> None:
+        super().__init__(random_state=random_state, n_jobs=n_jobs)
+        self.family = family
+
+    def fit(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+    ) -> Self:
+        """The log of an `exposure` is an offset."""
+        return self._fit(X, y, sample_weight=sample_weight, groups=groups, exposure=exposure)
+
+    def predict(self, X: Any, *, exposure: Any = None) -> np.ndarray:
+        rate = self._predict(X)[:, 0]
+        return rate * self._exposure(exposure, len(rate))
 
     def _start(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
         frame, target = super()._start(X, y, **per_row)
-        standardised, self.centre_, self.spread_ = standardise(target.y, target.weights)
-        return frame, replace(target, y=standardised)
+        target, self.centre_, self.spread_ = self.family_.standardised(target)
+        return frame, target
 
     def _outputs(self, scores: np.ndarray) -> np.ndarray:
-        return self.centre_ + self.spread_ * scores
+        return self.family_.from_scores(self.spread_ * scores, np.array([self.centre_]))

@@ -55,6 +55,7 @@ class Family(ABC):
     words: Wording
     event: int | None = None  # the class that decisions are about
     anchors: tuple[float, ...] = ()  # values that a chart's axis must reach
+    power = 0.0  # of the mean, as which the loss takes the variance to grow
     is_discrete = False  # so that intervals hold more than their level
     quality_sign: int  # 1 if more of `words.quality` is better
 

@@ -1,6 +1,7 @@
 """A real number, under squared error."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ _WIDE = 2.0  # times the usual width of an interval
 
 class Continuous(Family):
     name, labels, method, quality_sign = "continuous", ("",), "predict", -1
-    power = 0.0  # of the mean, as which the loss takes the variance to grow
+    least = -np.inf  # of any prediction
     words = Wording(
         kind="an amount",
         prediction="average “{target}”",
@@ -81,8 +82,17 @@ class Continuous(Family):
     def baseline(self, target: Target) -> np.ndarray:
         return np.array([standardise(target.y, target.weights)[1]])
 
+    def standardised(self, target: Target) -> tuple[Target, float, float]:
+        """The target without its unit, and the baseline and factor that give scores theirs back."""
+        y, centre, spread = standardise(target.y, target.weights)
+        return replace(target, y=y), centre, spread
+
     def link(self, predictions: np.ndarray) -> np.ndarray:
         return predictions
+
+    def variance_from_link(self, variance: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """The variance of a prediction whose link has this `variance`."""
+        return variance
 
     def row_loss(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         return (predictions[:, 0] - y) ** 2
