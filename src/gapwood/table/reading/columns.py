@@ -492,8 +492,8 @@ def _plain(cells: pa.Array, dates_only: bool) -> tuple[pa.Array | None, str, dic
         cells = pc.if_else(is_gap, None, cells)
     mark = "" if is_date else next((m for m in (POINT, COMMA) if ord(m) in data), "")
     zeros = np.flatnonzero(firsts == ord("0"))
-    seconds = data[ends[zeros][ends[zeros + 1] - ends[zeros] > 1] + 1]
-    is_padded = not is_date and ((seconds >= ord("0")).any() or ord("+") in firsts)
+    zeros = zeros[data.take(ends[zeros] + 1, mode="clip") >= ord("0")]
+    is_padded = not is_date and ((ends[zeros + 1] - ends[zeros] > 1).any() or ord("+") in firsts)
     is_proven = re.search(r"(?m)(^-?0?|\d{4})[.,]|\.\d{0,2}$|[.,]\d{4}|,\d?0$|,0\d$", probe)
     is_uneven = len(set(map(len, re.findall(r"\.\d+", probe)))) > 1
     may_be_codes = is_uneven and re.search(r"\.\d+0\n", probe)

@@ -15,7 +15,7 @@ from pyarrow import csv
 from gapwood.table.reading.record import Block, Decision, Grid, Limits, Options
 from gapwood.table.reading.words import utf8_bytes
 
-BLOCK_SIZE, MAX_ROW_BYTES = 1 << 21, 20_000_000
+BLOCK_SIZE, MAX_ROW_BYTES = 1 << 22, 20_000_000
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949")
 _WORD_OF_OTHER_SCRIPT = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3,}")
