@@ -89,7 +89,7 @@ def _write_results(arguments: argparse.Namespace, out: OutFolder) -> str:
     find, regression, analysed = table.reading.find, None, []
     if arguments.outcome is not None:
         analysed = [find(name) for name in (arguments.outcome, *arguments.predictors)]
-        regression = Regression.plan(table.frame, analysed[0], analysed[1:], arguments.event)
+        regression = Regression.of_columns(table.frame, analysed[0], analysed[1:], arguments.event)
     show = False if arguments.quiet else None
     completed = complete(
         table,
