@@ -27,6 +27,16 @@ def pooled_alone(fit, df=None):
     return pooled
 
 
+@pytest.mark.parametrize(
+    "model", ["ols", "wls", "glm", "rlm", "quantreg", "logit", "probit", "negativebinomial"]
+)
+@pytest.mark.filterwarnings("ignore")
+def test_fits_of_single_rows_keep_their_residual_degrees_of_freedom(table, model):
+    outcome = {"logit": "died", "probit": "died"}.get(model, "g")
+    fit = getattr(smf, model)(f"{outcome} ~ x", table).fit()
+    np.testing.assert_allclose(pooled_alone(fit, 238)["std_error"], fit.bse)
+
+
 @pytest.mark.parametrize("model", ["ols", "logit", "gee", "phreg"])
 def test_six_clusters_give_five_degrees_of_freedom(table, model):
     robust = {"cov_type": "cluster", "cov_kwds": {"groups": table["site"]}}

@@ -37,7 +37,7 @@ def _reml(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
 
     def factor(ratio: float) -> np.ndarray:
         between = means * np.sqrt(sizes / (1 + sizes * ratio))[:, None]
-        return np.linalg.qr(np.vstack([within, between]), mode="r")
+        return np.asarray(np.linalg.qr(np.vstack([within, between]), mode="r"))
 
     def deviance(correlation: float) -> float:
         logs = np.log(factor(ratio := correlation / (1 - correlation)).diagonal() ** 2)

@@ -115,7 +115,7 @@ class Regression:
 
     def pooled(self, completed: Sequence[pd.DataFrame], level: float = 0.95) -> pd.DataFrame:
         """A row for each term. One that has no finite estimate is left empty, with a warning."""
-        family, fits, runaways, robust = self.formula.family, [], [], False
+        family, fits, runaways, robust = self.formula.family, list[Fit](), [], False
         for names, rows in self._rows(completed):
             design, to_units = self._standardised(rows.design, names)
             rows = rows._replace(design=design)
@@ -233,7 +233,7 @@ class Regression:
                 yield list(self.labels or names), rows
 
     def _standardised(self, design: np.ndarray, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """So that no unit makes the fit unstable; and the map from its coefficients to the units."""
+        """A design that no unit makes unstable, and the map from its coefficients to the units."""
         is_cox = self.formula.family == "cox"
         has_intercept = () in self.formula.terms and not is_cox
         is_indicator = ((design == 0) | (design == 1)).all(axis=0)

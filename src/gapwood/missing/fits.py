@@ -59,7 +59,7 @@ def _degrees_of_freedom(fit: Any, model: Any) -> float:
     if getattr(fit, "cov_type", "") != "nonrobust" or getattr(fit, "scale", None) != 1:
         return df
     family = type(getattr(model, "family", model)).__name__
-    if family == "Binomial":
+    if family == "Binomial" and hasattr(model, "n_trials"):
         return max(df, np.sum(model.n_trials * model.iweights) - len(fit.params))
     return np.inf if family == "Poisson" else df
 
