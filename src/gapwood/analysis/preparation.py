@@ -14,8 +14,11 @@ import numpy as np
 import pandas as pd
 
 from gapwood.analysis import splitting
-from gapwood.analysis.guesses.leaks import find_leaks
-from gapwood.analysis.guesses.roles import Aside, names_subjects, unusable
+from gapwood.analysis.guesses import roles
+from gapwood.analysis.guesses.drift import drift, is_calendar, ranked_outcomes, unexplained_trend
+from gapwood.analysis.guesses.leaks import Verdict, find_leaks
+from gapwood.analysis.guesses.roles import Aside
+from gapwood.analysis.guesses.subjects import find_subjects
 from gapwood.analysis.guesses.target import LEAST_ROWS, read_target
 from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.analysis.splitting import EARLIEST, UNLABELLED
@@ -28,6 +31,9 @@ from gapwood.table.wording import counted, listed
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 2_000_000, 10_000, 50_000_000
 _LONG_TABLE, _LONG_TABLE_FOLDS = 50_000, 3
 _LEAK_ROWS = 100_000
+_NONE = "none"  # as the group or the time, it turns that guess off
+_SHORT_TABLE, _STRONG_TREND = 200, 0.5
+_PRIVATE = "identifier", "group", "ignored", "free text"
 _LEAST_UNITS, _LEAST_TRAINING_ROWS = 4, 3
 
 
@@ -43,9 +49,16 @@ class Design:
     suspects: dict[str, str]  # columns that may leak the target, but were kept
     group: str | None
     time: str | None
-    keeps_units_apart: bool  # always, but for folds by time without a group that the user named
+    drifts: bool  # the target, with `time`
+    keeps_units_apart: bool  # always, but for some folds by time without a group that was named
     n_copies: int  # labelled rows that repeat an earlier one
     reading: dict[str, Any]
+
+    @property
+    def private(self) -> set[str]:
+        """The columns of which a report shows no value."""
+        aside = {name for name, why in self.set_aside.items() if why["kind"] in _PRIVATE}
+        return aside | {*self.identifiers} - {*self.predictors}
 
 
 @dataclass(frozen=True)
@@ -163,6 +176,8 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
 
     def named(key: str) -> list[str]:
         given = getattr(settings, key)
+        if key in ("group", "time") and given == _NONE and _NONE not in frame:
+            return []
         columns = [
             reading.find(one) for one in ([given] if isinstance(given, str) else given or [])
         ]
@@ -173,34 +188,59 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     ids, groups, times, ignored, kept = map(named, ("id", "group", "time", "ignore", "keep"))
     if both := [column for column in kept if column in ignored]:
         raise ValueError(f"{both[0]!r} is given both to keep and to ignore.")
-    known, y = frame.iloc[labelled], target.y[labelled]
-    aside = {}
-    for rule in reading.columns:
-        if rule.name != name and (found := unusable(known[rule.name], rule.is_row_number)):
-            aside[rule.name] = found
-    identifiers = ids or [column for column, why in aside.items() if why.kind == "identifier"]
-    subjects = [c for c, why in aside.items() if why.kind == "identifier" and names_subjects(c)]
-    subjects = [c for c in ids + subjects if c not in kept and known[c].dropna().duplicated().any()]
-    # Two identifiers that cross, such as buyers and sellers, would chain all rows into one unit.
-    group = groups[0] if groups else max(subjects, key=lambda c: known[c].nunique(), default=None)
+    known, y = frame.iloc[labelled].drop(columns=name), target.y[labelled]
+    family = family_for(target.classes)
+    outcomes = ranked_outcomes(family, y)
+    aside = _unusable(table, known, outcomes, {*ids, *groups, *times, *ignored, *kept})
     aside |= dict.fromkeys(ids, Aside("identifier", "You named it as the identifier."))
+    group = groups[0] if groups else None
+    if settings.group is None:
+        group, names = _subjects(known, outcomes, aside, [*kept, *times])
+        aside = names | aside
+    identifiers = ids or [c for c in known if c in aside and aside[c].kind == "identifier"]
+    identifiers = [column for column in identifiers if ids or column not in (*kept, *times)]
     aside |= dict.fromkeys(groups, Aside("group", "It forms the folds."))
-    aside |= dict.fromkeys(times, Aside("time", "It orders the folds."))
     aside |= dict.fromkeys(ignored, Aside("ignored", "You asked to ignore it."))
+
+    members = splitting.members(known[group]) if group else np.arange(len(y))
+    dates = times
+    if settings.time is None:
+        dates = [c for c in known if (c not in aside or c in kept) and is_calendar(known[c])]
+    drifts = {c: share for c in dates if (share := drift(known[c], family, y, members))}
+    times = times or sorted(drifts, key=lambda column: -drifts[column])[:1]
+    if not drifts:
+        aside = dict.fromkeys(times, Aside("time", "It orders the folds.")) | aside
+    elif not family.accrues:  # its trend is used, even if it also counts the rows
+        aside = {
+            c: why for c, why in aside.items() if c not in times or c in (*ids, *groups, *ignored)
+        }
+    else:
+        why = "The target changes with it, perhaps only because recent rows have had less time."
+        aside = dict.fromkeys(drifts, Aside("time", why)) | aside
     aside = {column: why for column, why in aside.items() if column not in kept}
     predictors = _remaining(frame, name, aside)
 
     def together(columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
         copies = copy_groups(known[list(dict.fromkeys([*columns, *times]))], y)
-        units = splitting.joined(copies, splitting.members(known[group])) if group else copies
-        return copies, units
+        units = splitting.joined(copies, members) if group else copies
+        # Rows that match by chance can chain most of the groups into one.
+        is_chained = (
+            group and np.bincount(units).max() > len(y) / 2 and units.max() < members.max() / 2
+        )
+        return copies, members if is_chained else units
 
     copies, units = together(predictors)
     screened = some_of(np.arange(len(y)), _LEAK_ROWS, rng)
-    leaks = find_leaks(
-        known[predictors].iloc[screened], y[screened], units[screened], name, target.classes, rng
-    )
-    aside |= {c: Aside("leak", v.reason) for c, v in leaks.items() if v.is_plain and c not in kept}
+    tried = known[[column for column in predictors if column not in times]].iloc[screened]
+    leaks = find_leaks(tried, y[screened], units[screened], name, family, rng)
+    doubted = {column: leak for column, leak in leaks.items() if column not in kept}
+    if undecided := [c for c, leak in doubted.items() if leak.verdict == Verdict.UNDECIDED]:
+        raise ValueError(
+            f"{listed([repr(column) for column in undecided], 8)} may give {name!r} away, or "
+            f"only predict it well. {undecided[0]!r}: {leaks[undecided[0]].reason} Name a column "
+            "with the option keep (--keep) if it is known beforehand, or else ignore (--ignore)."
+        )
+    aside |= {c: Aside("leak", v.reason) for c, v in doubted.items() if v.verdict == Verdict.LEAK}
     if (left := _remaining(frame, name, aside)) != predictors:
         predictors, (copies, units) = left, together(left)
 
@@ -211,10 +251,7 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
         clusters = units if group else splitting.stretches(places, rng)
     else:
         _check_units(units, group)
-        folds, clusters = (
-            splitting.random_folds(family_for(target.classes).strata(y), units, n_folds, rng),
-            units,
-        )
+        folds, clusters = splitting.random_folds(family.strata(y), units, n_folds, rng), units
     rows = pd.DataFrame({"file_row": table.rows, "y": target.y})
     for column, values in {"fold": folds, "unit": units, "cluster": clusters}.items():
         rows[column] = UNLABELLED
@@ -230,11 +267,75 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
         suspects={column: leak.reason for column, leak in leaks.items() if column not in aside},
         group=group,
         time=times[0] if times else None,
-        keeps_units_apart=bool(groups) or not times,
+        drifts=bool(drifts),
+        keeps_units_apart=bool(groups)
+        or not times
+        or (settings.time is None and splitting.are_brief(units, folds)),
         n_copies=int(len(copies) - copies.max() - 1),
         reading=reading.to_dict(),
     )
+    for column in {*identifiers} - {*predictors, *times} if table.typed is not None else ():
+        frame[column] = _as_typed(frame[column], table.typed[column])  # type: ignore[index]
     return _checked(Prepared(frame, rows, design))
+
+
+def _unusable(
+    table: Table, known: pd.DataFrame, outcomes: np.ndarray, settled: set[str]
+) -> dict[str, Aside]:
+    """`settled` has the columns whose use the user has stated."""
+    aside, numbers = {}, []
+    for rule in (rule for rule in table.reading.columns if rule.name in known):
+        cells = known[rule.name]
+        if found := roles.unusable(cells, rule.is_row_number):
+            aside[rule.name] = found
+            if found.kind == "identifier" and not (rule.is_row_number or roles.is_label(cells)):
+                numbers.append(rule.name)
+        elif table.typed is not None and roles.is_numbered_in_parts(cells, table.typed[rule.name]):
+            aside[rule.name] = Aside("identifier", "It counts the rows, after a point.")
+    ranks = [c for c in numbers if not roles.is_in_order(known[c].dropna().to_numpy())]
+    ranks = [c for c in ranks if known[c].max() <= 1.1 * len(known)]
+    if len(ranks) > 2:  # no table numbers its rows in so many orders
+        aside = {column: why for column, why in aside.items() if column not in ranks}
+    for column in (column for column in numbers if column in aside and column not in settled):
+        # Whole numbers that the target follows may be a price, a dose or a day after all.
+        cells = known[column].dropna()
+        trend = unexplained_trend(known[column], known.drop(columns=list(aside)), outcomes)
+        if not roles.counts_rows(cells.to_numpy(np.float64)):
+            is_measured = trend > 0
+        else:
+            is_measured = trend > 0 and cells.min() > 1 and cells.max() <= _SHORT_TABLE
+        if is_measured:
+            del aside[column]
+        elif trend >= _STRONG_TREND and not settled & {*numbers}:
+            raise ValueError(
+                f"{column!r} counts the rows, yet the target follows it closely. Name it with the "
+                "option time (--time) if it is one, keep (--keep) if it is a measurement, or "
+                "else id (--id)."
+            )
+    return aside
+
+
+def _subjects(
+    known: pd.DataFrame, outcomes: np.ndarray, aside: dict[str, Aside], excluded: list[str]
+) -> tuple[str | None, dict[str, Aside]]:
+    """The column that forms the groups, and those that only name them.
+
+    There is one at most: two that cross, such as buyers and sellers, would chain all rows together.
+    """
+    names = [c for c, why in aside.items() if why.kind == "identifier" and c not in excluded]
+    repeating = [c for c in names if known[c].dropna().duplicated().any()]
+    found = find_subjects(known.drop(columns=[*{*excluded, *aside} - {*repeating}]), outcomes)
+    if found is None:
+        return max(repeating, key=lambda column: known[column].nunique(), default=None), {}
+    reason = f"It names subjects with several rows each. {found.reason}"
+    return found.column, dict.fromkeys(found.names, Aside("identifier", reason))
+
+
+def _as_typed(cells: pd.Series, typed: pd.Series) -> pd.Series:
+    """Text wherever reading changed an identifier, such as 007 or 1.10."""
+    if cells.dtype.kind in "iu" and (cells.astype(str).to_numpy() == typed.to_numpy()).all():
+        return cells
+    return typed.set_axis(cells.index).where(cells.notna())
 
 
 def _read(settings: Analysis, given: pd.DataFrame | None) -> tuple[str, Table]:
@@ -246,7 +347,7 @@ def _read(settings: Analysis, given: pd.DataFrame | None) -> tuple[str, Table]:
         return "a DataFrame", read_frame(given, settings.target, **options)
     if settings.file is not None:
         path = Path(settings.file).expanduser()
-        return path.name, read_file(path, settings.target, **options)
+        return path.name, read_file(path, settings.target, as_typed=True, **options)
     from gapwood.datasets.loaders import bundled_table
 
     name, target = EXAMPLES.get(str(settings.data), (str(settings.data), None))
@@ -289,7 +390,7 @@ def _checked(data: Prepared) -> Prepared:
             what = "only one class or value" if len(y) > 1 else counted(len(y), "row")
             raise ValueError(
                 f"{cause}, fold {part + 1} would have {what} of {design.target!r} to learn from. "
-                "Use fewer folds, or form them otherwise."
+                "Use fewer folds, or form them otherwise: the options time and group take none."
             )
     if len(np.unique(data.y[data.tested])) < 2:
         raise ValueError(f"{cause}, the tested rows all have one value of {design.target!r}.")

@@ -99,6 +99,8 @@ class Analysis(ReadingOptions):
         return self.only(*_READING)
 
     def for_showing(self) -> dict[str, Any]:
-        """Those that were changed. A report gets passed on, so it names no folder."""
+        """Those that were changed. A report gets passed on, so it names no folder, nor cell."""
         changed = self.model_dump(exclude_defaults=True)
+        if isinstance(self.missing, dict):
+            changed["missing"] = dict.fromkeys(self.missing, "its own codes")
         return changed | {"file": Path(self.file).name} if self.file else changed

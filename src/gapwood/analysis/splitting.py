@@ -62,6 +62,15 @@ def forward_folds(places: np.ndarray, n_folds: int) -> np.ndarray:
     return np.where(dated, np.where(periods == 0, EARLIEST, periods - 1), UNDATED)
 
 
+def are_brief(units: np.ndarray, folds: np.ndarray) -> bool:
+    """Whether each fold by time keeps half its earlier rows without the units that it tests."""
+    for fold in range(folds.max() + 1):
+        earlier = (folds == EARLIEST) | ((folds >= 0) & (folds < fold))
+        if np.isin(units[earlier], units[folds == fold]).mean() > 0.5:
+            return False
+    return True
+
+
 def stretches(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Runs of rows that are close in time, whose errors tend to be alike."""
     order = np.lexsort((rng.random(len(places)), places))

@@ -49,10 +49,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     study.add_argument("--id", metavar="COLUMN", help="the identifier to show beside predictions")
     add_list(study, "--ignore", "COLUMN", "columns not to predict from")
     add_list(
-        study, "--keep", "COLUMN", "columns to use although they look like identifiers or leaks"
+        study,
+        "--keep",
+        "COLUMN",
+        "columns to use although they look like identifiers, subjects or leaks, or drift",
     )
-    study.add_argument("--group", metavar="COLUMN", help="keep rows with one value in one fold")
-    study.add_argument("--time", metavar="COLUMN", help="test each period from earlier ones only")
+    study.add_argument(
+        "--group",
+        metavar="COLUMN",
+        help="keep rows with one value in one fold (default: subjects that repeat; or none)",
+    )
+    study.add_argument(
+        "--time",
+        metavar="COLUMN",
+        help="test each period from earlier ones (default: a date with drift; or none)",
+    )
     study.add_argument(
         "--folds", type=whole_number(2, 20), metavar="N", help="default 5; 3 if long"
     )

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapwood.table.columns import level_name
-
 _LONGEST = 60
 _DIGITS = 6
 
@@ -73,11 +71,6 @@ def p_value(p: float) -> str:
     if pd.isna(p):
         return ""
     return "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
-
-
-def as_typed(value: Any) -> str:
-    """An identifier, in which no digit may change and no separator belongs."""
-    return "" if pd.isna(value) else level_name(value)
 
 
 def contents(cells: pd.Series) -> str:

@@ -41,7 +41,8 @@ def test_the_task_is_inferred_unless_given(prepared, loans, y, task, expected):
     ("common", "rare", "wanted", "event"),
     [
         ("1", "0", None, 1),
-        ("bad", "good", None, "bad"),
+        ("bad", "good", None, "good"),
+        ("1", "2", None, 2),
         ("Yes", "No", None, "Yes"),
         ("stayed", "left", None, "left"),
         ("stayed", "left", "STAYED", "stayed"),
@@ -89,8 +90,12 @@ def test_leaks_by_value_and_by_gaps_are_set_aside(prepared, loans):
         fees=amounts * (bad & (ROWS % 4 > 0)),
         lawyer=np.where(bad & (ROWS % 3 == 0), amounts, np.nan),
     )
-    data, _ = prepared(frame.sort_values("y"))
-    assert kinds(data) == dict.fromkeys(["status", "score", "repaid", "recovered", "fees"], "leak")
+    with pytest.raises(ValueError, match="'status', 'score' and 'fees' may give 'y' away"):
+        prepared(frame.sort_values("y"))
+    frame = frame.drop(columns=["status", "fees"]).assign(copy=np.where(bad, "B", "G"))
+    data, _ = prepared(frame.sort_values("y"), ignore="score")
+    leaks = dict.fromkeys(["repaid", "recovered", "copy"], "leak")
+    assert kinds(data) == leaks | {"score": "ignored"}
     assert list(data.design.suspects) == ["lawyer"]
     kept, _ = prepared(frame, keep=["score"])
     assert "score" in kept.X
@@ -140,9 +145,11 @@ def test_rows_that_match_by_chance_are_not_kept_together(prepared, loans):
     assert data.design.n_copies == 0
 
 
-@pytest.mark.parametrize(("name", "given"), [("patient_id", {}), ("ward", {"group": "ward"})])
+@pytest.mark.parametrize(("name", "given"), [("who", {}), ("ward", {"group": "ward"})])
 def test_groups_share_a_fold(prepared, loans, name, given):
-    data, _ = prepared(loans().assign(**{name: ROWS % 50}), **given)
+    data, _ = prepared(
+        loans().assign(**{name: ROWS % 50}, sex=ROWS % 50 * 7 % 11 < 5, visit=ROWS // 50), **given
+    )
     assert shares_a_fold(data, ROWS % 50)
     assert name not in data.X
     assert len(np.unique(data.clusters)) == 50
@@ -228,7 +235,7 @@ def test_fractional_classes_are_in_the_order_of_the_model(prepared, loans):
 def test_rows_that_differ_only_in_a_removed_leak_share_a_fold(prepared, loans):
     frame = pd.concat([loans(200)] * 2, ignore_index=True)
     noise = np.random.default_rng(1).random(400).round(4)
-    data, _ = prepared(frame.assign(paid_later=10 * (frame["y"] == "bad") + noise))
+    data, _ = prepared(frame.assign(paid_later=np.where(frame["y"] == "bad", noise, np.nan)))
     assert kinds(data) == {"paid_later": "leak"}
     assert shares_a_fold(data, ROWS % 200)
 

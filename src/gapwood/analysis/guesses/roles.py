@@ -1,20 +1,14 @@
-"""Columns that name rows rather than describe them. No label is looked at here."""
+"""Columns that name rows rather than describe them, told by their cells and never by their name."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-_MANY, _MANY_SUBJECTS = 20, 10
-_ID_WORDS = {"id", "uuid", "guid", "identifier", "ident", "mrn", "ssn", "rownames"}
-_NUMBER_WORDS = {"no", "nr", "num", "number", "key", "code", "ref", "index", "idx", "row", "serial"}
-_SUBJECTS = {
-    *("account", "case", "client", "company", "customer", "employee", "firm", "household"),
-    *("individual", "member", "participant", "patient", "person", "respondent", "student"),
-    *("subject", "user"),
-}
-_JOINED_ID = re.compile(f"({'|'.join(sorted(_SUBJECTS))}|cust|loan|order|record|row|sample)id")
+_MANY = 20
+_LONGEST_GRID = 200  # no experiment or calendar steps through more values, one row for each
+_OWN_SHARE = 0.9
+_LONG_NUMBER = 1e7
 
 
 class Aside(NamedTuple):
@@ -33,58 +27,81 @@ def unusable(cells: pd.Series, is_row_number: bool = False) -> Aside | None:
         return Aside("constant", "It is the same in every row.")
     if is_row_number:
         return Aside("identifier", "It is the file's unnamed first column, which labels the rows.")
-    is_label, is_whole = cells.dtype.kind not in "iufM", _is_whole(present)
-    words = _words(str(cells.name))
-    least = _MANY_SUBJECTS if _names_a_subject(words) and _SUBJECTS & set(words) else _MANY
-    if n_values < least or not (is_label or is_whole):
+    if n_values < _MANY or n_values <= len(present) / 2:
         return None
     distinct = f"{n_values:,} different values in {len(present):,} rows"
-    if _names_a_subject(words):
-        return Aside(
-            "identifier", f"Its name says that it is an identifier, and it has {distinct}."
-        )
-    if is_label and n_values > len(present) / 2:
+    if is_label(cells):
         sample = present.iloc[:1000].astype(str)
         if sample.str.count(r"\s+").mean() >= 4 or sample.str.len().mean() > 64:
             return Aside("free text", f"It is free text, with {distinct}.")
-        if n_values >= 0.9 * len(present):
+        if n_values >= _OWN_SHARE * len(present):
             return Aside("identifier", f"Nearly every row has a label of its own: {distinct}.")
-    if is_whole and n_values >= 0.9 * len(cells):
-        if _counts_rows(present.to_numpy(np.float64), n_values):
+    elif n_values >= _OWN_SHARE * len(cells) and is_whole(present):
+        values = present.to_numpy(np.float64)
+        if counts_rows(values):
             return Aside("identifier", "It counts the rows.")
-        if words and words[-1] in _NUMBER_WORDS:
-            return Aside("identifier", f"Its name suggests a serial number, and it has {distinct}.")
+        if _is_serial(values):
+            return Aside("identifier", f"Its numbers are spread as serial numbers are: {distinct}.")
     return None
 
 
-def names_subjects(name: str) -> bool:
-    """Whether a column is named like an identifier, which may repeat as a patient's does."""
-    return _names_a_subject(_words(name))
+def is_label(cells: pd.Series) -> bool:
+    return cells.dtype.kind not in "iufMm"
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
-
-
-def _names_a_subject(words: list[str]) -> bool:
-    if not words:
-        return False
-    if words[0] in _ID_WORDS or words[-1] in _ID_WORDS or _JOINED_ID.fullmatch(words[-1]):
-        return True
-    return words[0] in _SUBJECTS and set(words[1:]) <= _NUMBER_WORDS | {"name"}
-
-
-def _is_whole(present: pd.Series) -> bool:
-    if present.dtype.kind not in "iuf":
-        return False
-    values = present.to_numpy(np.float64)
+def is_whole(cells: pd.Series) -> bool:
+    if cells.dtype.kind != "f":
+        return cells.dtype.kind in "iu"
+    values = cells.to_numpy(np.float64, na_value=0.0)
     return bool(np.isfinite(values).all() and (values == values.round()).all())
 
 
-def _counts_rows(values: np.ndarray, n_values: int) -> bool:
-    """A counter in any order, or one in order that has lost rows or steps evenly."""
-    span, steps = np.ptp(values) + 1, np.diff(values)
-    if span <= 1.05 * n_values:
-        return True
-    in_order = (steps >= 0).all() or (steps <= 0).all()
-    return bool(in_order and (span <= 3 * n_values or np.ptp(steps) == 0))
+def are_years(distinct: np.ndarray) -> bool:
+    """Of sorted whole numbers. A serial number may start at 2001 too, but then runs on."""
+    return bool(distinct[0] >= 1500 and distinct[-1] <= 2030)
+
+
+def is_in_order(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    """So close together that measurements would often tie, and yet they hardly do."""
+    distinct = np.unique(values)
+    steps = np.diff(distinct)
+    chance_ties = np.sum(5 / (distinct[5:] - distinct[:-5])) / 2
+    is_untied = len(values) - len(distinct) <= (chance_ties - 5) / 4
+    return bool(np.median(steps) <= 3 and is_untied and not are_years(distinct))
+
+
+def is_numbered_in_parts(cells: pd.Series, typed: pd.Series) -> bool:
+    """Text such as 1.9, 1.10, 1.11, which read as numbers would neither count nor differ."""
+    if cells.dtype.kind != "f" or np.mean(np.diff(cells.to_numpy()[:200]) > 0) < 0.7:
+        return False
+    parts = typed.iloc[:1000].str.extract(r"^\d+\.([1-9]\d*)$")[0].astype(float)
+    return bool(parts.max() >= 10 and (parts.diff() == 1).mean() > 0.8)
+
+
+def _is_serial(values: np.ndarray) -> bool:
+    """Sparse numbers. Prices and incomes crowd around a typical size, in no order."""
+    distinct = np.unique(values)
+    low, high, steps = distinct[0], distinct[-1], np.diff(distinct)
+    if low < 0 or len(distinct) < len(values) or are_years(distinct):
+        return False
+    if np.ptp(steps) == 0:
+        return len(values) > _LONGEST_GRID
+    width = 10 ** np.ceil(np.log10(high + 1))
+    has_one_width = low >= width / 10
+
+    def is_even(start: float, end: float) -> bool:  # Kolmogorov and Smirnov's test, at 1%
+        gaps = (distinct - start) / (end - start) - np.linspace(0, 1, len(distinct))
+        return bool(np.abs(gaps).max() < 1.63 / np.sqrt(len(distinct)))
+
+    if is_in_order(values):
+        return bool(is_even(low, high) or (has_one_width and low >= 1000))
+    if (distinct % 10 == 0).mean() > 0.5:
+        return False
+    if np.median(distinct) >= _LONG_NUMBER:
+        return bool(has_one_width or is_even(low, high))
+    return bool(has_one_width and low >= 10_000 and is_even(width / 10, width))

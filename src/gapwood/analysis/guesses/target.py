@@ -10,8 +10,7 @@ from gapwood.table.wording import counted, listed, value_text
 
 LEAST_ROWS, LEAST_CLASS_ROWS, MOST_CLASSES = 20, 5, 50
 _MOST_NUMBERED_CLASSES = 10
-_EVENT_WORDS = {"1", "true", "yes", "y", "bad", "positive", "pos", "default", "dead", "died"}
-_QUIET_WORDS = {"0", "false", "no", "n", "good", "negative", "neg", "none", "alive"}
+_UNMISTAKABLE = ("0", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y")
 
 
 class TargetColumn(NamedTuple):
@@ -65,7 +64,7 @@ def usual_event(labels: Sequence[Any], y: np.ndarray) -> tuple[int, str]:
     """Of two classes, and why it is that one."""
     words = [str(label).casefold() for label in labels]
     for k in (1, 0):
-        if words[k] in _EVENT_WORDS or words[1 - k] in _QUIET_WORDS:
+        if (words[1 - k], words[k]) in _UNMISTAKABLE:
             return k, "that is the usual meaning of these labels"
     counts = np.bincount(y)
     return int(counts[1] <= counts[0]), "it is the rarer class"

@@ -8,6 +8,7 @@ import pandas as pd
 from gapwood.analysis.explanation import Explained
 from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report.comparison import scores
+from gapwood.analysis.splitting import EARLIEST
 from gapwood.core.outcomes import Family
 from gapwood.decide.explain import is_ordered
 from gapwood.pipeline.tables import bounded
@@ -67,6 +68,30 @@ def by_slice(
         table.append(figures | {"p": test.p_value if len(rows) >= _LEAST_TESTED_ROWS else np.nan})
     slices_table = pd.DataFrame(table)
     return slices_table.assign(p_holm=holm(slices_table["p"]))
+
+
+def by_period(data: Prepared, explained: Explained, family: Family) -> pd.DataFrame | None:
+    """What happened in each period, and what earlier ones predicted of it."""
+    design, tables = data.design, []
+    if design.time is None:
+        return None
+    periods = [data.scored_by(part) for part in (EARLIEST, *data.parts[:-1])]
+    for output in family.watched:
+        actual, table = family.observed(data.y, output), []
+        for place, rows in enumerate(periods):
+            name = f"period {place + 1}"
+            if design.time not in design.private:
+                times = data.frame[design.time].iloc[rows].astype(object)
+                name = " to ".join(
+                    dict.fromkeys(value_text(t, 8) for t in (min(times), max(times)))
+                )
+            table.append(
+                {"period": name, "rows": len(rows), "class": family.labels[output]}
+                | bounded("actual", clustered.level_of(actual[rows], data.units[rows]))
+                | {"predicted": explained.mean[rows, output].mean()}
+            )
+        tables.append(pd.DataFrame(table))
+    return max(tables, key=lambda table: table["actual"].std())  # the class that moves most
 
 
 def by_class(data: Prepared, explained: Explained) -> pd.DataFrame:

@@ -40,6 +40,7 @@ class Evidence:
     completeness: pd.DataFrame
     subgroup: str | None
     subgroups: pd.DataFrame | None
+    periods: pd.DataFrame | None
     gaps: Gaps
     decisions: Decisions
 
@@ -75,6 +76,7 @@ class Evidence:
             completeness=checks.by_slice(data, explained, family, checks.completeness(data)),
             subgroup=subgroup,
             subgroups=subgroups,
+            periods=checks.by_period(data, explained, family),
             gaps=describe_gaps(data, family),
             decisions=judge_triage(data, explained, policy, family, columns["triage"]),
         )
@@ -94,6 +96,24 @@ class Evidence:
         """The event as a clause, such as "Status is bad"."""
         event = self.family.event
         return "" if event is None else self.family.clause(self.data.design.target, event)
+
+    @property
+    def shown_subgroups(self) -> pd.DataFrame | None:
+        """A private column's groups go by their place in subgroups.csv."""
+        if self.subgroups is None or self.subgroup not in self.data.design.private:
+            return self.subgroups
+        return self.subgroups.assign(kind=[f"no. {k + 1}" for k in range(len(self.subgroups))])
+
+    @property
+    def by_period(self) -> str:
+        """What `periods` holds, such as "the share of rows where Status is “bad”"."""
+        assert self.periods is not None
+        target, output = (
+            self.data.design.target,
+            list(self.family.labels).index(self.periods["class"][0]),
+        )
+        clause = self.family.clause(target, output)
+        return f"the share of rows where {clause}" if clause else f"the average “{target}”"
 
     @property
     def class_counts(self) -> list[tuple[str, int]]:
@@ -120,6 +140,7 @@ class Evidence:
             "classes": self.classes,
             "completeness": self.completeness,
             "subgroups": self.subgroups,
+            "periods": self.periods,
             "gaps": self.gaps.columns,
             "importance": pd.DataFrame(self.summaries["importance"]),
             "rules": rules,

@@ -38,7 +38,7 @@ def findings(e: Evidence) -> list[Finding]:
     parts = [_quality, _leaks, _thin_data, _drivers, _gaps, _trust, _slices, _triage, _collecting]
     if not e.recommendation.beats_average:
         parts = [_quality, _leaks, _thin_data, _gaps]
-    return [finding for part in (*parts, _convergence) for finding in part(e)]
+    return [finding for part in (_drift, *parts, _convergence) for finding in part(e)]
 
 
 def model_name(name: str) -> str:
@@ -96,6 +96,27 @@ def _quality(e: Evidence) -> Iterator[Finding]:
 
 
 _GRADES = (0.8, "very well"), (0.4, "well"), (0.1, "in part"), (-np.inf, "only a little")
+
+
+def _drift(e: Evidence) -> Iterator[Finding]:
+    design = e.data.design
+    if not design.drifts or e.periods is None:
+        return
+    target, time = quoted(design.target), quoted(design.time)
+    figures = listed([e.text(value) for value in e.periods["actual"]], len(e.periods))
+    detail = f"From the earliest period to the latest, {e.by_period} is {figures}. Each period was "
+    detail += "predicted from earlier ones only. "
+    if e.family.accrues:
+        detail += "Recent rows may only have had less time for the outcome to show: if so, leave "
+        detail += "their outcome empty, or the predictions are off. "
+    if design.time not in design.predictors:
+        detail += f"{time} is not used to predict. If the change is real, add it with --keep."
+    else:
+        detail += f"{time} is used to predict, which assumes that the change is real and lasts."
+    if design.group and not design.keeps_units_apart:
+        detail += f" The scores are for a {quoted(design.group)} that the model has seen before."
+    is_warning = e.family.accrues or design.time not in design.predictors
+    yield Finding("periods", f"{target} changes with {time}.", detail, is_warning)
 
 
 def _leaks(e: Evidence) -> Iterator[Finding]:
@@ -182,7 +203,10 @@ def _trust(e: Evidence) -> Iterator[Finding]:
         yield Finding("trust", f"The predicted ranges {verdict}.", detail + "of rows.", short)
         return
     detail = f"Predicted and actual rates differ by {e.family.gap_text(gap, e.plain)} on average"
-    if not p_value < ALPHA:
+    if e.data.design.drifts:
+        headline = "Do not take the probabilities at face value: the rate changes over time."
+        yield Finding("periods", headline, f"{detail} in the periods tested.", True)
+    elif not p_value < ALPHA:
         headline = "The probabilities can be taken at face value."
         if len(e.data.tested) < 3 * FEW_ROWS:
             headline = "No fault was found in the probabilities, though on few rows."
@@ -198,8 +222,8 @@ def _trust(e: Evidence) -> Iterator[Finding]:
 def _slices(e: Evidence) -> Iterator[Finding]:
     if len(e.completeness) == 2 and e.completeness["rows"].min() >= RARE_CLASS_ROWS:
         yield from _contrast(e, e.completeness, "complete rows and rows with gaps", "")
-    if e.subgroups is not None:
-        yield from _contrast(e, e.subgroups, f"the groups of {quoted(e.subgroup)}", "the group ")
+    if (subgroups := e.shown_subgroups) is not None:
+        yield from _contrast(e, subgroups, f"the groups of {quoted(e.subgroup)}", "the group ")
 
 
 def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """A study's results as files: the page, the predictions, the work list and the saved model."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from gapwood.analysis.splitting import EARLIEST, UNDATED, UNLABELLED
 from gapwood.pipeline.pages import render
 from gapwood.table import wording
 from gapwood.table.writing import write_csv
+
+_QUOTED = re.compile(r"""(?<!\w)('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|“[^”]*”)""")
 
 
 class Results(NamedTuple):
@@ -56,9 +59,6 @@ def write_results(
     ]
     Path(paths["findings"]).write_text("".join(lines), encoding="utf-8")
     untested = {"unlabelled": UNLABELLED, "earliest": EARLIEST, "undated": UNDATED}
-    notes: dict[str | None, list[str]] = {}
-    for decision in e.reading.decisions:
-        notes.setdefault(decision.column, []).append(decision.text)
     page = render(
         Path(__file__).with_name("templates") / "report.html.jinja",
         e=e,
@@ -67,13 +67,31 @@ def write_results(
         charts=charts(e),
         untested={name: int(np.sum(data.folds == fold)) for name, fold in untested.items()},
         work_list=work_list,
-        notes=notes,
+        notes=_notes(e),
+        private=design.private,
         made=made,
         words=words,
         say=wording,
     )
     Path(paths["report"]).write_text(page, encoding="utf-8")
     return Results(found, predictions, work_list)
+
+
+def _notes(e: Evidence) -> dict[str | None, list[str]]:
+    """The reader's decisions by column, without what they quote of a private one.
+
+    A note on the whole file may quote any cell, so it keeps only names and the other columns' gaps.
+    """
+    private, notes = e.data.design.private, {}  # type: ignore[var-annotated]
+    gaps = [gap for rule in e.reading.columns if rule.name not in private for gap in rule.missing]
+    harmless = {*e.reading.names, *gaps}
+    for decision in e.reading.decisions:
+        text = decision.text
+        if private and decision.column is None:
+            text = _QUOTED.sub(lambda own: own[0] if own[0][1:-1] in harmless else "[…]", text)
+        if decision.column not in private:
+            notes.setdefault(decision.column, []).append(text)
+    return notes
 
 
 def _gap_columns(e: Evidence) -> pd.DataFrame:

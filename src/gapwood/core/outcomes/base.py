@@ -57,6 +57,8 @@ class Family(ABC):
     anchors: tuple[float, ...] = ()  # values that a chart's axis must reach
     power = 0.0  # of the mean, as which the loss takes the variance to grow
     is_discrete = False  # so that intervals hold more than their level
+    leak_shares = 0.9, 0.99  # of the target: a column that explains so much is suspect, or too good
+    accrues = True  # so that recent rows may only have had less time, which looks like a trend
     quality_sign: int  # 1 if more of `words.quality` is better
 
     @property

@@ -33,6 +33,7 @@ class Classes(Family):
     """What two classes and many share."""
 
     method, anchors, quality_sign = "predict_proba", (0,), 1
+    leak_shares = 0.8, 0.97
 
     def __init__(self, labels: Any, event: int | None = None) -> None:
         self.labels, self.event = labels, event

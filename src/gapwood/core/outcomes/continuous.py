@@ -20,6 +20,7 @@ _WIDE = 2.0  # times the usual width of an interval
 class Continuous(Family):
     name, labels, method, quality_sign = "continuous", ("",), "predict", -1
     least = -np.inf  # of any prediction
+    accrues = False
     words = Wording(
         kind="an amount",
         prediction="average “{target}”",
