@@ -44,7 +44,7 @@ def test_a_strong_column_asks_and_both_answers_work():
 
 
 def test_classes_cut_from_a_column_are_a_leak(loans):
-    frame = loans()
+    frame = loans().round({"debt": 1})
     assert design_of(frame.assign(y=frame["debt"] > 0.5)).set_aside["debt"]["kind"] == "leak"
 
 
