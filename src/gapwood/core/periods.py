@@ -11,7 +11,7 @@ import numpy as np
 from gapwood.core.target import Target
 
 _PERIODS_A_ROW = 4
-_MOST_PERIODS = 12
+_MOST_PERIODS, _BEFORE_LAST = 12, 0.9
 _KNOTS = 100
 
 
@@ -37,7 +37,9 @@ class Periods:
         jumps = event * weights / weights[::-1].cumsum()[::-1]
         hazard = jumps.cumsum()
         reached = hazard - jumps / 2
-        n_steps = np.ceil(_PERIODS_A_ROW * hazard[-1] / reached.mean())
+        # Where most rows leave early, short steps would put most events into the last period.
+        shortest = np.quantile(reached[event], _BEFORE_LAST) / _MOST_PERIODS
+        n_steps = np.ceil(hazard[-1] / max(reached.mean() / _PERIODS_A_ROW, shortest))
         step, count = hazard[-1] / n_steps, int(min(n_steps, _MOST_PERIODS))
 
         whole, part = np.divmod(reached / step, 1)
@@ -77,8 +79,9 @@ class Periods:
 
 
 def _knots(time: np.ndarray, event: np.ndarray) -> np.ndarray:
-    """Quantiles of the sorted event times, each with the one before, so that a jump stays one."""
+    """Quantiles of the sorted event times. Ties are spread back over one unit of rounding."""
     events = time[event]
-    places = np.linspace(0, len(events) - 1, _KNOTS).round().astype(int)
-    before = (np.searchsorted(events, events[places]) - 1).clip(0)
-    return np.unique([0, *events[places], *events[before], time[-1]])
+    chosen = events[np.linspace(0, len(events) - 1, _KNOTS).round().astype(int)]
+    tied = chosen[np.searchsorted(events, chosen, "right") - np.searchsorted(events, chosen) > 1]
+    unit = max(np.diff(np.union1d(0, time)).min(), 1e-9 * time[-1]) * (1 - 1e-6)
+    return np.unique([0, *chosen, *(tied - unit).clip(0), time[-1]])
