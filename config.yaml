@@ -79,6 +79,10 @@ benchmarks:
   folds: {quick: 2, full: 3}
   seeds: {quick: 2, full: 5}
   long_rows: {quick: 100000, full: 1000000}
+  survival_tables:
+    quick: [veteran, cancer, pbc]
+    full: [veteran, cancer, pbc, gbsg, colon, mgus2, rotterdam, nwtco]
+  survival_rows: {quick: [300, 3000], full: [2000, 10000, 100000]}  # peers run on up to 2,000
 
 forest:
   n_rows: 200

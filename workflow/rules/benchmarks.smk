@@ -43,7 +43,7 @@ rule benchmark_run:
     resources:
         **needs(gigabytes=4, minutes=120, full=(16, 720)),
     params:
-        **MEASURED.model_dump(exclude={"tables", "rscript"}),
+        **MEASURED.model_dump(include={"folds", "seeds", "long_rows"}),
         seed=seed("benchmarks", "{table}"),
     script:
         "../scripts/benchmark_run.py"
@@ -51,6 +51,7 @@ rule benchmark_run:
 
 include: "leaderboard.smk"
 include: "survey.smk"
+include: "survival.smk"
 
 
 rule benchmark_page:
@@ -61,10 +62,12 @@ rule benchmark_page:
             *rules.survey_tables.output,
             *rules.survey_processes.output,
             *rules.mic.input,
+            *rules.survival_quality.output,
+            *rules.survival_speed.output,
         ],
         figure=rules.leaderboard_tables.output.quality_and_time,
         template=template("benchmarks"),
-        parts=[template("parts"), template("provenance")],
+        parts=[template("parts"), template("provenance"), template("survival")],
         style=ROOT / "workflow" / "report" / "report.css",
         code=code("benchmark_page"),
     output:

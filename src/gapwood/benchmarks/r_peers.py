@@ -1,4 +1,7 @@
-"""R's dbarts and BART, run through workflow/scripts/benchmark_peers.R."""
+"""R's dbarts and BART, run through workflow/scripts/benchmark_peers.R.
+
+workflow/scripts/survival_peers.py takes and gives the same files, for scikit-survival.
+"""
 
 import subprocess
 import tempfile

@@ -1,20 +1,16 @@
 """Integrated Brier score and CPU time on real survival tables, and growth with the rows."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GridSearchCV
-from sklearn.preprocessing import StandardScaler
 
-import gapwood
-from gapwood.benchmarks.encoding import complete_numbers
+from gapwood.bart.survival import BARTSurvival
 from gapwood.benchmarks.r_peers import Command, run_r
 from gapwood.datasets.loaders import bundled_table
+from gapwood.ensemble.survival import StackedSurvival
 from gapwood.pipeline.clock import cpu_seconds, peak_megabytes
 from gapwood.pipeline.seeds import derive_seed
 from gapwood.stats.folds import stratified_folds
@@ -40,10 +36,9 @@ TABLES = {
     "rotterdam": Recipe("dtime", "death == 1", ("death", "pid", "rtime", "recur")),
     "nwtco": Recipe("edrel", "rel == 1", ("rel", "seqno", "in.subcohort")),
 }
-OURS = {"gapwood stack": "StackedSurvival", "gapwood BART": "BARTSurvival"}
-BASELINE, FOREST, R_BART = "Kaplan-Meier", "scikit-survival forest", "R surv.bart"
+OURS = {"gapwood stack": StackedSurvival, "gapwood BART": BARTSurvival}
+FOREST, R_BART = "scikit-survival forest", "R surv.bart"
 _R_PERIODS, _R_SHORT, _R_DEFAULT = 15, (500, 2), (1000, 10)  # kept draws, and thinning
-_PENALTIES = np.logspace(-1, 3, 5)
 _TIMED_ROWS, _NEW_ROWS = 2000, 500
 
 
@@ -55,17 +50,18 @@ class Split(NamedTuple):
     seed: int
 
 
-Entrant = Callable[[Split], tuple[float, np.ndarray] | None]
-"""CPU seconds and (rows, times) of survival, or None if it is not installed."""
+Found = tuple[float, np.ndarray] | None
+"""CPU seconds and (rows, times) of survival, or None from a peer that is not installed."""
+Entrant = Callable[[Split], Found]
 
 
-def entrants(r: Command, r_draws: tuple[int, int] = _R_SHORT) -> dict[str, Entrant]:
-    peers = {FOREST: _forest, "scikit-survival boosting": _boosting, "ridge Cox": _cox}
+def entrants(r: Command, sksurv: Command, r_draws: tuple[int, int]) -> dict[str, Entrant]:
+    peers = {FOREST: "forest", "scikit-survival boosting": "boosting", "ridge Cox": "cox"}
     return {
         **{name: partial(_ours, kind) for name, kind in OURS.items()},
-        **{name: partial(_in_scikit_survival, make) for name, make in peers.items()},
+        **{name: partial(_in_scikit_survival, sksurv, task) for name, task in peers.items()},
         R_BART: partial(_in_r, r, r_draws),
-        BASELINE: _without_columns,
+        "Kaplan-Meier": _without_columns,
     }
 
 
@@ -96,12 +92,14 @@ def scored(entrant: Entrant, X: pd.DataFrame, y: np.ndarray, n_folds: int, seed:
     return [integrated_brier_score(y["time"], y["event"], survival, _deciles(y)), seconds / n_folds]
 
 
-def leaderboard(names: Sequence[str], n_folds: int, r: Command, seed: int) -> pd.DataFrame:
+def leaderboard(
+    names: Sequence[str], n_folds: int, r: Command, sksurv: Command, seed: int
+) -> pd.DataFrame:
     _load_kernels()
     rows = [
         [name, model, *scored(entrant, *real_table(name), n_folds, derive_seed(seed, name))]
         for name in names
-        for model, entrant in entrants(r).items()
+        for model, entrant in entrants(r, sksurv, _R_SHORT).items()
     ]
     return pd.DataFrame(rows, columns=["data", "model", "integrated_brier", "cpu_seconds"])
 
@@ -118,10 +116,10 @@ def standings(board: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).sort_values("mean_rank").reset_index()
 
 
-def speed(sizes: Sequence[int], r: Command, seed: int) -> pd.DataFrame:
+def speed(sizes: Sequence[int], r: Command, sksurv: Command, seed: int) -> pd.DataFrame:
     """To fit a generated table and predict 500 rows. The peers run on at most 2,000 rows."""
     _load_kernels()
-    rows, every = [], entrants(r, _R_DEFAULT)
+    rows, every = [], entrants(r, sksurv, _R_DEFAULT)
     for size in sizes:
         X, y = _generated(size + _NEW_ROWS, seed)
         split = Split(X[:size], y[:size], X[size:], _deciles(y), seed >> 1)
@@ -151,11 +149,11 @@ def _deciles(y: np.ndarray) -> np.ndarray:
 
 def _load_kernels() -> None:
     X, y = _generated(60, 0)
-    _ours(OURS["gapwood stack"], Split(X, y, X, _deciles(y), 0))
+    _ours(StackedSurvival, Split(X, y, X, _deciles(y), 0))
 
 
-def _ours(kind: str, split: Split) -> tuple[float, np.ndarray]:
-    model = getattr(gapwood, kind)(random_state=split.seed, n_jobs=1)
+def _ours(kind: Callable[..., Any], split: Split) -> tuple[float, np.ndarray]:
+    model = kind(random_state=split.seed, n_jobs=1)
     return cpu_seconds(lambda: model.fit(split.X, split.y).predict_survival(split.new, split.times))
 
 
@@ -164,42 +162,21 @@ def _without_columns(split: Split) -> tuple[float, np.ndarray]:
     return np.nan, np.tile(curve, (len(split.new), 1))
 
 
-def _in_scikit_survival(fit: Callable, split: Split) -> tuple[float, np.ndarray] | None:
-    def work() -> np.ndarray:
-        X, new = complete_numbers(split.X, split.new)
-        scaler = StandardScaler().fit(X)
-        model = fit(scaler.transform(X), split.y, split.seed)
-        curves = model.predict_survival_function(scaler.transform(new))
-        return np.array([curve(split.times) for curve in curves])
-
-    with warnings.catch_warnings(action="ignore"):
-        return cpu_seconds(work) if find_spec("sksurv") else None
-
-
-def _forest(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-    from sksurv.ensemble import RandomSurvivalForest
-
-    return RandomSurvivalForest(300, min_samples_leaf=15, random_state=seed).fit(X, y)
-
-
-def _boosting(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-    from sksurv.ensemble import GradientBoostingSurvivalAnalysis
-
-    return GradientBoostingSurvivalAnalysis(random_state=seed).fit(X, y)
-
-
-def _cox(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-    from sksurv.linear_model import CoxPHSurvivalAnalysis
-
-    order = np.random.default_rng(seed).permutation(len(y))
-    search = GridSearchCV(CoxPHSurvivalAnalysis(), {"alpha": _PENALTIES}, cv=3)
-    return search.fit(X[order], y[order]).best_estimator_
-
-
-def _in_r(r: Command, draws: tuple[int, int], split: Split) -> tuple[float, np.ndarray] | None:
-    if r is None:
+def _in_scikit_survival(command: Command, task: str, split: Split) -> Found:
+    if command is None:
         return None
-    y = np.column_stack([split.y["time"], split.y["event"]])
-    seconds, found = run_r(r, "surv_bart", split.X, y, split.new, split.seed, _R_PERIODS, *draws)
+    seconds, found = _run(command, task, split, *split.times)
+    return seconds, found.reshape(len(split.new), -1)
+
+
+def _in_r(command: Command, draws: tuple[int, int], split: Split) -> Found:
+    if command is None:
+        return None
+    seconds, found = _run(command, "surv_bart", split, _R_PERIODS, *draws)
     ends, *curves = found.reshape(len(split.new) + 1, -1)
     return seconds, np.array([np.interp(split.times, [0, *ends], [1, *own]) for own in curves])
+
+
+def _run(command: Command, task: str, split: Split, *numbers: Any) -> tuple[float, np.ndarray]:
+    y = np.column_stack([split.y["time"], split.y["event"]])
+    return run_r(command, task, split.X, y, split.new, split.seed, *numbers)

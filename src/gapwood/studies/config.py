@@ -34,6 +34,8 @@ class BenchmarkSettings(Section):
     folds: int = Field(ge=2)
     seeds: PositiveInt
     long_rows: PositiveInt
+    survival_tables: list[str]
+    survival_rows: list[PositiveInt]
     tables: list[str] | None = None
 
     @field_validator("tables")
