@@ -140,7 +140,7 @@ def test_intervals_hold_in_each_fifth_of_the_noise(noise):
     assert ((lower < mean) & (mean < upper)).all()
 
 
-@pytest.mark.parametrize("wild", [9999, -9999])
+@pytest.mark.parametrize("wild", [9999, -9999, 70])
 def test_a_wild_value_is_named_and_does_not_move_the_fit(wild):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 3))
@@ -151,6 +151,7 @@ def test_a_wild_value_is_named_and_does_not_move_the_fit(wild):
         model = quick().fit(X, y)
     np.testing.assert_array_equal(model.predict(X), clean.predict(X))
     assert wild_rows(X, y).tolist() == [7]
+    assert not np.allclose(quick(outliers="keep").fit(X, y).predict(X), clean.predict(X))
 
 
 @pytest.mark.parametrize(
@@ -159,6 +160,12 @@ def test_a_wild_value_is_named_and_does_not_move_the_fit(wild):
 def test_honest_large_values_are_not_wild(costs):
     drawn = costs.rvs((200, 500), random_state=0) * (np.arange(500) % 4 == 0)
     assert sum(len(wild_rows(np.zeros((500, 1)), y)) > 0 for y in drawn) <= 2
+
+
+def test_a_kind_of_row_is_not_wild_and_nor_is_a_small_count():
+    total_losses = np.append(np.random.default_rng(0).gamma(2, size=2000), [1e4] * 8)
+    for y in (total_losses, np.repeat([0, 1, 5], [900, 99, 1])):
+        assert not len(wild_rows(np.zeros((len(y), 1)), y))
 
 
 def test_a_value_that_a_column_or_the_exposure_explains_is_not_wild():

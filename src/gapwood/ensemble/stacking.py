@@ -27,7 +27,7 @@ from gapwood.ensemble.noise import DISTRIBUTIONS, Errors, Rows
 from gapwood.ensemble.spread import disagreement
 from gapwood.ensemble.trends import Beyond, beyond, learn_trends
 from gapwood.ensemble.weights import Stack, stack
-from gapwood.settings import check_levels
+from gapwood.settings import check_choice, check_levels
 from gapwood.table.wording import listed
 
 _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
@@ -191,6 +191,8 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     family : {"auto", "normal", "count", "nonnegative"}, default="auto"
         Counts and other non-negative targets have a log link, and may have an exposure. "auto"
         takes one of them if y is never negative, lies near 0, and is skewed or often 0.
+    outliers : {"drop", "keep"}, default="drop"
+        Whether to leave out, with a warning, up to three rows whose y is wildly unlike all others.
     n_folds : int or "auto", default="auto"
         The inner folds on which members are judged. "auto" is 5; a long table uses only a few.
     random_state : int or numpy.random.Generator, default=None
@@ -235,6 +237,7 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
         estimators: Any = None,
         *,
         family: str = "auto",
+        outliers: str = "drop",
         n_folds: int | str = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -244,6 +247,7 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
             estimators, n_folds=n_folds, random_state=random_state, n_jobs=n_jobs, progress=progress
         )
         self.family = family
+        self.outliers = outliers
 
     def sample_part(
         self,
@@ -381,13 +385,13 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
 
     def _learn(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
         frame, target = super()._learn(X, y, **per_row)
-        wild = wild_rows(frame, target.y, target.exposure)
-        if not len(wild):
+        keeps = check_choice("outliers", self.outliers, ("drop", "keep")) == "keep"
+        if keeps or not len(wild := wild_rows(frame, target.y, target.exposure)):
             return frame, target
         warnings.warn(
-            f"y holds {listed([f'{value:g}' for value in target.y[wild]], 3)}, far beyond its "
-            f"other values, so the fit leaves out {len(wild)} of {len(frame):,} rows. "
-            "gapwood.core.outliers.wild_rows gives their positions.",
+            f"y holds {listed([f'{value:g}' for value in target.y[wild]], 3)}, wildly unlike "
+            f"the other rows, so the fit leaves out {len(wild)} of {len(frame):,} rows. Pass "
+            "outliers='keep' if such values are real.",
             stacklevel=5,
         )
         kept = other_rows(wild, len(frame))

@@ -16,7 +16,12 @@ _NEW_IN_2: dict[str, Fields] = {
     "boosted classifier": {"shift_": 0.0},
     "boosted regressor": {"family": "normal", "shift_": 0.0},
     "linear regressor": {"family": "normal"},
-    "stacked regressor": {"family": "normal", "trends_": (), "noise_columns_": []},
+    "stacked regressor": {
+        "family": "normal",
+        "outliers": "keep",
+        "trends_": (),
+        "noise_columns_": [],
+    },
     "stack noise": {"size": None, "inflation": 1.0},
 }
 """By tag, the fields that format 1 lacks, with the values that leave its predictions alone."""
