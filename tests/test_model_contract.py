@@ -38,7 +38,12 @@ def fitted(request):
     return model.fit(X, y), X, y
 
 
-@parametrize_with_checks([make() for make in TAKE_A_VECTOR.values()])
+@parametrize_with_checks(
+    [make() for make in TAKE_A_VECTOR.values()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "Weights are relative, and not repeats."
+    },
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

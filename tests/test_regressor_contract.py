@@ -139,4 +139,4 @@ def test_extreme_units_of_y_change_nothing(make, unit):
 def test_intervals_stay_on_the_scale_of_y_when_one_row_holds_all_of_it(make):
     x = np.arange(20.0)[:, None]
     lower, upper = make().fit(x, [0] * 19 + [1]).predict_interval(x, 0.99)
-    assert (upper - lower).max() <= 3
+    assert (upper - lower).max() <= 4  # as for a Poisson count whose mean is 1

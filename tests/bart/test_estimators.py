@@ -47,7 +47,8 @@ def test_intervals_follow_skewed_noise():
     model = BARTRegressor(**QUICK).fit(x, 3 * x[:, 0] + rng.exponential(size=2000))
     lower, upper = model.predict_interval([[0.5]], 0.9)
     assert (lower[0], upper[0]) == pytest.approx(1.5 - np.log([0.95, 0.05]), abs=0.2)
-    assert model.predict_uncertainty([[0.5]])["aleatoric"][0] == pytest.approx(1, abs=0.15)
+    assert model.predict_uncertainty(x)["aleatoric"].mean() == pytest.approx(1, abs=0.15)
+    assert np.mean(model.predict(x) - 3 * x[:, 0]) == pytest.approx(1, abs=0.05)
 
 
 def test_risks_match_a_known_probit_far_into_its_tail():

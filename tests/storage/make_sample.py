@@ -85,6 +85,8 @@ def fitted_models():
     rates = {"linear": LinearRegressor(), "boosting": BoostedRegressor()}
     counts = {"stacked counts": gapwood.StackedRegressor(rates, family="count", n_folds=2)}
     costs = {"stacked costs": gapwood.StackedRegressor(rates, family="nonnegative", n_folds=2)}
+    counts["bart counts"] = clone(bart).set_params(family="count")
+    costs["bart costs"] = clone(bart).set_params(family="nonnegative")
     imputers = {f"mice {name}": gapwood.MICE(2, 1, name) for name in ["auto", *METHODS]}
     imputers["mice shifted"] = gapwood.MICE(2, 1, delta={"size": 1.0, "colour": {"red": 0.5}})
     models = {}

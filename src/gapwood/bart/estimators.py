@@ -10,11 +10,13 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.bart import summaries
+from gapwood.bart.extrapolation import even_bins, locate
 from gapwood.bart.likelihoods import LIKELIHOODS, Likelihood
 from gapwood.bart.plan import BARTPlan, cut_budget, make_plan
 from gapwood.bart.sampler import Run, run_chain
 from gapwood.bart.soft_splits import Scale, learn_scale
 from gapwood.core.estimators import PosteriorClassifier, PosteriorModel, PosteriorRegressor
+from gapwood.core.target import Target
 from gapwood.parallel import map_threads, progress_bar, seed_sequence
 from gapwood.settings import check_count
 from gapwood.table.binning import Binning
@@ -88,14 +90,17 @@ class _BART(PosteriorModel):
         self
             The fitted model.
         """
-        frame, likelihood = self._prepare(X, y, sample_weight=sample_weight, groups=groups)
-        scale, whole = self._run_chains(frame, likelihood, slice(None), parts)
+        return self._fit(X, y, parts, sample_weight=sample_weight, groups=groups)
+
+    def _fit(self, X: Any, y: Any, parts: Sequence[Part], **by_row: Any) -> Self:
+        frame, target, likelihood = self._prepare(X, y, **by_row)
+        scale, whole = self._run_chains(frame, target, likelihood, slice(None), parts)
         runs = list(zip(*(whole.runs[chain] for chain in sorted(whole.runs)), strict=True))
         self.traces_ = summaries.trace_table(runs, self.plan_, likelihood.unit)
         self.importance_ = summaries.importance_table(runs, self.binning_)
         shares = self.importance_[["split_share", "missingness_split_share"]]
         self.feature_importances_ = shares.to_numpy().sum(axis=1)
-        self.posterior_ = likelihood.posterior(scale, runs, self.plan_)
+        self.posterior_ = likelihood.posterior(scale, even_bins(self.binning_), runs)
         return self
 
     def sample_part(self, X: Any, y: Any, part: int, n_parts: int, **by_row: Any) -> Part:
@@ -145,12 +150,21 @@ class _BART(PosteriorModel):
         draws = self.posterior_.block_draws(monitored_rows(self._bin(X)))
         return monitor(series, draws.reshape(n_chains, -1, *draws.shape[1:]))
 
-    def _prepare(self, X: Any, y: Any, **by_row: Any) -> tuple[pd.DataFrame, Likelihood]:
+    def _bin(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return locate(self.binning_, X, type(self).__name__)
+
+    def _prepare(self, X: Any, y: Any, **by_row: Any) -> tuple[pd.DataFrame, Target, Likelihood]:
         frame, target = self._learn(X, y, **by_row)
-        return frame, LIKELIHOODS[target.family.name](target)
+        return frame, target, LIKELIHOODS[target.family.name](target)
 
     def _run_chains(
-        self, frame: pd.DataFrame, likelihood: Likelihood, chosen: slice, parts: Sequence[Part]
+        self,
+        frame: pd.DataFrame,
+        target: Target,
+        likelihood: Likelihood,
+        chosen: slice,
+        parts: Sequence[Part],
     ) -> tuple[Scale, Part]:
         cuts = cut_budget(frame.shape[1])
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
@@ -159,7 +173,7 @@ class _BART(PosteriorModel):
         defaults = likelihood.n_sweeps(len(frame)), likelihood.prior_scale
         plan = self.plan_ = make_plan(self.get_params(), *shape, *defaults)
         scale, seed = learn_scale(self.binning_, binned), seed_sequence(self.random_state)
-        fingerprint = _fingerprint(binned, likelihood, plan, seed)
+        fingerprint = _fingerprint(binned, target, plan, seed)
         if any(part.fingerprint != fingerprint for part in parts):
             raise ValueError("A part was sampled from other data, settings or random_state.")
         runs = {chain: own for part in parts for chain, own in part.runs.items()}
@@ -169,7 +183,7 @@ class _BART(PosteriorModel):
         with progress_bar(total, "Sampling trees", self.progress) as progress:
             for response in likelihood.responses if wanted else ():
                 data, seeds = response.on(candidates, scale, binned), seed.spawn(plan.n_chains)
-                run = partial(run_chain, data, plan, progress=progress)
+                run = partial(run_chain, data, plan, progress=progress, augment=response.augment)
                 done = map_threads(run, [seeds[chain] for chain in wanted], self.n_jobs)
                 for chain, own in zip(wanted, done, strict=True):
                     runs[chain].append(own)
@@ -177,12 +191,11 @@ class _BART(PosteriorModel):
 
 
 def _fingerprint(
-    binned: np.ndarray, likelihood: Likelihood, plan: BARTPlan, seed: np.random.SeedSequence
+    binned: np.ndarray, target: Target, plan: BARTPlan, seed: np.random.SeedSequence
 ) -> int:
-    checksum = zlib.crc32(f"{plan}{seed.entropy}".encode())
-    by_row = [own for each in likelihood.responses for own in each if isinstance(own, np.ndarray)]
-    for array in (binned, *by_row):
-        checksum = zlib.crc32(array.data, checksum)
+    checksum = zlib.crc32(f"{target.family.name}{plan}{seed.entropy}".encode())
+    for array in (binned, target.y, target.weights, target.exposure):
+        checksum = zlib.crc32(b"-" if array is None else array.tobytes(), checksum)
     return checksum
 
 
@@ -191,6 +204,8 @@ class BARTRegressor(PosteriorRegressor, _BART):
 
     Parameters
     ----------
+    family : {"auto", "normal", "count", "nonnegative"}, default="auto"
+        What y is: any number, a count, or a skewed amount that may be 0. "auto" decides from y.
     n_trees : int or "auto", default="auto"
         Trees in each sum. "auto" is 50, or 30 for a wide table.
     n_chains : int or "auto", default="auto"
@@ -249,6 +264,72 @@ class BARTRegressor(PosteriorRegressor, _BART):
     >>> print(lower[0] < 2 < upper[0])
     True
     """
+
+    def __init__(
+        self,
+        *,
+        family: Literal["auto", "normal", "count", "nonnegative"] = "auto",
+        n_trees: int | Auto = "auto",
+        n_chains: int | Auto = "auto",
+        n_burn: int | Auto = "auto",
+        n_draws: int | Auto = "auto",
+        thin: int | Auto = "auto",
+        soft: bool = True,
+        sparse: bool = True,
+        prior_sd: float | Auto = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            n_trees=n_trees,
+            n_chains=n_chains,
+            n_burn=n_burn,
+            n_draws=n_draws,
+            thin=thin,
+            soft=soft,
+            sparse=sparse,
+            prior_sd=prior_sd,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+        self.family = family
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+        parts: Sequence[Part] = (),
+    ) -> Self:
+        """Samples the posterior.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of records
+            The training rows. Gaps and text are fine.
+        y : array-like of shape (rows,)
+            The target.
+        sample_weight : array-like of shape (rows,), default=None
+            Each row's relative weight. A row of weight 0 is left out.
+        groups : array-like of shape (rows,), default=None
+            Changes nothing, as BART validates nothing inside the training rows.
+        exposure : array-like of shape (rows,), default=None
+            For counts and non-negative targets: each row's time at risk, say. The mean of y is
+            this times a rate.
+        parts : sequence of Part, default=()
+            Results of `sample_part`, whose chains are then not run again.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
+        return self._fit(X, y, parts, sample_weight=sample_weight, groups=groups, exposure=exposure)
 
 
 class BARTClassifier(PosteriorClassifier, _BART):

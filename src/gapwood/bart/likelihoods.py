@@ -1,26 +1,46 @@
-"""BART's likelihood for each outcome family, and what its drawn sums say about a new row.
+"""BART's likelihood for each outcome family: the sums of trees to fit, and the way back to y.
 
-A new family needs a subclass of `Likelihood`, its entry in `LIKELIHOODS` and, unless it reuses
-NORMAL or PROBIT, its Gibbs step in `chain.advance`.
+A new family needs a subclass of `Likelihood`, its entry in `LIKELIHOODS` and, unless it is a
+probit, an `Augmentation`.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.optimize import minimize
+from scipy.special import ndtri
 
-from gapwood.bart.plan import BARTPlan
-from gapwood.bart.sampler import Runs
+from gapwood.bart.augmentations import NegativeBinomial, StudentNoise, log_ways
+from gapwood.bart.extrapolation import spread_levels
+from gapwood.bart.posteriors import (
+    CountPosterior,
+    HurdlePosterior,
+    NormalPosterior,
+    ProbitPosterior,
+    count_shape,
+    exposed_chance,
+    positive_centres,
+    smeared,
+)
+from gapwood.bart.sampler import Augment, Run, Runs
 from gapwood.bart.soft_splits import Scale, cell_positions
-from gapwood.bart.state import NORMAL, PROBIT, BARTData
-from gapwood.bart.sums import TreeSums, evaluate, join_sums
-from gapwood.core.posterior import Drawn, Posterior, draws_last
-from gapwood.core.target import Target, standardise
+from gapwood.bart.state import GIVEN, NORMAL, PROBIT, BARTData
+from gapwood.bart.sums import join_sums
+from gapwood.core.posterior import Posterior
+from gapwood.core.target import Target, relative_weights, standardise
 from gapwood.trees.candidates import Candidates
 
 _NOISE_DRAWS = 2000
+_FARTHEST = 1e8  # standard deviations; any value so far out is as wild as the next
+_FENCE = 3.0  # times the range of the central 98%
+_HEADROOM = 1.5  # over the largest value that a training row both had and was expected to have
+_POWERS = np.linspace(0, 1, 11).clip(0.001)
+_SHAPE_ROWS = 4000
+_SHAPE_PRIOR = np.array([[1.0, 0.0, -3.0, 0.0], [3.0, 0.5, 2.0, 0.7]])  # means, and deviations
 
 
 class Response(NamedTuple):
@@ -31,6 +51,7 @@ class Response(NamedTuple):
     y: np.ndarray
     offset: float = 0.0
     weights: np.ndarray | None = None  # of the chosen rows
+    augment: Augment | None = None
 
     def on(self, candidates: Candidates, scale: Scale, binned: np.ndarray) -> BARTData:
         positions, y = cell_positions(scale, binned[:, self.rows]), self.y.astype(np.float32)
@@ -42,7 +63,7 @@ class Likelihood(ABC):
     """A target as independent sums of trees, and the way back from their draws."""
 
     prior_scale: float  # of the half-Cauchy prior on a sum's standard deviation
-    monitored: tuple[str, ...] = ("leaf_sd", "n_splits")  # the traces that `convergence` checks
+    monitored: tuple[str, ...] = ("noise_sd", "leaf_sd", "n_splits")  # what `convergence` checks
     unit = 1.0  # of a sum, in the unit of the target
     responses: list[Response]
 
@@ -50,7 +71,7 @@ class Likelihood(ABC):
     def __init__(self, target: Target) -> None: ...
 
     @abstractmethod
-    def posterior(self, scale: Scale, runs: Runs, plan: BARTPlan) -> Posterior: ...
+    def posterior(self, scale: Scale, grid: np.ndarray, runs: Runs) -> Posterior: ...
 
     def n_sweeps(self, n_rows: int) -> float:
         """A chain's default length. Sweeps are cheap on a short table."""
@@ -58,32 +79,163 @@ class Likelihood(ABC):
 
 
 class Normal(Likelihood):
-    """One sum, for the standardised target."""
+    """One sum for the standardised target, and one for the log variance of its noise."""
 
     prior_scale = 0.5
-    monitored = ("noise_sd", *Likelihood.monitored)
 
     def __init__(self, target: Target) -> None:
-        y, self.centre, self.unit = standardise(target.y)
-        self.responses = [Response(slice(None), NORMAL, y, weights=target.weights)]
+        self.weights, (low, high) = target.weights, fences(target.y)
+        is_tame = (low <= target.y) & (target.y <= high)
+        tame = target.take(is_tame)
+        _, self.centre, self.unit = standardise(tame.y, tame.weights)
+        with np.errstate(over="ignore"):
+            y = 2 * ((target.y / 2 - self.centre / 2) / (self.unit or 1))
+        self.y = y.clip(-_FARTHEST, _FARTHEST)
+        self.responses = [Response(slice(None), NORMAL, self.y, 0.0, self.weights, StudentNoise)]
 
-    def posterior(self, scale: Scale, runs: Runs, plan: BARTPlan) -> Posterior:
+    def posterior(self, scale: Scale, grid: np.ndarray, runs: Runs) -> NormalPosterior:
         (chains,) = runs
-        # Errors are shaped like the residuals: normal ones would misjudge skewed or heavy tails.
-        residuals = np.sort(np.concatenate([run.residuals for run in chains]))
-        noise_sd = np.concatenate([run.trace[plan.kept_sweeps, 0] for run in chains])
-        size = -(-_NOISE_DRAWS // len(noise_sd)) * len(noise_sd)
-        # Golden-ratio steps spread the quantiles evenly over any stretch of draws.
-        levels = (0.5 + np.arange(size) * (5**0.5 - 1) / 2) % 1
-        errors = residuals[(levels * len(residuals)).astype(int)].reshape(-1, len(noise_sd))
         sums = join_sums([run.sums for run in chains])
-        return NormalPosterior(scale, sums, self.centre, self.unit, self.unit * (errors * noise_sd))
+        log_variance = join_sums([run.noise for run in chains if run.noise])
+        # Errors are shaped like the residuals: t would misjudge skew, and the mean with it.
+        fits, scales = _fits(chains)
+        errors = (self.y - fits) / scales
+        weights = np.broadcast_to(1.0 if self.weights is None else self.weights, errors.shape)
+        low, high = fences(errors.mean(axis=0))
+        is_tame = (low <= errors.mean(axis=0)) & (errors.mean(axis=0) <= high)
+        errors, weights = errors[:, is_tame].ravel(), weights[:, is_tame].ravel()
+        skew, order = float(np.average(errors, weights=weights)), np.argsort(errors)
+        levels = spread_levels(-(-_NOISE_DRAWS // sums.n_draws) * sums.n_draws)
+        ends = weights[order].cumsum()
+        noise = self.unit * (errors[order[ends.searchsorted(levels * ends[-1])]] - skew)
+        noise = noise.reshape(-1, sums.n_draws)
+        return NormalPosterior(scale, grid, sums, self.centre, self.unit, noise, log_variance, skew)
+
+
+class Counts(Likelihood):
+    """A negative binomial, whose log rate is the sum."""
+
+    prior_scale = 0.5
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.exposure = np.ones(len(target)) if target.exposure is None else target.exposure
+        rate = _ratio(_tamed(target.y, self.exposure), self.exposure, target.weights)
+        augment = partial(NegativeBinomial, y=target.y, log_exposure=np.log(self.exposure))
+        offset = float(np.log(rate))
+        self.responses = [
+            Response(slice(None), GIVEN, 0 * target.y, offset, target.weights, augment)
+        ]
+
+    def posterior(self, scale: Scale, grid: np.ndarray, runs: Runs) -> Posterior:
+        (chains,) = runs
+        sums, target = join_sums([run.sums for run in chains]), self.target
+        means = np.exp(_fits(chains)[0]) * self.exposure
+        tamed = _tamed(target.y, means.mean(axis=0))
+        level = _ratio(tamed, means.mean(axis=0), target.weights)
+        # One draw for each of a few thousand rows.
+        rows = np.linspace(0, len(target) - 1, min(means.size, _SHAPE_ROWS)).round().astype(int)
+        log_mean = np.log(level * means[np.arange(len(rows)) % len(means), rows])
+        y, known = (
+            tamed[rows],
+            tuple(np.quantile(log_mean, [0.01, 0.99]).tolist()),
+        )
+        weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
+        weights = weights * min(len(target) / len(rows), 1)
+
+        def loss(shape: np.ndarray) -> float:
+            size, zeros = count_shape(shape, known, log_mean)
+            odds = np.exp(log_mean) / (1 - zeros) / size
+            own = log_ways(y, size) + y * np.log(odds) - (y + size) * np.log1p(odds)
+            own += np.log1p(-zeros)
+            own = np.where(y == 0, np.log(zeros + np.exp(own)), own)
+            prior = np.square((shape - _SHAPE_PRIOR[0]) / _SHAPE_PRIOR[1]).sum() / 2
+            return (prior - (weights * own).sum()) / weights.sum()
+
+        bounds = [(-8, 12), (-1.5, 1.5), (-12, 6), (-1.5, 1.5)]
+        shape = minimize(loss, _SHAPE_PRIOR[0], method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+        sums = sums._replace(offset=sums.offset + float(np.log(level)))
+        ceiling = (np.minimum(target.y, level * means.mean(axis=0)) / self.exposure).max()
+        return CountPosterior(scale, grid, sums, known, shape, _HEADROOM * float(ceiling))
+
+    def n_sweeps(self, n_rows: int) -> float:
+        """Counts say less than continuous values, so there is less detail to settle."""
+        return 0.75 * super().n_sweeps(n_rows)
+
+
+class Hurdle(Likelihood):
+    """A probit for whether y is above 0, and `Normal` for a power of what is.
+
+    With an exposure, the target is the rate, and the exposure one more weight.
+    """
+
+    prior_scale = 0.7
+
+    def __init__(self, target: Target) -> None:
+        self.exposure = np.ones(len(target)) if target.exposure is None else target.exposure
+        weights = self.exposure * (1 if target.weights is None else target.weights)
+        self.rates = Target(target.family, target.y / self.exposure, relative_weights(weights))
+        self.is_positive = target.y > 0
+        positive = self.rates.take(self.is_positive)
+        self.median = float(np.median(positive.y))
+        self.positive = replace(positive, y=positive.y / self.median)
+        self.power = _symmetric_power(self.positive.y)
+        self.sizes = Normal(replace(self.positive, y=self.positive.y**self.power))
+        self.responses = [self.sizes.responses[0]._replace(rows=self.is_positive)]
+        if not self.is_positive.all():
+            self.occurrence = Probit(replace(self.rates, y=self.is_positive.astype(int)))
+            self.responses += self.occurrence.responses
+
+    def posterior(self, scale: Scale, grid: np.ndarray, runs: Runs) -> Posterior:
+        sizes, y, power = self.sizes.posterior(scale, grid, runs[:1]), self.positive.y, self.power
+        fits, scales = _fits(runs[0])
+        centres = positive_centres(sizes, fits, scales)
+        # Duan's smearing at each scale of the noise, but no error counts for more than was seen.
+        most = np.log(fences(y / (centres ** (1 / power)).mean(axis=0))[1]).clip(max=100)
+        least, greatest = np.quantile(scales / centres, [0.01, 0.99]).tolist()
+        points = np.geomspace(least, greatest, 16)
+        factors = 1 + points[:, None] * (sizes.noise.ravel() + sizes.spread * sizes.skew)
+        factors = factors.clip(0, np.exp(power * most)) ** (1 / power)
+        smearing = np.array([points, factors.mean(axis=1), np.square(factors).mean(axis=1)])
+        means = smeared(centres, scales, power, smearing).mean(axis=0)
+        # The level of least Tweedie deviance, which a few large rows sway less than a total.
+        level = _ratio(_tamed(y, means) / means**0.5, means**0.5, self.positive.weights)
+        usual = float(np.average(self.exposure, weights=self.rates.weights))
+        occurrence, exposure_power = None, 0.0
+        if runs[1:]:
+            occurrence = self.occurrence.posterior(scale, grid, runs[1:])
+            chances = occurrence.probabilities(_fits(runs[1])[:1])[..., 1].mean(axis=0)
+            exposure_power = self._exposure_power(chances, usual)
+        return HurdlePosterior(
+            scale,
+            grid,
+            sizes.sums,
+            sizes,
+            power,
+            self.median,
+            smearing,
+            ceiling=_HEADROOM * float(np.minimum(y / level, means).max()),
+            level=level,
+            occurrence=occurrence,
+            usual_exposure=usual,
+            exposure_power=exposure_power,
+        )
+
+    def n_sweeps(self, n_rows: int) -> float:
+        return super().n_sweeps(n_rows) / len(self.responses) ** 0.7
+
+    def _exposure_power(self, chances: np.ndarray, usual: float) -> float:
+        """The one that best predicts which values are above 0."""
+        powers = np.linspace(0, 1, 11)
+        errors = exposed_chance(chances, self.exposure / usual, powers[:, None]) - self.is_positive
+        return float(powers[np.square(errors).mean(axis=1).argmin()])
 
 
 class Probit(Likelihood):
     """A sequential probit: one sum for each class but the last, against the classes after it."""
 
     prior_scale = 1.5
+    monitored = ("leaf_sd", "n_splits")
 
     def __init__(self, target: Target) -> None:
         # Common classes go first, which leaves the fewest rows to the later sums.
@@ -92,9 +244,9 @@ class Probit(Likelihood):
         weights, self.tilt = _within_classes(target.y, target.weights)
         self.responses = [probit_response(rank >= k, rank == k, weights) for k in range(rank.max())]
 
-    def posterior(self, scale: Scale, runs: Runs, plan: BARTPlan) -> Posterior:
+    def posterior(self, scale: Scale, grid: np.ndarray, runs: Runs) -> ProbitPosterior:
         sums = tuple(join_sums([run.sums for run in chains]) for chains in runs)
-        return ProbitPosterior(scale, sums, self.order, self.tilt)
+        return ProbitPosterior(scale, grid, sums, self.order, self.tilt)
 
     def n_sweeps(self, n_rows: int) -> float:
         """Labels say less than continuous values, so there is less detail to settle."""
@@ -125,58 +277,37 @@ def _within_classes(
 
 LIKELIHOODS: dict[str, type[Likelihood]] = {
     "continuous": Normal,
+    "count": Counts,
+    "nonnegative": Hurdle,
     "binary": Probit,
     "multiclass": Probit,
 }
 
 
-@dataclass(frozen=True, eq=False)
-class NormalPosterior(Drawn):
-    scale: Scale
-    sums: TreeSums
-    centre: float
-    spread: float
-    noise: np.ndarray  # (repeats, draws): errors to add to each draw, on the scale of y
-
-    @property
-    def draw_shape(self) -> tuple[int, int]:
-        return self.sums.n_draws, 1
-
-    def block_draws(self, binned: np.ndarray) -> np.ndarray:
-        sums = evaluate(self.sums, self.scale, cell_positions(self.scale, binned))
-        return self.centre + self.spread * sums[:, : binned.shape[1], None]
-
-    def outcomes(self, draws: np.ndarray) -> np.ndarray:
-        return (draws + self.noise[..., None, None]).reshape(-1, *draws.shape[1:])
-
-    def uncertainty_of(self, draws: np.ndarray) -> np.ndarray:
-        return np.pad(draws_last(draws).var(axis=-1), ((0, 0), (0, 1))) + self.noise.var()
+def fences(values: np.ndarray) -> tuple[float, float]:
+    """The bounds beyond which a value is wild: far from all but the most extreme 1%."""
+    skipped = -(-len(values) // 100) * (len(values) >= 10)
+    low, high = np.partition(values, [skipped, -1 - skipped])[[skipped, -1 - skipped]].tolist()
+    reach = _FENCE * (high - low) or np.inf
+    return low - reach, high + reach
 
 
-@dataclass(frozen=True, eq=False)
-class ProbitPosterior(Drawn):
-    """Step k is a probit for class `order[k]` against the classes after it."""
+def _symmetric_power(y: np.ndarray) -> float:
+    """The power that leaves the least skew. The smallest is in effect the logarithm."""
+    bulk = np.quantile(y, np.linspace(0.01, 0.99, 99)) ** _POWERS[:, None]
+    bulk -= bulk.mean(axis=1, keepdims=True)
+    skew = np.mean(bulk**3, axis=1) / np.maximum(bulk.std(axis=1) ** 3, 1e-100)
+    return float(_POWERS[np.abs(skew).argmin()])
 
-    scale: Scale
-    steps: tuple[TreeSums, ...]
-    order: np.ndarray
-    tilt: np.ndarray | None = None  # (classes,): what the rows' weights multiply the odds by
 
-    @property
-    def draw_shape(self) -> tuple[int, int]:
-        return self.steps[0].n_draws, len(self.order)
+def _tamed(y: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """y, but for no wild multiple of its mean."""
+    return np.minimum(y, means * fences((y / means)[y > 0])[1])
 
-    def block_draws(self, binned: np.ndarray) -> np.ndarray:
-        positions = cell_positions(self.scale, binned)
-        out = np.empty((len(self.order), self.steps[0].n_draws, binned.shape[1]))
-        remaining = 1.0
-        for label, step in zip(self.order, self.steps, strict=False):
-            latent = evaluate(step, self.scale, positions)[:, : binned.shape[1]]
-            smaller = ndtr(-np.abs(latent))  # one minus the larger would round to zero
-            out[label] = remaining * np.where(latent < 0, smaller, 1 - smaller)
-            remaining = remaining * np.where(latent < 0, 1 - smaller, smaller)
-        out[self.order[-1]] = remaining
-        if self.tilt is not None:
-            out *= self.tilt[:, None, None]
-            out /= sum(out)
-        return out.transpose(1, 2, 0)
+
+def _ratio(seen: np.ndarray, expected: np.ndarray, weights: np.ndarray | None) -> float:
+    return float(np.average(seen, weights=weights) / np.average(expected, weights=weights))
+
+
+def _fits(chains: Sequence[Run]) -> np.ndarray:
+    return np.concatenate([run.fits for run in chains], axis=1, dtype=float)

@@ -1,73 +1,164 @@
 """Runs BART chains from Python, in slices short enough for a progress bar and Ctrl-C."""
 
 import itertools
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gapwood.bart.chain import TRACED, TreeBuffer, advance
 from gapwood.bart.plan import BARTPlan
-from gapwood.bart.state import MAX_NODES, NODE, BARTData, ChainState, initial_state
-from gapwood.bart.sums import TreeSums
+from gapwood.bart.soft_splits import aligned_zeros
+from gapwood.bart.state import GIVEN, MAX_NODES, NODE, BARTData, Prior, initial_state
+from gapwood.bart.sums import TreeSums, rows_reaching
 from gapwood.parallel import Progress
 from gapwood.trees.flat import flatten
 
 _SLICE_WORK = 5 * 10**7  # rows x trees
 _SLICE_SWEEPS = 128
-_DENSE_SHARE = 0.25
-_NOISE_ROWS = 2000
+_EARLY_SHARE = 0.25
+_KEPT_STEPS = 25
+_KEPT_FITS = 4000  # rows x steps
+_COUNTED_ROWS = 256
+_LEAST_PRECISION = 1e-12
 
 
 class Run(NamedTuple):
     sums: TreeSums
     trace: np.ndarray  # (sweeps, TRACED)
-    residuals: np.ndarray  # of a few kept sweeps, each over its noise_sd
+    noise: TreeSums | None  # of the log variance, at a few of the kept sweeps
+    fits: np.ndarray  # (2, a few kept sweeps, rows): the sum, and the noise's scale
 
 
 Runs = Sequence[Sequence[Run]]
 """For each sum of trees in a model, its chains."""
 
 
+class Chain:
+    """One sum of trees as it is sampled, and the draws that it has kept."""
+
+    def __init__(
+        self, data: BARTData, prior: Prior, n_trees: int, most_kept: int, rng: np.random.Generator
+    ) -> None:
+        """`most_kept` is for one call of `sweep`."""
+        self.data, self.prior, self.n_trees, self.rng = data, prior, n_trees, rng
+        self.state, self._scratch = initial_state(data, prior, n_trees)
+        room = n_trees * most_kept
+        self._buffer = TreeBuffer(
+            nodes=np.empty(room * MAX_NODES, NODE),
+            levels=np.empty((room * MAX_NODES, self.state.levels.shape[2]), np.uint64),
+            n_nodes=np.empty(room, np.int64),
+            bandwidth=np.empty(room, np.float32),
+            lengths=np.zeros(2, np.int64),
+        )
+        self._pieces: list[list[np.ndarray]] = []
+
+    def sweep(self, keep: np.ndarray) -> np.ndarray:
+        """One sweep for each flag, which says whether to keep it. Returns their trace."""
+        trace, buffer = np.empty((len(keep), len(TRACED))), self._buffer
+        advance(self.data, self.prior, self.state, self._scratch, trace, keep, buffer, self.rng)
+        if buffer.lengths[1]:
+            kept = [own[: buffer.lengths[k // 2]].copy() for k, own in enumerate(buffer[:4])]
+            self._pieces.append(kept)
+            buffer.lengths[:] = 0
+        return trace
+
+    def start_sparsity(self) -> None:
+        if self.prior.sparse and len(self.state.uses) > 1:
+            self.state.hyper.concentration[0] = len(self.state.uses)
+
+    def fit(self) -> np.ndarray:
+        """The present sum at each row, without its offset."""
+        state, rows = self.state, slice(len(self.data.y))
+        return np.divide(state.response[rows] - state.residual[rows], state.root[rows], dtype=float)
+
+    def aim(self, residual: np.ndarray, precision: np.ndarray, likelihood: int = GIVEN) -> None:
+        """From now on the rows are normal, and lie `residual` above the present sum."""
+        state, rows, fit = self.state, slice(len(self.data.y)), self.fit()
+        # A row without precision still has to carry its fit.
+        state.root[rows] = root = np.sqrt(np.maximum(precision, _LEAST_PRECISION))
+        state.residual[rows] = residual * root * (precision > _LEAST_PRECISION)
+        state.response[rows] = fit * root + state.residual[rows]
+        state.is_stale[0], state.hyper.noise_variance[0] = True, 1
+        if likelihood != self.data.likelihood:
+            self.data = self.data._replace(likelihood=likelihood)
+
+    def draws(self) -> TreeSums:
+        data, rng = self.data, self.rng
+        nodes, levels, n_nodes, bandwidth = map(np.concatenate, zip(*self._pieces, strict=True))
+        starts = np.append(0, n_nodes.cumsum())
+        trees = flatten(data.candidates, starts, nodes, levels, nodes["rows"], rng)
+        sums = TreeSums(trees, nodes["value"].copy(), bandwidth, self.n_trees, data.offset)
+        if data.likelihood != GIVEN:
+            return sums
+        # The kernel counted rows by their precision, which would send unknown cells astray.
+        ends = np.cumsum(data.weights if len(data.weights) else np.ones(len(data.y)), dtype=float)
+        places = (np.arange(_COUNTED_ROWS) + rng.random(_COUNTED_ROWS)) / _COUNTED_ROWS
+        positions = aligned_zeros(len(data.positions), _COUNTED_ROWS)
+        positions[:] = data.positions[:, np.searchsorted(ends, places * ends[-1])]
+        n_rows = rows_reaching(sums, data.scale, positions)
+        return sums._replace(trees=flatten(data.candidates, starts, nodes, levels, n_rows, rng))
+
+
+class Augmentation(ABC):
+    """Gibbs steps between sweeps, which make a likelihood look normal to the trees of a chain."""
+
+    interval: int  # sweeps from one step to the next
+    first = 0  # the sweeps before the first step
+    noise_sd = 1.0  # for the trace
+    scales: np.ndarray | float = 1.0  # of each row's noise
+
+    @abstractmethod
+    def step(self, n_done: int, keep: bool) -> None:
+        """After `n_done` sweeps, draws all that is not the chain's trees, and aims it anew."""
+
+    def noise(self) -> TreeSums | None:
+        return None
+
+
+Augment = Callable[[Chain, BARTPlan], Augmentation]
+
+
+def early_sweeps(plan: BARTPlan) -> int:
+    """Sparsity waits until the trees have seen every feature, or it would lock in the first few."""
+    return round(_EARLY_SHARE * plan.n_burn)
+
+
 def run_chain(
-    data: BARTData, plan: BARTPlan, seed: np.random.SeedSequence, progress: Progress
+    data: BARTData,
+    plan: BARTPlan,
+    seed: np.random.SeedSequence,
+    progress: Progress,
+    augment: Augment | None = None,
 ) -> Run:
-    rng = np.random.default_rng(seed)
-    state, scratch = initial_state(data, plan.prior, plan.n_trees)
-    trace = np.zeros((plan.n_sweeps, len(TRACED)))
+    length = int(np.clip(_SLICE_WORK // (len(data.y) * plan.n_trees), 1, _SLICE_SWEEPS))
+    most_kept, rng = -(-length // plan.thin), np.random.default_rng(seed)
+    chain = Chain(data, plan.prior, plan.n_trees, most_kept, rng)
+    others = augment(chain, plan) if augment else None
+    steps = range(plan.n_sweeps, others.first - 1, -others.interval) if others else range(0)
     keep = np.zeros(plan.n_sweeps, bool)
     keep[plan.kept_sweeps] = True
-    # Sparsity waits until the trees have seen every feature, or it would lock in the first few.
-    sparse_from = round(_DENSE_SHARE * plan.n_burn)
-    length = int(np.clip(_SLICE_WORK // (len(data.y) * plan.n_trees), 1, _SLICE_SWEEPS))
-    edges = np.union1d(np.arange(0, plan.n_sweeps, length), [sparse_from, plan.n_sweeps])
+    edges = sorted({*range(0, plan.n_sweeps, length), *steps, early_sweeps(plan), plan.n_sweeps})
+    kept_steps = _evenly(sorted(step for step in steps or edges if step > plan.n_burn), _KEPT_STEPS)
+    fit_steps = _evenly(kept_steps, -(-_KEPT_FITS // len(data.y)))
 
-    buffer, pieces, residuals = empty_buffer(state, plan.n_trees * -(-length // plan.thin)), [], []
+    traces, fits = [], []
     for start, stop in itertools.pairwise(edges):
-        if start == sparse_from and plan.prior.sparse and len(state.uses) > 1:
-            state.hyper.concentration[0] = len(state.uses)
-        buffer.lengths[:] = 0
-        part = slice(start, stop)
-        advance(data, plan.prior, state, scratch, trace[part], keep[part], buffer, rng)
-        pieces.append([own[: buffer.lengths[k // 2]].copy() for k, own in enumerate(buffer[:4])])
-        if stop > plan.n_burn:
-            shares = data.weights / data.weights.sum(dtype=float) if len(data.weights) else None
-            rows = rng.choice(len(data.y), min(len(data.y), _NOISE_ROWS), p=shares)
-            residuals.append(state.residual[rows] / state.root[rows] / trace[stop - 1, 0])
+        if start == early_sweeps(plan):
+            chain.start_sparsity()
+        traces.append(chain.sweep(keep[start:stop]))
+        if others and chain.data.likelihood == GIVEN:
+            traces[-1][:, 0] = others.noise_sd
+        if others and stop in steps:
+            others.step(stop, keep=stop in kept_steps)
+        if stop in fit_steps:
+            scales = others.scales if others else 1
+            fits.append(np.broadcast_arrays(chain.fit() + data.offset, scales))
         progress.advance(stop - start)
-
-    nodes, levels, n_nodes, bandwidth = map(np.concatenate, zip(*pieces, strict=True))
-    starts = np.append(0, n_nodes.cumsum())
-    trees = flatten(data.candidates, starts, nodes, levels, nodes["rows"], rng)
-    sums = TreeSums(trees, nodes["value"].copy(), bandwidth, plan.n_trees, data.offset)
-    return Run(sums, trace, np.concatenate(residuals))
+    by_row = np.array(fits, np.float32).swapaxes(0, 1)
+    return Run(chain.draws(), np.concatenate(traces), others.noise() if others else None, by_row)
 
 
-def empty_buffer(state: ChainState, n_trees: int) -> TreeBuffer:
-    return TreeBuffer(
-        nodes=np.empty(n_trees * MAX_NODES, NODE),
-        levels=np.empty((n_trees * MAX_NODES, state.levels.shape[2]), np.uint64),
-        n_nodes=np.empty(n_trees, np.int64),
-        bandwidth=np.empty(n_trees, np.float32),
-        lengths=np.zeros(2, np.int64),
-    )
+def _evenly(steps: list[int], most: int) -> list[int]:
+    return steps[::-1][:: -(-len(steps) // most)]

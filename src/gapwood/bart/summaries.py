@@ -29,7 +29,7 @@ def importance_table(runs: Runs, binning: Binning) -> pd.DataFrame:
     used, included = np.zeros(2 * n_columns), np.zeros(n_columns)
     for chain in zip(*runs, strict=True):
         pairs = []
-        for sums, _, _ in chain:
+        for sums, *_ in chain:
             splits, _ = left_children(sums.trees)
             column = sums.trees.column[splits]
             cell = column + n_columns * on_missingness(sums.trees, splits, binning)

@@ -43,7 +43,7 @@ class Posterior(ABC):
         """(levels, rows, outputs): quantiles of `outcomes`."""
 
         def of_block(block: np.ndarray) -> np.ndarray:
-            return _quantiles(self.outcomes(self.block_draws(block)), levels)
+            return self.quantiles_of(self.block_draws(block), block, levels)
 
         out = np.empty((binned.shape[-1], self.draw_shape[1], len(levels)))
         return self._fill(out, of_block, binned, n_jobs).transpose(2, 0, 1)
@@ -52,18 +52,28 @@ class Posterior(ABC):
         """`binned` with each row's exposure, if this posterior is one of rates."""
         return binned
 
-    def outcomes(self, draws: np.ndarray) -> np.ndarray:
+    def outcomes(self, draws: np.ndarray, binned: np.ndarray) -> np.ndarray:
         """Draws of what an interval is about. A regression adds its noise here."""
         return draws
 
-    def uncertainty_of(self, draws: np.ndarray) -> np.ndarray:
+    def quantiles_of(
+        self, draws: np.ndarray, binned: np.ndarray, levels: list[float]
+    ) -> np.ndarray:
+        """(rows, outputs, levels)."""
+        values = draws_last(self.outcomes(draws, binned))
+        values.sort(axis=-1)  # several times faster than np.quantile's partition
+        return sorted_quantiles(values, np.array(levels)[None, None])
+
+    def uncertainty_of(self, draws: np.ndarray, binned: np.ndarray) -> np.ndarray:
         """(rows, 2): total and aleatoric, here as entropies. A regression gives variances."""
         aleatoric = draws_last(entropy(draws)).mean(-1)
         return np.column_stack([entropy(draws_last(draws).mean(-1)), aleatoric])
 
     def uncertainty(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         out = np.empty((binned.shape[-1], 2))
-        return self._fill(out, lambda b: self.uncertainty_of(self.block_draws(b)), binned, n_jobs)
+        return self._fill(
+            out, lambda b: self.uncertainty_of(self.block_draws(b), b), binned, n_jobs
+        )
 
     def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
         """`mean`, `quantiles` and `uncertainty`."""
@@ -94,8 +104,8 @@ class Drawn(Posterior):
     def summary(self, binned: np.ndarray, levels: list[float], n_jobs: int | None) -> Summary:
         def of_block(block: np.ndarray) -> np.ndarray:
             draws = self.block_draws(block)
-            bounds = [_quantiles(self.outcomes(draws), levels)] if levels else []
-            parts = draws_last(draws).mean(-1), *bounds, self.uncertainty_of(draws)
+            bounds = [self.quantiles_of(draws, block, levels)] if levels else []
+            parts = draws_last(draws).mean(-1), *bounds, self.uncertainty_of(draws, block)
             return np.hstack([part.reshape(len(part), -1) for part in parts])
 
         n_rows, width = binned.shape[-1], self.draw_shape[1]
@@ -106,11 +116,12 @@ class Drawn(Posterior):
         return out[:, :width], quantiles, out[:, -2:]
 
 
-def _quantiles(draws: np.ndarray, levels: list[float]) -> np.ndarray:
-    values = draws_last(draws)
-    values.sort(axis=-1)  # several times faster than np.quantile's partition
-    ranks = np.multiply(levels, values.shape[-1] - 1)
-    lower, upper = (values[..., to(ranks).astype(int)] for to in (np.floor, np.ceil))
+def sorted_quantiles(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Along the last axis. The levels may differ along the others."""
+    ranks = levels * (values.shape[-1] - 1)
+    lower, upper = (
+        np.take_along_axis(values, to(ranks).astype(int), -1) for to in (np.floor, np.ceil)
+    )
     return lower + ranks % 1 * (upper - lower)
 
 

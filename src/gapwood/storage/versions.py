@@ -12,7 +12,9 @@ Fields = dict[str, Any]
 VERSION = 2
 
 _NEW_IN_2: dict[str, Fields] = {
-    "bart classes": {"tilt": None},
+    "bart amounts": {"grid": None, "log_variance": None, "skew": 0.0},
+    "bart classes": {"grid": None, "tilt": None},
+    "bart regressor": {"family": "normal"},
     "boosted classifier": {"shift_": 0.0},
     "boosted regressor": {"family": "normal", "shift_": 0.0},
     "linear regressor": {"family": "normal"},
