@@ -72,6 +72,14 @@ def test_bands_hold_the_true_curve_early_and_late(make):
 
 
 @every_model
+def test_one_late_event_says_that_the_early_risk_is_small_but_not_nil(make):
+    time = np.random.default_rng(0).exponential(size=200)
+    model = make(horizon=1).fit(np.ones((200, 1)), {"event": time == time.max(), "time": time})
+    lower, upper = model.predict_interval([[1]])
+    assert 0 < 5 * lower[0, 1] < upper[0, 1] < 0.05
+
+
+@every_model
 def test_weights_undo_the_undersampling_of_censored_rows(make):
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (6000, 1))

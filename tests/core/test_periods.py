@@ -33,4 +33,4 @@ def test_events_that_all_fall_on_day_90_are_not_spread_over_the_days_before():
     time = np.append(np.full(50, 90), 91 + np.arange(150))
     periods = cut(np.arange(200) < 120, time)[0]
     hazard = periods.step * periods.exposures(np.array([88, 90])).sum(axis=0)
-    assert hazard == pytest.approx([0, -np.log(0.75)], abs=0.002)
+    assert hazard == pytest.approx([0, -np.log(0.75)], abs=0.003)

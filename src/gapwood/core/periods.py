@@ -21,7 +21,8 @@ class Periods:
 
     times: np.ndarray  # from 0 to the end of follow-up
     hazard: np.ndarray
-    doubt: np.ndarray  # the sd of its logarithm, less what an error in its overall level explains
+    variance: np.ndarray  # of its logarithm
+    level_variance: float  # the part of that which is an error in its overall level
     step: float
     count: int  # any later steps repeat the last period
 
@@ -54,9 +55,12 @@ class Periods:
         knots = _knots(time, event)
         last = np.searchsorted(time, knots, side="right")
         at_knots, variance = (np.append(0, own)[last] for own in (hazard, np.cumsum(jumps**2)))
-        relative = np.divide(variance, at_knots**2, out=np.ones(len(knots)), where=at_knots > 0)
-        level = np.sum(weights[event] ** 2) / np.sum(weights[event]) ** 2
-        periods = cls(knots, at_knots, np.sqrt((relative - level).clip(0)), float(step), count)
+        variance = np.divide(variance, at_knots**2, out=np.ones(len(knots)), where=at_knots > 0)
+        if (first := time[event][0]) > 0:  # that no event has come yet does not make one impossible
+            half_an_event = min(jumps[event][0], 1 / target.size) / 2
+            at_knots = np.maximum(at_knots, half_an_event * (knots / first).clip(max=1))
+        level = float(np.sum(weights[event] ** 2) / np.sum(weights[event]) ** 2)
+        periods = cls(knots, at_knots, variance, level, float(step), count)
         return periods, rows, np.minimum(steps, count - 1), happened
 
     @property
@@ -84,4 +88,6 @@ def _knots(time: np.ndarray, event: np.ndarray) -> np.ndarray:
     chosen = events[np.linspace(0, len(events) - 1, _KNOTS).round().astype(int)]
     tied = chosen[np.searchsorted(events, chosen, "right") - np.searchsorted(events, chosen) > 1]
     unit = max(np.diff(np.union1d(0, time)).min(), 1e-9 * time[-1]) * (1 - 1e-6)
-    return np.unique([0, *chosen, *(tied - unit).clip(0), time[-1]])
+    # The long step of an event among few rows must not reach back to when there were many.
+    halvings = time[-(2 ** np.arange(len(time).bit_length()))]
+    return np.unique([0, *chosen, *(tied - unit).clip(0), *halvings])

@@ -190,6 +190,7 @@ class SurvivalModel(TableEstimator, ABC):
     def _person_periods(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
         """The arguments of the classifier's `fit`."""
         self.__dict__.pop("hazard_model_", None)
+        y = y if y is None else pd.DataFrame(y)
         frame, target = self._learn(X, y, sample_weight=sample_weight, groups=groups)
         self.periods_, rows, periods, happened = Periods.learn(target)
         self._horizon()  # a wrong one is refused before the work
@@ -347,10 +348,13 @@ class PosteriorSurvival(SurvivalModel, PosteriorModel):
 
     def _drawn(self, kind: type["_Curves"], X: Any, times: np.ndarray) -> tuple[Posterior, Any]:
         cells, periods = self._cells(X), self.periods_
-        exposures, doubt = periods.exposures(times), np.interp(times, periods.times, periods.doubt)
+        exposures = periods.exposures(times)
+        variance = np.interp(times, periods.times, periods.variance)
         table = self._in_periods(cells, len(exposures))
         hazards, binned = self._on_threads()._posterior_for(table)
-        return kind(hazards, binned, exposures, doubt), np.arange(len(cells))
+        return kind(hazards, binned, exposures, variance, periods.level_variance), np.arange(
+            len(cells)
+        )
 
     def _posterior_for(self, X: Any) -> tuple[Posterior, np.ndarray]:
         return self._drawn(_AtHorizon, X, np.array([self.horizon_]))
@@ -363,22 +367,24 @@ class _Curves(Drawn):
     hazards: Posterior
     binned: np.ndarray  # of each row in each period
     exposures: np.ndarray  # (periods, times)
-    doubt: np.ndarray  # (times,)
+    variance: np.ndarray  # (times,); this and the next are those of `Periods`
+    level_variance: float
 
     @property
     def draw_shape(self) -> tuple[int, int]:
-        return self.hazards.draw_shape[0], len(self.doubt)
+        return self.hazards.draw_shape[0], len(self.variance)
 
     def block_draws(self, binned: np.ndarray) -> np.ndarray:
         count, n_draws = len(self.exposures), self.draw_shape[0]
         places = (count * binned[:, None] + np.arange(count)).ravel()
         hazards = self.hazards.block_draws(np.ascontiguousarray(self.binned[..., places]))[..., 1]
         mean = -np.expm1(-_cumulative(draws_last(hazards).mean(axis=-1), self.exposures))
-        # The classifier takes the periods as given, so the doubt about them is added here.
+        # The classifier takes the common hazard as given, and at best has doubted its level.
+        cumulative = _cumulative(hazards, self.exposures)
+        own = draws_last(np.log(cumulative.clip(1e-300))).var(axis=-1)
+        added = np.sqrt((self.variance - own.clip(max=self.level_variance)).clip(0))
         errors = ndtri((np.random.default_rng(0).permutation(n_draws) + 0.5) / n_draws)
-        cumulative = _cumulative(hazards, self.exposures) * np.exp(
-            errors[:, None, None] * self.doubt
-        )
+        cumulative *= np.exp(errors[:, None, None] * added)
         risks = _two_classes(-np.expm1(-cumulative).reshape(n_draws, -1))
         return tilted(risks, _two_classes(mean.ravel()))[..., 1].reshape(cumulative.shape) * (
             mean > 0
