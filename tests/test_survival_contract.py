@@ -74,7 +74,8 @@ def test_bands_hold_the_true_curve_early_and_late(make):
 @every_model
 def test_one_late_event_says_that_the_early_risk_is_small_but_not_nil(make):
     time = np.random.default_rng(0).exponential(size=200)
-    model = make(horizon=1).fit(np.ones((200, 1)), {"event": time == time.max(), "time": time})
+    with pytest.warns(UserWarning, match="only 1 event"):
+        model = make(horizon=1).fit(np.ones((200, 1)), {"event": time == time.max(), "time": time})
     lower, upper = model.predict_interval([[1]])
     assert 0 < 5 * lower[0, 1] < upper[0, 1] < 0.05
 
@@ -119,6 +120,7 @@ def test_parts_give_the_model_of_a_plain_fit(make):
 @pytest.mark.parametrize(
     ("event", "time"), [([1, 0], [1.5, 2]), ([1] * 6, [3] * 6), ([1, 0, 0, 0], [0, 2, 2, 3])]
 )
+@pytest.mark.filterwarnings("ignore:y has only")
 def test_tiny_tables_give_curves(make, event, time):
     X, y = np.arange(len(time))[:, None], {"event": event, "time": time}
     lower, upper = make().fit(X, y).predict_survival_interval(X, [2])

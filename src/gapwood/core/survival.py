@@ -28,6 +28,7 @@ from gapwood.stats.tilting import tilted
 from gapwood.table.columns import UNSEEN
 
 _BLOCK_ROWS = 2**14
+_FEWEST_EVENTS = 3
 _SUREST = 1 - 1e-12
 
 
@@ -194,6 +195,9 @@ class SurvivalModel(TableEstimator, ABC):
         frame, target = self._learn(X, y, sample_weight=sample_weight, groups=groups)
         self.periods_, rows, periods, happened = Periods.learn(target)
         self._horizon()  # a wrong one is refused before the work
+        if happened.sum() < _FEWEST_EVENTS:
+            message = f"y has only {happened.sum()} event(s), too few to trust a risk or band."
+            warnings.warn(message, stacklevel=3)
         cells = self.schema_.encode(frame)
         subjects = target.groups
         if subjects is None:
