@@ -83,7 +83,7 @@ rule analyse_explain:
     resources:
         **table_needs(0.4, 20),
     params:
-        settings=settings_of("event", "level"),
+        settings=settings_of("event", "horizon", "level"),
         seed=study_seed("explain"),
     script:
         "../scripts/analyse_explain.py"
@@ -104,7 +104,7 @@ rule analyse_work_list:
     resources:
         **table_needs(0.4, 20),
     params:
-        settings=settings_of("file", "data", "target", "event", "costs", "prevalence"),
+        settings=settings_of("file", "data", "target", "event", "horizon", "costs", "prevalence"),
     script:
         "../scripts/analyse_work_list.py"
 

@@ -8,7 +8,8 @@ from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.provenance import provenance
 
 with logged(snakemake) as job:
-    data, settings = Prepared.read(job.input.prepared), Analysis(**job.params.settings)
+    settings = Analysis(**job.params.settings)
+    data = Prepared.read(job.input.prepared, settings.horizon)
     explained = Explained.read(job.input.explained)
     evidence = Evidence.of(data, explained, WorkList.read(job.input.information), settings)
     made = provenance(job, settings.for_showing())

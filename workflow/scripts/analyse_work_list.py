@@ -4,5 +4,6 @@ from gapwood.analysis.settings import Analysis
 from gapwood.pipeline.jobs import logged
 
 with logged(snakemake) as job:
-    data, settings = Prepared.read(job.input.prepared), Analysis(**job.params.settings)
+    settings = Analysis(**job.params.settings)
+    data = Prepared.read(job.input.prepared, settings.horizon)
     rank_gaps(data, job.input.fits, settings).write(job.output[0])

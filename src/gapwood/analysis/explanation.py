@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.analysis.fitting import Fits, Fitted
-from gapwood.analysis.preparation import Prepared, some_of
+from gapwood.analysis.preparation import Prepared, Sample, some_of
 from gapwood.analysis.rules import held_out_rules
 from gapwood.analysis.sensitivity import sensitivity
 from gapwood.core.outcomes import Family
@@ -81,7 +81,7 @@ def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed
         otherwise=np.full(reasons, np.nan),
         summaries={},
     )
-    sampled, weights, n_repeats = _importance_sample(data, rng)
+    sampled, n_repeats = _importance_sample(data, rng)
     increases = []
     with progress_bar(len(data.parts) + 1, "Explaining") as progress:
         for part in data.parts:
@@ -90,19 +90,23 @@ def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed
             columns = np.argsort(-fit.model.feature_importances_, kind="stable")[:_MOST_COLUMNS]
             for start in range(0, len(rows), _CHUNK_ROWS):
                 chunk = rows[start : start + _CHUNK_ROWS]
-                _predict(out, fit, data.X.iloc[chunk], chunk, level)
+                _predict(out, data, fit, chunk, level)
                 _find_reasons(out, data, fit, chunk, source, columns, family)
-            if len(some := np.intersect1d(rows, sampled)):
-                X, y, donors = data.X.iloc[some], Target(family, data.y[some]), data.X.iloc[source]
+            if len(some := sampled.rows[own := np.isin(sampled.rows, rows)]):
+                X, y, donors = (
+                    data.X.iloc[some],
+                    Target(family, sampled.y[own]),
+                    data.X.iloc[source],
+                )
                 added = explain.loss_increase(fit.predict, X, y, columns, donors, n_repeats, rng)
                 increases.append(pd.DataFrame(added, some, columns))
             progress.advance(1)
-        importance = _importance(data, out, pd.concat(increases).loc[sampled], weights)
+        importance = _importance(data, out, pd.concat(increases).loc[sampled.rows], sampled)
         ranked = [data.design.predictors.index(row["column"]) for row in importance]
-        shown = data.X.iloc[_cross_section(data.tested, out.mean)]
+        shown = data.X.iloc[_cross_section(data, out.mean / data.exposure[:, None])]
         out.summaries.update(  # `fit` is now the saved model, which comes last
             importance=importance,
-            importance_rows=len(sampled),
+            importance_rows=len(sampled.rows),
             dependence=_dependence(fit, shown, ranked[:_CURVES], data.X.iloc[source]),
             weights=fit.model.weights_["weight"].to_dict(),
             convergence=_convergence(fit.model, shown),
@@ -112,10 +116,15 @@ def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed
     return out
 
 
-def _predict(out: Explained, fit: Fitted, X: pd.DataFrame, rows: np.ndarray, level: float) -> None:
-    predicted, members = fit.in_full(X, level)
+def _predict(out: Explained, data: Prepared, fit: Fitted, rows: np.ndarray, level: float) -> None:
+    exposure = {"exposure": data.exposure[rows]} if "exposure" in data.design.roles else {}
+    predicted, members = fit.in_full(data.X.iloc[rows], level, **exposure)
     mean, out.lower[rows], out.upper[rows], out.uncertainty[rows] = predicted
-    for name, values in {STACK: mean, **members, AVERAGE: fit.baseline}.items():
+    for name, values in {
+        STACK: mean,
+        **members,
+        AVERAGE: fit.baseline * data.exposure[rows, None],
+    }.items():
         if name not in out.models:
             out.models[name] = np.full(out.lower.shape, np.nan)
         out.models[name][rows] = values
@@ -130,11 +139,15 @@ def _find_reasons(
     columns: np.ndarray,
     family: Family,
 ) -> None:
-    X, source, mean = data.X.iloc[rows], data.X.iloc[source_rows], out.mean[rows]
+    X, source, mean = (
+        data.X.iloc[rows],
+        data.X.iloc[source_rows],
+        out.mean[rows] / data.exposure[rows, None],
+    )
     outputs = out.outputs[rows] = family.focus(mean)
     typical, used = np.zeros((mean.shape[1], X.shape[1]), int), source.iloc[:, columns]
     for output in np.unique(outputs):
-        others = family.reference_rows(data.y[source_rows], output)
+        others = family.reference_rows(data.target.y[source_rows], output)
         typical[output, columns] = others[explain.typical_rows(used.iloc[others])]
     n_tried = max(_REASON_TRIALS // len(data.frame), _LEAST_REASON_COLUMNS)
     candidates = np.tile(columns, (len(X), 1))
@@ -148,44 +161,45 @@ def _find_reasons(
         fit.predict, family, X, mean, outputs, source, typical, candidates, N_REASONS
     )
     places = rows[:, None], np.arange(found.shape[1])
-    out.reasons[places], out.otherwise[places] = found, otherwise
+    out.reasons[places], out.otherwise[places] = found, otherwise * data.exposure[rows, None]
     out.typical[places] = source_rows[typical[outputs[:, None], found]]
 
 
-def _importance_sample(
-    data: Prepared, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Tested rows, their weights, and the repeats."""
-    rows, n_columns = data.tested, min(len(data.design.predictors), _MOST_COLUMNS)
-    size = np.clip(4 * len(rows), *_IMPORTANCE_TRIALS) / n_columns
-    if size >= len(rows):
-        affordable = _REPEATED_COLUMNS // len(data.design.predictors)  # a wide row is slow
-        n_repeats = np.clip(min(size // len(rows), affordable), 1, _MOST_REPEATS)
-        return rows, np.ones(len(rows)), int(n_repeats)
-    chances = data.family.sampling_weights(data.y[rows])
+def _importance_sample(data: Prepared, rng: np.random.Generator) -> tuple[Sample, int]:
+    """Tested rows, and how often each is tried."""
+    tested, n_columns = data.sample(data.tested, as_rates=True), len(data.design.predictors)
+    n_rows = len(tested.rows)
+    size = np.clip(4 * n_rows, *_IMPORTANCE_TRIALS) / min(n_columns, _MOST_COLUMNS)
+    if size >= n_rows:
+        affordable = _REPEATED_COLUMNS // n_columns  # a wide row is slow
+        return tested, int(np.clip(min(size // n_rows, affordable), 1, _MOST_REPEATS))
+    chances = data.family.sampling_weights(tested.y)
     chances = np.minimum(chances * size / chances.sum(), 1)
-    chosen = rng.random(len(rows)) < chances
-    return rows[chosen], 1 / chances[chosen], 1
+    chosen = rng.random(n_rows) < chances
+    return Sample(*(own[chosen] for own in tested._replace(weights=tested.weights / chances))), 1
 
 
 def _importance(
-    data: Prepared, out: Explained, increases: pd.DataFrame, weights: np.ndarray
+    data: Prepared, out: Explained, increases: pd.DataFrame, sampled: Sample
 ) -> list[dict[str, Any]]:
     """As shares of the stack's loss. A column that a fold hardly uses counts as zero there."""
-    loss = data.family.row_loss(out.mean[data.tested], data.y[data.tested]).mean() or 1.0
-    clusters, rows = data.clusters[increases.index], []
+    tested, rows = data.sample(data.tested, as_rates=True), []
+    rates = out.mean[tested.rows] / data.exposure[tested.rows, None]
+    loss = np.average(data.family.row_loss(rates, tested.y), weights=tested.weights) or 1.0
     for j, added in increases.fillna(0).items():
-        value, lower, upper, *_ = clustered.mean(added.to_numpy() / loss, clusters, weights)
+        value, lower, upper, *_ = clustered.mean(added.to_numpy() / loss, *sampled[2:])
         name = data.design.predictors[j]
         rows.append({"column": name, "increase": value, "lower": lower, "upper": upper})
     return sorted(rows, key=lambda row: -row["increase"])
 
 
-def _cross_section(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Evenly spaced by prediction, so that these few average as all the rows do."""
+def _cross_section(data: Prepared, mean: np.ndarray) -> np.ndarray:
+    """Tested rows, evenly spaced by prediction, so that these few average as all of them do."""
+    rows = data.tested
     ordered = rows[np.lexsort((mean[rows].max(axis=1), mean[rows].argmax(axis=1)))]
-    places = (np.arange(_CURVE_ROWS) + 0.5) * len(rows) / _CURVE_ROWS
-    return ordered[np.unique(places.astype(int))]
+    ends = data.target.take(ordered).weighted(np.ones(len(rows))).cumsum()
+    places = ends.searchsorted((np.arange(_CURVE_ROWS) + 0.5) * ends[-1] / _CURVE_ROWS, "right")
+    return ordered[places if "weight" in data.design.roles else np.unique(places)]
 
 
 def _dependence(

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +12,19 @@ import pandas as pd
 from gapwood.analysis.predictions import Predicted
 from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.splitting import UNLABELLED
+from gapwood.core.outcomes.numbers import BY_SETTING
 from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
+from gapwood.ensemble.survival import StackedSurvival
 from gapwood.missing.mice import MICE
 from gapwood.pipeline.seeds import derive_seed
 from gapwood.storage.files import load, save
 
 MODEL, IMPUTER = "model.gapwood", "imputer.gapwood"
-_STACKS = {
+_STACKS: dict[str, Any] = {
+    **{family.name: partial(StackedRegressor, family=key) for key, family in BY_SETTING.items()},
     "binary": StackedClassifier,
     "multiclass": StackedClassifier,
-    "continuous": StackedRegressor,
+    "survival": StackedSurvival,
 }
 _IMPUTER_ROWS, _IMPUTER_COLUMNS = 20_000, 200
 _LIGHT_BART = {"n_trees": 20, "n_chains": 2, "n_burn": 150, "n_draws": 50, "thin": 2}
@@ -54,11 +57,11 @@ def fit_part(
     """`size` is the setting `model`."""
     folder.mkdir(exist_ok=True)
     rows, seed = data.trained_on(part), derive_seed(seed, part_name(part))
-    stack, X, y = _unfitted(data, rows, size, seed)
+    stack = _unfitted(data, size, seed)
     sampled = [pickle.loads(Path(path).read_bytes()) for path in chains]
-    save(stack.fit(X, y, groups=data.units[rows], parts=sampled), folder / MODEL)
+    save(stack.fit(**_training(data, rows), parts=sampled), folder / MODEL)
     used = np.sort(np.argsort(-stack.feature_importances_, kind="stable")[:_IMPUTER_COLUMNS])
-    del stack, X
+    del stack
     if data.X.isna().any(axis=None):
         some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(seed))
         imputer = MICE(n_sweeps=5, random_state=seed, progress=False)
@@ -71,10 +74,9 @@ def sample_chains(
     """One share of a part's BART chains. The file lasts only until `fit_parts` has read it."""
     sampled = None
     for part in _parts(data, which):
-        stack, X, y = _unfitted(
-            data, data.trained_on(part), size, derive_seed(seed, part_name(part))
-        )
-        sampled = stack.sample_part(X, y, share, n_shares)
+        stack = _unfitted(data, size, derive_seed(seed, part_name(part)))
+        training = _training(data, data.trained_on(part))
+        sampled = stack.sample_part(**training, part=share, n_parts=n_shares)
     Path(path).write_bytes(pickle.dumps(sampled))
 
 
@@ -83,16 +85,28 @@ def _parts(data: Prepared, which: str) -> list[int]:
     return [part for part in data.parts if which in ("all", part_name(part))]
 
 
-def _unfitted(
-    data: Prepared, rows: np.ndarray, size: str, seed: int
-) -> tuple[Any, pd.DataFrame, Any]:
+def _unfitted(data: Prepared, size: str, seed: int) -> Any:
     stack = _STACKS[data.family.name](random_state=seed, progress=False)
     if size == "light":
         members = stack.get_params()
         members["bart"].set_params(**_LIGHT_BART)
         light = {name: members[name] for name in ("bart", "boosting", "linear")}
         stack.set_params(estimators=light, n_folds=2)
-    return stack, data.X.iloc[rows], data.family.decode(data.y[rows])
+    return stack
+
+
+def _training(data: Prepared, rows: np.ndarray) -> dict[str, Any]:
+    """The arguments of a stack's `fit`."""
+    target = data.target.take(rows)
+    y = (
+        data.family.decode(target.y)
+        if target.censored is None
+        else pd.DataFrame({"event": ~target.censored, "time": target.y})
+    )
+    given = {"groups": target.groups, "sample_weight": target.weights, "exposure": target.exposure}
+    return {"X": data.X.iloc[rows], "y": y} | {
+        k: own for k, own in given.items() if own is not None
+    }
 
 
 class Fitted:
@@ -101,6 +115,8 @@ class Fitted:
     def __init__(self, data: Prepared, fits: Fits, part: int) -> None:
         self._folder = next(filter(Path.is_dir, (Path(own, part_name(part)) for own in fits)))
         self.model, self.baseline = load(self._folder / MODEL), data.baseline(part)
+        if data.design.event is not None:
+            self.model.horizon = vars(data.family)["horizon"]
         self._known = [list(data.family.labels).index(own) for own in self.model.family_.labels]
 
     @cached_property
@@ -120,9 +136,11 @@ class Fitted:
         """A quick likeness of `predict`."""
         return self._widened(self.model.family_.outputs(self.model.members_["boosting"], X))
 
-    def in_full(self, X: pd.DataFrame, level: float) -> tuple[Predicted, dict[str, np.ndarray]]:
+    def in_full(
+        self, X: pd.DataFrame, level: float, **exposure: Any
+    ) -> tuple[Predicted, dict[str, np.ndarray]]:
         """The stack's figures and each member's own, shaped (rows, outputs)."""
-        summary, members = self.model.predict_with_members(X, level)
+        summary, members = self.model.predict_with_members(X, level, **exposure)
         mean, lower, upper = map(self._widened, summary[:3])
         predicted = Predicted(mean, lower, upper, summary.uncertainty.to_numpy())
         return predicted, {name: self._widened(own) for name, own in members.items()}

@@ -92,7 +92,9 @@ def rank_gaps(data: Prepared, fits: Fits, settings: Analysis) -> WorkList:
     if not cells:
         none = pd.DataFrame({"row": np.empty(0, int), "column": "", "value": 0.0, "share": 0.0})
         return WorkList(none.drop(columns="share"), none[["row", "share"]])
-    ranked = pd.concat(cells).sort_values(["value", "uncertainty_removed"], ascending=False)
+    ranked = pd.concat(cells)
+    ranked["value"] *= data.exposure[ranked["row"]]  # the models speak of rates
+    ranked = ranked.sort_values(["value", "uncertainty_removed"], ascending=False)
     return WorkList(ranked[["row", "column", "value"]], pd.concat(shares))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.analysis.guesses.target import usual_event
+from gapwood.analysis.guesses.target import LEAST_CLASS_ROWS, usual_event
 from gapwood.analysis.predictions import Policy
 from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.settings import Analysis
@@ -17,12 +17,14 @@ from gapwood.decide.costs import Costs
 def watched_family(data: Prepared, event: str | None) -> tuple[Family, str]:
     """The family as decisions and the report see it, and why its event is that class."""
     family = data.family
+    if data.design.event is not None:
+        return family, data.design.event[1]
     if event is not None:
         family.check_decisions(data.design.target, ["event"])
         return family.watching(family.output_named(event)), "you chose it"
     if family.event is None:
         return family, ""
-    usual, reason = usual_event(family.labels, data.y[data.labelled])
+    usual, reason = usual_event(family.labels, data.sample(data.labelled).y)
     return family.watching(usual), reason
 
 
@@ -31,6 +33,7 @@ def make_policy(data: Prepared, settings: Analysis) -> Policy:
     family, _ = watched_family(data, settings.event)
     given = [key for key in ("costs", "prevalence", "limit") if getattr(settings, key) is not None]
     family.check_decisions(data.design.target, given)
+    _check_horizon(data)
     if family.event is None and (settings.costs or isinstance(settings.prevalence, float)):
         raise ValueError(
             f"{data.design.target!r} has {family.n_outputs} classes, so say with the option event "
@@ -49,6 +52,23 @@ def make_policy(data: Prepared, settings: Analysis) -> Policy:
         population = _population(shares, stated)
         policy = replace(policy, training_shares=tuple(shares.tolist()), prevalence=population)
     return policy
+
+
+def _check_horizon(data: Prepared) -> None:
+    """Every fit must have followed a row that far, and the tested rows must show both outcomes."""
+    if "follow_up" not in data.design.roles:
+        if data.horizon is not None:
+            raise ValueError("A horizon needs the option follow_up (--follow-up).")
+        return
+    name, horizon = data.design.roles["follow_up"], vars(data.family)["horizon"]
+    reach = min(data.target.y[data.trained_on(part)].max() for part in data.parts)
+    events, others = np.bincount(data.sample(data.tested).y, minlength=2)[::-1]
+    if horizon > reach or min(events, others) < LEAST_CLASS_ROWS:
+        raise ValueError(
+            f"The horizon {horizon:g} cannot be tested: {events:,} rows had the event by then, "
+            f"{others:,} were followed for longer, and every fold reaches {reach:g}. Choose "
+            f"another with the option horizon (--horizon), in the unit of {name!r}."
+        )
 
 
 def _population(shares: np.ndarray, stated: dict[int, float]) -> tuple[float, ...]:

@@ -24,12 +24,20 @@ class Scorer:
     """Once `score` has run to its end, `drift` and `decisions` are those of the whole file."""
 
     def __init__(
-        self, saved: ModelFile, level: float | None = None, n_jobs: int | None = None
+        self,
+        saved: ModelFile,
+        level: float | None = None,
+        n_jobs: int | None = None,
+        horizon: float | None = None,
     ) -> None:
         self.model, self.study = saved.model(), saved.extra("study")
         if not hasattr(self.model, "predict"):
             raise ValueError(f"{saved.path} holds an imputer, which only Python can use.")
         self.model.set_params(n_jobs=n_jobs)
+        if horizon is not None:
+            if not hasattr(self.model, "horizon"):
+                raise ValueError("--horizon is for a model of the time to an event.")
+            self.model.set_params(horizon=horizon)
         self.policy = _at_level(self.study.policy if self.study else Policy(), level)
         if self.study:  # the file's reader has applied the rules by then
             self.model = replace(self.study, reading=None).applied_to(self.model)
@@ -40,15 +48,18 @@ class Scorer:
 
     def score(self, file: Path, ids: Sequence[str] = (), **options: Any) -> Iterator[pd.DataFrame]:
         """`ids` are the columns to copy. `options` are those of `read_table`."""
-        reading = self._reading(file, ids, options)
+        reading = predictors = self._reading(file, ids, options)
+        if exposure := self.study and self.study.exposure:
+            reading = replace(reading, columns=(*reading.columns, exposure))
         size = min(max(_CHUNK_CELLS // len(reading.columns), 1), _CHUNK_ROWS)
         copied = None
         for chunk in read_chunks(file, reading, chunk_rows=size, as_typed=True, **options):
             assert chunk.typed is not None
             if copied is None:
                 copied = self._copied(list(chunk.typed.columns), reading, ids)
-            X = self._inputs(chunk, reading)
-            predicted = predict_rows(self.model, X, self.policy.level)
+            X = self._inputs(chunk, predictors)
+            sizes = {"exposure": _exposure(chunk, exposure.name)} if exposure else {}
+            predicted = predict_rows(self.model, X, self.policy.level, **sizes)
             self.drift.add(X)
             self.decisions = chunk.reading.decisions
             own = prediction_columns(predicted, family_of(self.model), self.policy)
@@ -99,6 +110,13 @@ class Scorer:
                     "2 days or 01:30:00."
                 )
         return X
+
+
+def _exposure(chunk: Table, name: str) -> pd.Series:
+    if (wrong := ~(chunk.frame[name] > 0).to_numpy()).any():
+        row = chunk.rows[wrong.argmax()]
+        raise ValueError(f"The exposure {name!r} must be above 0, and is not in row {row:,}.")
+    return chunk.frame[name]
 
 
 def _rule(name: str, column: Column) -> ColumnRule:

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,14 @@ from gapwood.analysis import splitting
 from gapwood.analysis.guesses import roles
 from gapwood.analysis.guesses.drift import drift, is_calendar, ranked_outcomes, unexplained_trend
 from gapwood.analysis.guesses.leaks import Verdict, find_leaks
+from gapwood.analysis.guesses.outcome import read_outcome, refuse_unstated_follow_up
 from gapwood.analysis.guesses.roles import Aside
 from gapwood.analysis.guesses.subjects import find_subjects
-from gapwood.analysis.guesses.target import LEAST_ROWS, read_target
+from gapwood.analysis.guesses.target import LEAST_ROWS, family_named
 from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.analysis.splitting import EARLIEST, UNLABELLED
-from gapwood.core.outcomes import Family, family_for
+from gapwood.core.outcomes import Family, Survival
+from gapwood.core.outcomes.survival import default_horizon
 from gapwood.core.target import Target
 from gapwood.stats.folds import copy_groups
 from gapwood.table.reading import Limits, Table, read_file, read_frame
@@ -35,6 +37,11 @@ _NONE = "none"  # as the group or the time, it turns that guess off
 _SHORT_TABLE, _STRONG_TREND = 200, 0.5
 _PRIVATE = "identifier", "group", "ignored", "free text"
 _LEAST_UNITS, _LEAST_TRAINING_ROWS = 4, 3
+_ROLES = {
+    "weight": "It weighs the rows, in the fits and in the scores.",
+    "exposure": "Each prediction is a rate times this.",
+    "follow_up": "It says how long each row was followed.",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,10 @@ class Design:
     target: str
     task_reason: str
     classes: list[Any] | None
+    setting: str | None  # a regressor's `family`
+    roles: dict[str, str]  # the columns named as weight, exposure and follow_up
+    event: tuple[Any, str] | None  # with a follow_up, the event's label and why it is that one
+    wild: list[int]  # rows whose target is so far out that they count as unlabelled
     predictors: list[str]
     identifiers: list[str]  # copied into the predictions
     set_aside: dict[str, dict[str, str]]  # each column's kind and reason
@@ -61,22 +72,60 @@ class Design:
         return aside | {*self.identifiers} - {*self.predictors}
 
 
+class Sample(NamedTuple):
+    """Rows whose outcome is known, weighted to stand for all the rows that were asked for."""
+
+    rows: np.ndarray
+    y: np.ndarray
+    clusters: np.ndarray
+    weights: np.ndarray
+
+
 @dataclass(frozen=True)
 class Prepared:
     """`frame` is the whole file. `rows` has, for each of its rows:
 
     file_row: its number in the file. y: its encoded target. fold: the fold that tests it.
     unit: shared by copies and by a group's rows. cluster: shared by rows that intervals must not
-    take for independent, which are units or stretches of time.
+    take for independent, which are units or stretches of time. And where the study has them:
+    weight, exposure and censored. With the last, y is the follow-up time.
     """
 
     frame: pd.DataFrame
     rows: pd.DataFrame
     design: Design
+    horizon: float | None = None  # by which an event counts; it changes no fit
 
     @cached_property
     def family(self) -> Family:
-        return family_for(self.design.classes)
+        if self.design.event is None:
+            return family_named(self.design.classes, self.design.setting)
+        known = self.rows.iloc[self.labelled]
+        usual = default_horizon(known["y"].to_numpy(), ~known["censored"].to_numpy())
+        return Survival(self.horizon or usual, self.design.event[0])
+
+    @cached_property
+    def target(self) -> Target:
+        """As the models take it, but for every row."""
+        columns = (self.rows.get(name) for name in ("weight", "exposure", "censored"))
+        weights, exposure, censored = [None if own is None else own.to_numpy() for own in columns]
+        return Target(
+            self.family, self.rows["y"].to_numpy(), weights, exposure, censored, self.units
+        )
+
+    @cached_property
+    def exposure(self) -> np.ndarray:
+        """What each row's rate is multiplied by."""
+        return np.ones(len(self.rows)) if self.target.exposure is None else self.target.exposure
+
+    def sample(self, rows: np.ndarray, as_rates: bool = False) -> Sample:
+        """Of some labelled rows. Censoring is allowed for within them, as Kaplan-Meier would."""
+        seen = self.family.as_observed(self.target.take(rows))
+        y, weights = seen.y, seen.weighted(np.ones(len(rows)))
+        if as_rates and seen.exposure is not None:
+            y, weights = y / seen.exposure, weights * seen.exposure
+        known = weights > 0
+        return Sample(rows[known], y[known], self.clusters[rows[known]], weights[known])
 
     @cached_property
     def X(self) -> pd.DataFrame:
@@ -94,10 +143,6 @@ class Prepared:
         for name, cells in tamed.items():
             frame[name] = cells
         return frame
-
-    @property
-    def y(self) -> np.ndarray:
-        return self.rows["y"].to_numpy()
 
     @property
     def folds(self) -> np.ndarray:
@@ -140,7 +185,9 @@ class Prepared:
 
     def baseline(self, part: int) -> np.ndarray:
         """What a fit would predict without any column."""
-        return self.family.baseline(Target(self.family, self.y[self.trained_on(part)]))
+        return self.family.baseline(
+            self.family.as_observed(self.target.take(self.trained_on(part)))
+        )
 
     def one_of_each_unit(self, rows: np.ndarray) -> np.ndarray:
         """Some of `rows`, for a test that needs independent ones."""
@@ -153,10 +200,10 @@ class Prepared:
         (folder / "design.json").write_text(json.dumps(asdict(self.design)), encoding="utf-8")
 
     @classmethod
-    def read(cls, folder: str | Path) -> Self:
+    def read(cls, folder: str | Path, horizon: float | None = None) -> Self:
         frame, rows = (pd.read_parquet(Path(folder, f"{n}.parquet")) for n in ("table", "rows"))
         design = json.loads(Path(folder, "design.json").read_text(encoding="utf-8"))
-        return cls(frame, rows, Design(**design))
+        return cls(frame, rows, Design(**design), horizon)
 
 
 def some_of(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -169,8 +216,6 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     title, table = _read(settings, given)
     frame, reading, rng = table.frame, table.reading, np.random.default_rng(seed)
     name = str(reading.target)
-    target = read_target(frame[name], settings.task)
-    labelled = np.flatnonzero(frame[name].notna())
     labels = [rule.name for rule in reading.columns if rule.kind == "label"]
     frame = frame.astype(dict.fromkeys(labels, "category"))  # far quicker to predict from
 
@@ -188,8 +233,14 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     ids, groups, times, ignored, kept = map(named, ("id", "group", "time", "ignore", "keep"))
     if both := [column for column in kept if column in ignored]:
         raise ValueError(f"{both[0]!r} is given both to keep and to ignore.")
-    known, y = frame.iloc[labelled].drop(columns=name), target.y[labelled]
-    family = family_for(target.classes)
+    stated = {key: column for key in _ROLES for column in named(key)}
+    if both := [column for column in stated.values() if column in kept]:
+        raise ValueError(
+            f"{both[0]!r} describes the outcome or the sample, so it cannot be kept to predict."
+        )
+    target, rows, labelled, event, wild = read_outcome(table, stated, settings.task, settings.event)
+    known, y = frame.iloc[labelled].drop(columns=[name, *stated.values()]), target.y[labelled]
+    family = family_named(target.classes, target.setting)
     outcomes = ranked_outcomes(family, y)
     aside = _unusable(table, known, outcomes, {*ids, *groups, *times, *ignored, *kept})
     aside |= dict.fromkeys(ids, Aside("identifier", "You named it as the identifier."))
@@ -201,10 +252,11 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     identifiers = [column for column in identifiers if ids or column not in (*kept, *times)]
     aside |= dict.fromkeys(groups, Aside("group", "It forms the folds."))
     aside |= dict.fromkeys(ignored, Aside("ignored", "You asked to ignore it."))
+    aside |= {column: Aside(key.replace("_", "-"), _ROLES[key]) for key, column in stated.items()}
 
     members = splitting.members(known[group]) if group else np.arange(len(y))
     dates = times
-    if settings.time is None:
+    if settings.time is None and event is None:  # else recent rows are only censored more
         dates = [c for c in known if (c not in aside or c in kept) and is_calendar(known[c])]
     drifts = {c: share for c in dates if (share := drift(known[c], family, y, members))}
     times = times or sorted(drifts, key=lambda column: -drifts[column])[:1]
@@ -219,6 +271,7 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
         aside = dict.fromkeys(drifts, Aside("time", why)) | aside
     aside = {column: why for column, why in aside.items() if column not in kept}
     predictors = _remaining(frame, name, aside)
+    refuse_unstated_follow_up(frame[[*predictors, name]].iloc[labelled], name, kept, bool(event))
 
     def together(columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
         copies = copy_groups(known[list(dict.fromkeys([*columns, *times]))], y)
@@ -252,7 +305,6 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     else:
         _check_units(units, group)
         folds, clusters = splitting.random_folds(family.strata(y), units, n_folds, rng), units
-    rows = pd.DataFrame({"file_row": table.rows, "y": target.y})
     for column, values in {"fold": folds, "unit": units, "cluster": clusters}.items():
         rows[column] = UNLABELLED
         rows.loc[labelled, column] = values
@@ -261,6 +313,10 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
         target=name,
         task_reason=target.reason,
         classes=target.classes,
+        setting=target.setting,
+        roles=stated,
+        event=event,
+        wild=wild,
         predictors=predictors,
         identifiers=identifiers,
         set_aside={column: aside[column]._asdict() for column in frame if column in aside},
@@ -384,14 +440,15 @@ def _checked(data: Prepared) -> Prepared:
     design = data.design
     kept_apart = [repr(column) for column in (design.time, design.group) if column]
     cause = f"With folds by {listed(kept_apart)}" if kept_apart else "With copies kept together"
+    shown = data.rows.get("censored", data.rows["y"]).to_numpy()
     for part in data.parts:
-        y = data.y[data.trained_on(part)]
+        y = shown[data.trained_on(part)]
         if len(y) < _LEAST_TRAINING_ROWS or len(np.unique(y)) < 2:
             what = "only one class or value" if len(y) > 1 else counted(len(y), "row")
             raise ValueError(
                 f"{cause}, fold {part + 1} would have {what} of {design.target!r} to learn from. "
                 "Use fewer folds, or form them otherwise: the options time and group take none."
             )
-    if len(np.unique(data.y[data.tested])) < 2:
+    if len(np.unique(shown[data.tested])) < 2:
         raise ValueError(f"{cause}, the tested rows all have one value of {design.target!r}.")
     return data

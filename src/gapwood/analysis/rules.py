@@ -1,5 +1,6 @@
 """Readable rules, found on some of the folds and counted on the others."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.splitting import UNDATED
 from gapwood.core.outcomes import Family
-from gapwood.core.target import Target
+from gapwood.core.target import Target, relative_weights
 from gapwood.decide.explain_rules import learn_rules
 from gapwood.stats import clustered
 
@@ -24,18 +25,18 @@ def held_out_rules(data: Prepared, family: Family, rng: np.random.Generator) -> 
         finding = finding[~np.isin(data.units[finding], data.units[counting])]
     finding = some_of(finding, max(_MOST_CELLS // data.X.shape[1], 1000), rng)
     summary = {"found_on": len(finding), "counted_on": len(counting), "rules": []}
-    if not len(finding):
+    known = data.sample(finding, as_rates=True)
+    if not len(known.rows):
         return summary
-    y = family.decided_y(data.y)
-    rules = learn_rules(data.X.iloc[finding], Target(family.decided, y[finding]))
-    found, followed = (rules.assign(data.X.iloc[rows]) for rows in (finding, counting))
+    X, target = data.X.iloc[known.rows], Target(family, known.y, relative_weights(known.weights))
+    rules = learn_rules(X, replace(target, family=family.decided, y=family.decided_y(known.y)))
+    found, followed = rules.assign(X), rules.assign(data.X.iloc[counting])
     table: list[dict[str, Any]] = []
     for k, conditions in enumerate(rules.conditions):
-        rows = counting[followed == k]
-        shares = family.baseline(Target(family, data.y[finding[found == k]]))
-        label = int(family.focus(shares[None])[0])
-        outcome = family.observed(data.y[rows], label)
-        rate = clustered.level_of(outcome, data.clusters[rows]) if len(rows) else [np.nan] * 3
+        label = int(family.focus(family.baseline(target.take(found == k))[None])[0])
+        own = data.sample(rows := counting[followed == k], as_rates=True)
+        outcome = family.observed(own.y, label)
+        rate = clustered.level_of(outcome, *own[2:]) if len(own.rows) else [np.nan] * 3
         table.append(
             {"conditions": conditions, "class": label, "rows": len(rows)}
             | dict(zip(("value", "lower", "upper"), rate, strict=True))

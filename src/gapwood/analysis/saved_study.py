@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +17,9 @@ from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
 from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.drift import ColumnProfile, learn_profile
 from gapwood.table.frames import as_frame
-from gapwood.table.reading import Reading
+from gapwood.table.reading import ColumnRule, Reading
 from gapwood.table.reading.parsing import code_values
+from gapwood.table.reading.words import places
 from gapwood.table.schema import Schema
 
 
@@ -31,6 +32,7 @@ class Study:
     reading: Reading | None
     profile: tuple[ColumnProfile, ...]
     policy: Policy
+    exposure: ColumnRule | None = None
 
     def applied_to(self, estimator: Any) -> "StudyModel":
         return StudyModel(estimator, self)
@@ -44,8 +46,8 @@ class StudyModel:
     """A study's stack as `gapwood.load` gives it, with the numbers of `gapwood predict`.
 
     Every prediction reads X as the study read its table, and is corrected to the study's
-    prevalence. Intervals are at the study's level unless another is given. Any other attribute is
-    the stack's own.
+    prevalence. Intervals are at the study's level unless another is given. A study's exposure is
+    taken from its column of X, unless `exposure=` is given. Any other attribute is the stack's own.
 
     Attributes
     ----------
@@ -85,10 +87,10 @@ class StudyModel:
         rules = self.study_.reading.columns if self.study_.reading else ()
         return {rule.name: code_values(rule.missing) for rule in rules if rule.kind == "number"}
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, **exposure: Any) -> np.ndarray:
         """The likeliest class at the study's prevalence, or the expected target."""
         if self._shares is None:
-            return self.estimator_.predict(self.read(X))
+            return self._ask("predict", X, **exposure)
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     @_if_it_has("predict_proba")
@@ -97,35 +99,37 @@ class StudyModel:
         return self._corrected(self.estimator_.predict_proba(self.read(X)))
 
     @_if_it_has("predict_draws")
-    def predict_draws(self, X: Any) -> np.ndarray:
+    def predict_draws(self, X: Any, **exposure: Any) -> np.ndarray:
         """Posterior draws, shifted in log odds so that they average to the corrected prediction."""
-        draws = self.estimator_.predict_draws(X := self.read(X))
+        draws = self._ask("predict_draws", X, **exposure)
         return (
             draws if self._shares is None else self.family_.recentred(draws, self.predict_proba(X))
         )
 
     @_if_it_has("predict_summary")
-    def predict_summary(self, X: Any, level: float | None = None) -> Prediction:
+    def predict_summary(self, X: Any, level: float | None = None, **exposure: Any) -> Prediction:
         """The prediction, its interval and its uncertainty, which alone is not corrected."""
-        return self._summary(self.estimator_.predict_summary(self.read(X), self._level(level)))
+        return self._summary(self._ask("predict_summary", X, self._level(level), **exposure))
 
     @_if_it_has("predict_summary")
-    def predict_interval(self, X: Any, level: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def predict_interval(
+        self, X: Any, level: float | None = None, **exposure: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper bounds of `predict_summary`."""
-        return self.predict_summary(X, level)[1:3]
+        return self.predict_summary(X, level, **exposure)[1:3]
 
     @_if_it_has("predict_members")
-    def predict_members(self, X: Any) -> dict[str, np.ndarray]:
+    def predict_members(self, X: Any, **exposure: Any) -> dict[str, np.ndarray]:
         """Each member's own prediction, at the study's prevalence."""
-        members = self.estimator_.predict_members(self.read(X))
+        members = self._ask("predict_members", X, **exposure)
         return {name: self._corrected(own) for name, own in members.items()}
 
     @_if_it_has("predict_with_members")
     def predict_with_members(
-        self, X: Any, level: float | None = None
+        self, X: Any, level: float | None = None, **exposure: Any
     ) -> tuple[Prediction, dict[str, np.ndarray]]:
         """`predict_summary` and `predict_members`, for the work of the first."""
-        summary, members = self.estimator_.predict_with_members(self.read(X), self._level(level))
+        summary, members = self._ask("predict_with_members", X, self._level(level), **exposure)
         return self._summary(summary), {name: self._corrected(own) for name, own in members.items()}
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -142,13 +146,24 @@ class StudyModel:
         if self._shares is not None:
             warnings.warn("A refit is not corrected to the study's prevalence.", stacklevel=2)
         profile = learn_profile(self.estimator_.fit(X, y, **arguments).schema_, X)
-        self.study_ = replace(self.study_, reading=None, profile=profile, policy=DEFAULT_POLICY)
+        self.study_ = replace(
+            self.study_, reading=None, profile=profile, policy=DEFAULT_POLICY, exposure=None
+        )
         return self
 
     @property
     def _shares(self) -> tuple[Any, Any] | None:
         policy = self.study_.policy
         return None if policy.prevalence is None else (policy.training_shares, policy.prevalence)
+
+    def _ask(self, method: str, X: Any, *more: Any, **named: Any) -> Any:
+        frame = self.read(X)
+        if (rule := self.study_.exposure) is not None and "exposure" not in named:
+            (at,) = places([rule.name], list(map(str, frame.columns)))
+            if at is None:
+                raise ValueError(f"X lacks the exposure {rule.name!r}. For rates, give exposure=1.")
+            named["exposure"] = frame.iloc[:, at]
+        return getattr(self.estimator_, method)(frame, *more, **named)
 
     def _level(self, level: float | None) -> float:
         return self.study_.policy.level if level is None else level
@@ -168,7 +183,7 @@ class StudyModel:
         found = getattr(self.estimator_, name)
         if not name.startswith("predict"):
             return found
-        return wraps(found)(lambda X, *more, **named: found(self.read(X), *more, **named))
+        return wraps(found)(partial(self._ask, name))
 
     def __setattr__(self, name: str, value: Any) -> None:
         object.__setattr__(self if name in vars(self) else self.estimator_, name, value)
@@ -196,11 +211,13 @@ def save_study(
     reading: Reading | None = None,
     identifiers: Iterable[str] = (),
     target: str | None = None,
+    exposure: str | None = None,
     policy: Policy = DEFAULT_POLICY,
 ) -> None:
     """Saves a model for `gapwood predict`. Of its training rows, X, only a few counts are kept."""
     rules = None if reading is None else _known_to(model.schema_, reading)
-    study = Study(target, tuple(identifiers), rules, learn_profile(model.schema_, X), policy)
+    rule = reading.for_columns([exposure]).columns[0] if reading and exposure else None
+    study = Study(target, tuple(identifiers), rules, learn_profile(model.schema_, X), policy, rule)
     save_with(model, path, {"study": study})
 
 

@@ -4,6 +4,7 @@ The data cannot tell, so each assumption is tried: on the predictions for the ro
 and on the direction of the column's link with the target.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,19 +97,19 @@ def _link(
     """The tipping points of the target's slope on a column, given the other leading numbers."""
     if len(family.watched) > 1:  # no one direction
         return None
-    rows = some_of(data.one_of_each_unit(data.labelled), _LINK_ROWS, rng)
+    known = data.sample(some_of(data.one_of_each_unit(data.labelled), _LINK_ROWS, rng), True)
     numbers = [other for other in ranked if data.X[other].dtype.kind in "iuf" and other != name]
-    table = data.finite.iloc[rows][[name, *numbers[: _LINK_COLUMNS - 1]]].astype(float)
+    table = data.finite.iloc[known.rows][[name, *numbers[: _LINK_COLUMNS - 1]]].astype(float)
     # A few extreme values would otherwise decide the slope.
     table = table.clip(table.quantile(0.01), table.quantile(0.99), axis=1)
     table = table.loc[:, (table.nunique() > 1) & (table.count() >= _LEAST_LINK_ROWS)]
     if name not in table or not table[name].isna().any():
         return None
     table = table.set_axis(range(table.shape[1]), axis=1)
-    table[table.shape[1]] = family.observed(data.y[rows], family.watched[0]) * 1.0
+    table[table.shape[1]] = family.observed(known.y, family.watched[0]) * 1.0
     sweep = sensitivity_sweep(
         table,
-        _slope,
+        partial(_slope, weights=known.weights),
         0,
         delta=np.multiply(SHIFTS, step),
         imputer=MICE(n_imputations=10, n_sweeps=3, n_jobs=1, progress=False),
@@ -122,13 +123,14 @@ def _link(
     }
 
 
-def _slope(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _slope(table: pd.DataFrame, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The last column's least-squares slope on the first, with a variance for unequal noise."""
-    cells = table.to_numpy()
+    cells, roots = table.to_numpy(), np.sqrt(weights / weights.mean())
     scales = cells[:, :-1].std(axis=0)
     centred = cells[:, :-1] - cells[:, :-1].mean(axis=0)
-    terms = np.column_stack([centred / scales, np.ones(len(cells))])
+    terms = np.column_stack([centred / scales, np.ones(len(cells))]) * roots[:, None]
+    y = cells[:, -1] * roots
     solver = np.linalg.pinv(terms)
-    residuals = cells[:, -1] - terms @ (solver @ cells[:, -1])
-    weights, freedom = solver[:1] / scales[0], 1 - terms.shape[1] / len(terms)
-    return weights @ cells[:, -1], weights**2 @ residuals**2 / freedom
+    residuals = y - terms @ (solver @ y)
+    influence, freedom = solver[:1] / scales[0], 1 - terms.shape[1] / len(terms)
+    return influence @ y, influence**2 @ residuals**2 / freedom

@@ -13,7 +13,18 @@ EXAMPLES = {"credit_data": ("modeldata::credit_data", "Status")}
 """Short names for `data`, each with its table and its target."""
 
 _READING = tuple(ReadingOptions.model_fields)
-_DESIGN = "task", "id", "ignore", "keep", "group", "time", "folds"
+_DESIGN = (
+    "task",
+    "id",
+    "ignore",
+    "keep",
+    "group",
+    "time",
+    "folds",
+    "weight",
+    "exposure",
+    "follow_up",
+)
 
 
 class CostSettings(Section):
@@ -39,12 +50,24 @@ class Analysis(ReadingOptions):
     data: str | None = None
     target: Name | None = None
 
-    task: Literal["auto", "classification", "binary", "multiclass", "regression"] = "auto"
+    task: Literal[
+        "auto",
+        "classification",
+        "binary",
+        "multiclass",
+        "regression",
+        "normal",
+        "count",
+        "nonnegative",
+    ] = "auto"
     id: Name | None = None
     ignore: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
     group: Name | None = None
     time: Name | None = None
+    weight: Name | None = None
+    exposure: Name | None = None
+    follow_up: Name | None = None
     folds: int | None = Field(None, ge=2, le=20)
 
     model: Literal["default", "light"] = "default"
@@ -54,6 +77,7 @@ class Analysis(ReadingOptions):
     event: Name | None = None
     costs: CostSettings | None = None
     prevalence: Rate | dict[Name, Rate] | None = None
+    horizon: float | None = Field(None, gt=0)
     limit: float | None = None
     subgroup: Name | None = None
     level: Rate = 0.9
@@ -93,7 +117,8 @@ class Analysis(ReadingOptions):
         return self.model_dump(include=set(keys))
 
     def for_preparing(self) -> dict[str, Any]:
-        return self.only("file", "data", "target", *_READING, *_DESIGN)
+        event = ["event"] if self.follow_up else []  # which then says which rows are censored
+        return self.only("file", "data", "target", *_READING, *_DESIGN, *event)
 
     def for_reading(self) -> dict[str, Any]:
         return self.only(*_READING)

@@ -6,7 +6,6 @@ import html
 import os
 import shutil
 import tempfile
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from gapwood.analysis.explanation import Explained, explain_study
 from gapwood.analysis.fitting import fit_part, part_name
+from gapwood.analysis.frame_reading import warn_of
 from gapwood.analysis.information import WorkList, rank_gaps
 from gapwood.analysis.policy import make_policy, watched_family
 from gapwood.analysis.preparation import Prepared, prepare
@@ -143,13 +143,12 @@ def analyse(table_or_path: Any, target: Any, **settings: Any) -> StudyResult:
 def checked_table(settings: Analysis, frame: pd.DataFrame | None = None) -> Prepared:
     """Refuses bad input, of any stage, before work starts."""
     data = prepare(settings, settings.seed_of("prepare"), frame)
+    data = dataclasses.replace(data, horizon=settings.horizon)
     reading = Reading.from_dict(data.design.reading)
     make_policy(data, settings)
     if settings.subgroup is not None:
         reading.find(settings.subgroup)
-    for decision in reading.decisions:
-        if not decision.routine:
-            warnings.warn(str(decision), stacklevel=3)
+    warn_of(reading.decisions)
     return data
 
 
@@ -172,7 +171,7 @@ def run_stages(
         family, _ = watched_family(data, settings.event)
         _announce(data, family, say)
         data.write(work / "prepared")
-        data = Prepared.read(work / "prepared")  # as the workflow's jobs see it
+        data = Prepared.read(work / "prepared", settings.horizon)  # as the workflow's jobs see it
         seeds = {stage: settings.seed_of(stage) for stage in ("prepare", "fit", "explain")}
         table = [checksum(path) for path in sorted((work / "prepared").iterdir())]
         basis = table, versions(*NUMERICS), settings.model, seeds, fingerprint(fit_part.__module__)
@@ -194,8 +193,8 @@ def run_stages(
             own = basis, fingerprint(stage.__module__), settings.only(*keys)
             return _emptied_unless_from(own, work / name) / "all"
 
-        explained = folder_for("explained", explain_study, "event", "level")
-        ranked = folder_for("information", rank_gaps, "event", "costs", "prevalence")
+        explained = folder_for("explained", explain_study, "event", "horizon", "level")
+        ranked = folder_for("information", rank_gaps, "event", "horizon", "costs", "prevalence")
         # Side by side, one stage's Python overlaps another's kernels, but each needs its memory.
         n_jobs = None if data.frame.size <= _SMALL_CELLS else 1
         _fill({fits[0] / part_name(part): partial(fit, part) for part in data.parts}, n_jobs)
@@ -214,7 +213,7 @@ def run_stages(
 def _announce(data: Prepared, family: Family, say: Callable[[str], None]) -> None:
     design, kind = data.design, family.words.kind.format(n_outputs=family.n_outputs)
     if family.event is not None:
-        kind += f"; the event is {family.labels[family.event]}"
+        kind += f"; the event is that {family.clause(design.target, family.event)}"
     size = f"{counted(len(design.predictors), 'column')} and {counted(len(data.frame), 'row')}"
     say(f"Predicting {design.target} ({kind}) from {size}.")
     if aside := [f"{name} ({why['kind']})" for name, why in design.set_aside.items()]:

@@ -23,9 +23,10 @@ examples:
   gapwood analyse loans.csv --target BAD --out study
   gapwood analyse loans.csv --target BAD --out study --cost-miss 8000 --cost-false-alarm 900
   gapwood analyse visits.xlsx --target readmitted --group patient --subgroup sex --out study
+  gapwood analyse policies.csv --target claims --exposure years --weight w --out study
+  gapwood analyse cohort.csv --target died --follow-up days --horizon 1825 --out study
 
-Run it again with other costs, another prevalence or another subgroup, and nothing is refitted.
-Outcomes that are still open for some rows (censored outcomes) are not modelled."""
+Run it again with other costs, another horizon, prevalence or subgroup, and nothing is refitted."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +43,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     study = parser.add_argument_group("the study")
     study.add_argument(
         "--task",
-        choices=["auto", "classification", "binary", "multiclass", "regression"],
+        choices=[
+            "auto",
+            "classification",
+            "binary",
+            "multiclass",
+            "regression",
+            "normal",
+            "count",
+            "nonnegative",
+        ],
         metavar="KIND",
-        help="classification or regression (default: by the target's values)",
+        help="classification, regression, count, nonnegative or normal (default: by its values)",
     )
     study.add_argument("--id", metavar="COLUMN", help="the identifier to show beside predictions")
     add_list(study, "--ignore", "COLUMN", "columns not to predict from")
@@ -63,6 +73,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--time",
         metavar="COLUMN",
         help="test each period from earlier ones (default: a date with drift; or none)",
+    )
+    study.add_argument(
+        "--weight", metavar="COLUMN", help="how many of the population a row stands for"
+    )
+    study.add_argument(
+        "--exposure", metavar="COLUMN", help="what a count or cost accrued over, such as years"
+    )
+    study.add_argument(
+        "--follow-up",
+        metavar="COLUMN",
+        help="the time until the event, or until the row was last seen",
     )
     study.add_argument(
         "--folds", type=whole_number(2, 20), metavar="N", help="default 5; 3 if long"
@@ -89,6 +110,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--prevalence",
         "SHARE",
         "the event's share in your population, such as 0.03 or 3%%; or CLASS=SHARE for several",
+    )
+    deciding.add_argument(
+        "--horizon", type=float, metavar="TIME", help="with --follow-up: predict the risk by then"
     )
     deciding.add_argument("--limit", type=float, metavar="AMOUNT", help="sort amounts against it")
     deciding.add_argument("--subgroup", metavar="COLUMN", help="check the model within its groups")

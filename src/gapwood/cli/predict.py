@@ -42,6 +42,9 @@ examples:
     parser.add_argument(
         "--level", type=float, help="of the intervals (default: the study's, or 0.9)"
     )
+    parser.add_argument(
+        "--horizon", type=float, metavar="TIME", help="for a survival model: give the risk by then"
+    )
     options.add_reading(parser)
     options.add_running(parser)
 
@@ -64,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
         from gapwood.analysis.predict import Scorer
         from gapwood.table.writing import write_csv
 
-    scorer = Scorer(saved, arguments.level, arguments.cores)
+    scorer = Scorer(saved, arguments.level, arguments.cores, arguments.horizon)
     scored = scorer.score(arguments.file, arguments.id, **options.reading_options(arguments))
     parts = _counted(scored, arguments.quiet)
     if out is not None:

@@ -227,7 +227,7 @@ def test_classes_without_a_stated_prevalence_share_the_rest(prepared, loans):
 
 def test_fractional_classes_are_in_the_order_of_the_model(prepared, loans):
     data, _ = prepared(loans().assign(y=np.where(ROWS % 4, 2.5, 10.5)))
-    labels = np.array(data.design.classes, object)[data.y]
+    labels = np.array(data.design.classes, object)[data.target.y]
     assert data.design.classes == list(Classes.encode(labels, 400).family.labels)
     assert labels[0] == "10.5"
 

@@ -133,7 +133,7 @@ def test_a_prevalence_moves_the_odds_and_the_weights(study, binary):
 
 def test_a_folds_labels_do_not_reach_its_model(binary, tmp_path):
     data = binary.e.data
-    flipped = data.rows.assign(y=np.where(data.folds == 0, 1 - data.y, data.y))
+    flipped = data.rows.assign(y=np.where(data.folds == 0, 1 - data.target.y, data.target.y))
     for part, same in (("fold1", True), ("fold2", False)):
         fit_parts(replace(data, rows=flipped), part, tmp_path, "light", 0)
         ours, theirs = (folder / part / MODEL for folder in (tmp_path, binary.fits[0]))

@@ -6,20 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gapwood.core.outcomes import Classes, Family
+from gapwood.core.outcomes.numbers import BY_SETTING, setting_for
 from gapwood.table.wording import counted, listed, value_text
 
 LEAST_ROWS, LEAST_CLASS_ROWS, MOST_CLASSES = 20, 5, 50
-_MOST_NUMBERED_CLASSES = 10
+_MOST_NUMBERED_CLASSES, _RARE = 10, 0.025
 _UNMISTAKABLE = ("0", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y")
 
 
 class TargetColumn(NamedTuple):
     reason: str
     classes: list[Any] | None
+    setting: str | None  # a regressor's `family`
     y: np.ndarray  # -1 or NaN without a label
 
 
-def read_target(cells: pd.Series, task: str = "auto") -> TargetColumn:
+def family_named(classes: list[Any] | None, setting: str | None) -> Family:
+    return BY_SETTING[str(setting)]() if classes is None else Classes.of(classes)
+
+
+def read_target(cells: pd.Series, task: str = "auto", has_exposure: bool = False) -> TargetColumn:
     name, present = repr(cells.name), cells.dropna()
     if len(present) < LEAST_ROWS:
         raise ValueError(
@@ -36,36 +43,65 @@ def read_target(cells: pd.Series, task: str = "auto") -> TargetColumn:
     is_number = cells.dtype.kind in "iuf"
     if is_number and np.isinf(present).any():
         raise ValueError(f"{name} holds infinity. Correct those cells, or leave them empty.")
-    if task == "regression" and not is_number:
+    is_regression = has_exposure or task in ("regression", *BY_SETTING)
+    if is_regression and not is_number:
         examples = listed([repr(value_text(value)) for value in present.unique()], 4)
         raise ValueError(f"A regression needs numbers, but {name} holds labels: {examples}.")
     is_whole = is_number and bool((present % 1 == 0).all())
-    if task != "auto":
-        has_classes, reason = task != "regression", "you chose so"
+    if task != "auto" or has_exposure:
+        has_classes, reason = not is_regression, "you chose so"
     elif not is_number or n_values == 2:
         has_classes, reason = True, f"it holds {n_values:,} {'values' if is_number else 'labels'}"
     else:
         few = n_values <= min(_MOST_NUMBERED_CLASSES, len(present) // LEAST_CLASS_ROWS)
-        has_classes = is_whole and few
+        has_classes = is_whole and few and not _tails_off(present.to_numpy(np.int64))
         reason = f"it holds {'only ' * has_classes}{n_values:,} different "
         reason += "whole numbers" if is_whole else "numbers"
     if not has_classes:
-        return TargetColumn(reason, None, cells.to_numpy(np.float64, na_value=np.nan))
+        setting = setting_for(
+            present.to_numpy(np.float64), task if task in BY_SETTING else "auto", has_exposure
+        )
+        if (
+            task == "auto"
+            and is_whole
+            and n_values <= _MOST_NUMBERED_CLASSES
+            and _tails_off(present.to_numpy(np.int64))
+        ):
+            setting, reason = (
+                "count",
+                "it holds whole numbers from 0 up, of which the larger are ever rarer",
+            )
+        return TargetColumn(reason, None, setting, cells.to_numpy(np.float64, na_value=np.nan))
 
     # A classifier takes fractions as labels only if they are text, and then sorts them as text.
     labels = cells if is_whole else cells.astype(object).map(str, na_action="ignore")
     codes, values = pd.factorize(labels, sort=True)
     classes = [int(value) if is_whole else str(value) for value in values]
     _check_classes(name, classes, np.bincount(codes[codes >= 0]), task)
-    return TargetColumn(reason, classes, codes)
+    return TargetColumn(reason, classes, None, codes)
+
+
+def _tails_off(values: np.ndarray) -> bool:
+    """Whether a few whole numbers are a count, whose greatest is rare, and not codes or grades."""
+    if values.min() != 0 or values.max() > 3 * _MOST_NUMBERED_CLASSES:
+        return False
+    counts = np.bincount(values)
+    tail = counts[(mode := counts.argmax()) :]
+    falls = np.diff(tail) <= 3 * np.sqrt(tail[1:] + tail[:-1])  # within chance
+    return bool(
+        2 * mode < values.max() and counts[-1] <= max(_RARE * len(values), 1) and falls.all()
+    )
+
+
+def unmistakable_event(labels: Sequence[Any]) -> int | None:
+    words = [str(label).casefold() for label in labels]
+    return next((k for k in (1, 0) if (words[1 - k], words[k]) in _UNMISTAKABLE), None)
 
 
 def usual_event(labels: Sequence[Any], y: np.ndarray) -> tuple[int, str]:
     """Of two classes, and why it is that one."""
-    words = [str(label).casefold() for label in labels]
-    for k in (1, 0):
-        if (words[1 - k], words[k]) in _UNMISTAKABLE:
-            return k, "that is the usual meaning of these labels"
+    if (event := unmistakable_event(labels)) is not None:
+        return event, "that is the usual meaning of these labels"
     counts = np.bincount(y)
     return int(counts[1] <= counts[0]), "it is the rarer class"
 

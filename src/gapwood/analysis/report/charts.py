@@ -8,7 +8,6 @@ from gapwood.analysis.explanation import AVERAGE, LINEAR, STACK
 from gapwood.analysis.report.comparison import ALPHA
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.findings import RARE_CLASS_ROWS, model_name
-from gapwood.core.target import Target
 from gapwood.plots.analyse import Bar, Scale, Series, bar_chart, line_chart, stack_chart
 from gapwood.table.wording import counted, percent, value_text
 
@@ -36,6 +35,7 @@ def charts(e: Evidence) -> dict[str, Any]:
         "rules": _rules(e),
         "losses": _losses(e),
         "curve": _curve(e),
+        "survival": _survival(e),
         "collect": _collect(e),
         "sensitivity": [_sensitivity(e, found) for found in e.summaries["sensitivity"]],
     }
@@ -99,9 +99,7 @@ def _importance(e: Evidence) -> Chart:
 
 def _shown_outputs(e: Evidence) -> list[int]:
     watched = np.array(e.family.watched)
-    commonest = np.argsort(-e.family.baseline(Target(e.family, e.y))[watched], kind="stable")[
-        :_CLASSES
-    ]
+    commonest = np.argsort(-e.baseline[watched], kind="stable")[:_CLASSES]
     return sorted(watched[commonest].tolist())
 
 
@@ -198,6 +196,20 @@ def _curve(e: Evidence) -> Chart | None:
     ]
     across = Scale.over([0, x.max(), own], e.family.tick, 5)
     return line_chart(series, across, y, "Threshold for acting", "Net benefit in 100 rows")
+
+
+def _survival(e: Evidence) -> Chart | None:
+    if e.over_time is None:
+        return None
+    curves, horizon = e.over_time.curves, vars(e.family)["horizon"]
+    y = _scale(e, curves["risk"])
+    series = [
+        Series(name, own["time"], own["risk"], f"class{k}")
+        for k, (name, own) in enumerate(curves.groupby("group", sort=False))
+    ]
+    series.append(Series("The horizon", (horizon, horizon), y[:2], "grey", dashed=True))
+    x = Scale.over([0, curves["time"].max(), horizon], lambda value: value_text(value, 6), 5)
+    return line_chart(series, x, y, e.data.design.roles["follow_up"], "Share with the event")
 
 
 def _collect(e: Evidence) -> Chart:

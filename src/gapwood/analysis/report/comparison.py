@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.analysis.explanation import AVERAGE, LINEAR, STACK, Explained
-from gapwood.analysis.preparation import Prepared
+from gapwood.analysis.preparation import Prepared, Sample
 from gapwood.core.outcomes import Family
 from gapwood.pipeline.tables import bounded
 from gapwood.stats import clustered
@@ -25,13 +25,12 @@ class Recommendation(NamedTuple):
 
 def score_models(data: Prepared, explained: Explained, family: Family) -> pd.DataFrame:
     """`skill` is the share of the average's loss that a model removes."""
-    rows, table = data.tested, []
-    y, clusters = data.y[rows], data.clusters[rows]
-    baseline = family.row_loss(explained.models[AVERAGE][rows], y)
+    tested, table = data.sample(data.tested), []
+    losses = _losses(data, explained, tested)
     for name, predicted in explained.models.items():
-        own = predicted[rows]
-        skill = clustered.ratio(baseline - family.row_loss(own, y), baseline, clusters)
-        figures = bounded("skill", np.minimum(skill[:3], 1)) | scores(family, own, y, clusters)
+        removed, baseline = tested.weights * [losses[AVERAGE] - losses[name], losses[AVERAGE]]
+        skill = clustered.ratio(removed, baseline, tested.clusters)
+        figures = bounded("skill", np.minimum(skill[:3], 1)) | scores(family, predicted, tested)
         if name == AVERAGE and "auc" in figures:
             # It ranks nothing. Any other area comes from the folds' averages differing.
             figures |= bounded("auc", [0.5, np.nan, np.nan])
@@ -39,26 +38,26 @@ def score_models(data: Prepared, explained: Explained, family: Family) -> pd.Dat
     return pd.DataFrame(table)
 
 
-def scores(
-    family: Family, predicted: np.ndarray, y: np.ndarray, clusters: np.ndarray
-) -> dict[str, float]:
-    metrics = family.metrics(predicted, y, clusters, np.ones(len(y))).items()
+def _losses(data: Prepared, explained: Explained, sample: Sample) -> dict[str, np.ndarray]:
+    models = explained.models.items()
+    return {name: data.family.row_loss(own[sample.rows], sample.y) for name, own in models}
+
+
+def scores(family: Family, predicted: np.ndarray, sample: Sample) -> dict[str, float]:
+    """`predicted` has every row of the table."""
+    metrics = family.metrics(predicted[sample.rows], *sample[1:]).items()
     return {key: value for metric in metrics for key, value in bounded(*metric).items()}
 
 
 def compare_models(data: Prepared, explained: Explained) -> pd.DataFrame:
     """Paired tests of the loss. The stack's are one family for Holm, and its members' another."""
-    rows = data.tested
-    losses = {
-        name: data.family.row_loss(own[rows], data.y[rows])
-        for name, own in explained.models.items()
-    }
+    losses = _losses(data, explained, tested := data.sample(data.tested))
     members = [name for name in losses if name not in (STACK, AVERAGE, LINEAR)]
     pairs = [(STACK, other) for other in (AVERAGE, LINEAR, *members)]
     pairs += [(name, other) for name in members for other in (AVERAGE, LINEAR)]
     table = []
     for name, other in [*pairs, (LINEAR, AVERAGE)]:
-        test = clustered.mean(losses[name] - losses[other], data.clusters[rows])
+        test = clustered.mean(losses[name] - losses[other], *tested[2:])
         table.append(
             {"model": name, "against": other, **bounded("difference", test), "p": test.p_value}
         )

@@ -29,17 +29,18 @@ class Decisions(NamedTuple):
 def judge_triage(
     data: Prepared, explained: Explained, policy: Policy, family: Family, triage: pd.Series
 ) -> Decisions:
-    rows = data.tested
-    y, clusters, sorted_into = data.y[rows], data.clusters[rows], triage.to_numpy()[rows]
-    mean, weights = corrected(explained, policy)[rows], np.ones(len(rows))
+    rows, y, clusters, weights = data.sample(data.tested)
+    mean, sorted_into = corrected(explained, policy)[rows], triage.to_numpy()[rows]
     if policy.prevalence is not None:
-        weights = np.array(policy.prevalence)[y] / np.bincount(y)[y]
+        weights = weights * np.array(policy.prevalence)[y] / np.bincount(y, weights)[y]
+    # A row's triage is known even where its outcome is not.
+    counts = triage.iloc[data.tested].value_counts()
     outcome = family.review_outcome(mean, y) if policy.limit is None else y > policy.limit
     measure, table = clustered.share if outcome.dtype == bool else clustered.mean, []
     for name in (*RISKS[::-1], "accept", "review"):
         if (some := sorted_into == name).any():
             table.append(
-                {"triage": name, "rows": int(some.sum())}
+                {"triage": name, "rows": int(counts[name])}
                 | {"share": weights[some].sum() / weights.sum()}
                 | bounded("outcome", measure(outcome[some], clusters[some], weights[some]))
                 | {"of_all": (weights * outcome)[some].sum() / ((weights * outcome).sum() or 1)}
@@ -57,8 +58,8 @@ def judge_triage(
         for name, loss in losses.items()
         for saved in [clustered.mean((loss - losses["triage"]).to_numpy(), clusters, weights)]
     )
-    share = policy.prevalence[event] if policy.prevalence and outcome.any() else None
-    widest = min(max(2 * policy.costs.threshold, 4 * (share or outcome.mean()), 0.05), 0.95)
+    share = np.average(outcome, weights=weights)
+    widest = min(max(2 * policy.costs.threshold, 4 * share, 0.05), 0.95)
     thresholds = np.linspace(0, widest, 41)[1:]
-    curve = decision_curve(outcome, mean[:, event], thresholds, prevalence=share)
+    curve = decision_curve(outcome, mean[:, event], thresholds, sample_weight=weights)
     return Decisions(pd.DataFrame(table), savings.assign(p_holm=holm(savings["p"])), curve)

@@ -16,8 +16,11 @@ from gapwood.analysis.report import checks, comparison
 from gapwood.analysis.report.decisions import Decisions, judge_triage
 from gapwood.analysis.report.gaps import Gaps, describe_gaps
 from gapwood.analysis.report.rows import decided
+from gapwood.analysis.report.survival import OverTime, over_time
 from gapwood.analysis.settings import Analysis
+from gapwood.analysis.splitting import UNLABELLED
 from gapwood.core.outcomes import Family
+from gapwood.pipeline.tables import bounded
 from gapwood.table.reading import Reading
 
 
@@ -41,6 +44,7 @@ class Evidence:
     subgroup: str | None
     subgroups: pd.DataFrame | None
     periods: pd.DataFrame | None
+    over_time: OverTime | None
     gaps: Gaps
     decisions: Decisions
 
@@ -77,6 +81,7 @@ class Evidence:
             subgroup=subgroup,
             subgroups=subgroups,
             periods=checks.by_period(data, explained, family),
+            over_time=over_time(data, explained),
             gaps=describe_gaps(data, family),
             decisions=judge_triage(data, explained, policy, family, columns["triage"]),
         )
@@ -84,7 +89,11 @@ class Evidence:
     @cached_property
     def y(self) -> np.ndarray:
         """Of the labelled rows."""
-        return self.data.y[self.data.labelled]
+        return self.data.sample(self.data.labelled, as_rates=True).y
+
+    @cached_property
+    def baseline(self) -> np.ndarray:
+        return self.data.baseline(UNLABELLED)
 
     @cached_property
     def plain(self) -> pd.Series:
@@ -149,4 +158,9 @@ class Evidence:
             "decision_curve": self.decisions.curve,
             "convergence": pd.DataFrame(self.summaries["convergence"]),
         }
+        if self.over_time is not None:
+            tables["survival_curves"] = self.over_time.curves
+            tables["concordance"] = pd.DataFrame(
+                [bounded("concordance", self.over_time.concordance)]
+            )
         return {name: table for name, table in tables.items() if table is not None and len(table)}

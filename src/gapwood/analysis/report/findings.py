@@ -35,9 +35,20 @@ class Finding(NamedTuple):
 
 def findings(e: Evidence) -> list[Finding]:
     """Without a model that beats the average, nothing is said of what the model has learned."""
-    parts = [_quality, _leaks, _thin_data, _drivers, _gaps, _trust, _slices, _triage, _collecting]
+    parts = [
+        _quality,
+        _leaks,
+        _wild,
+        _thin_data,
+        _drivers,
+        _gaps,
+        _trust,
+        _slices,
+        _triage,
+        _collecting,
+    ]
     if not e.recommendation.beats_average:
-        parts = [_quality, _leaks, _thin_data, _gaps]
+        parts = [_quality, _leaks, _wild, _thin_data, _gaps]
     return [finding for part in (_drift, *parts, _convergence) for finding in part(e)]
 
 
@@ -142,10 +153,28 @@ def _leaks(e: Evidence) -> Iterator[Finding]:
         )
 
 
+def _wild(e: Evidence) -> Iterator[Finding]:
+    if wild := e.data.design.wild:
+        target, rows = e.data.design.target, e.data.rows["file_row"].iloc[wild]
+        values = listed([value_text(value) for value in e.data.frame[target].iloc[wild]])
+        yield Finding(
+            "reading",
+            f"Check {quoted(target)} in {'row' if len(wild) == 1 else 'rows'} "
+            f"{listed([str(row) for row in rows], 10)} of the file: it is {values}.",
+            "That is far beyond every other value, and no column accounts for it, so it counts "
+            "in no fit and no score. Correct it, or declare it with --missing. If it is real, "
+            "the predictions do not allow for such extremes.",
+            True,
+        )
+
+
 def _thin_data(e: Evidence) -> Iterator[Finding]:
     if (n_rows := len(e.data.tested)) < FEW_ROWS:
         detail = "Every figure here is rough. Look at its range before you rely on it."
         yield Finding("models", f"Only {n_rows} rows could be tested.", detail, True)
+    elif e.over_time and e.over_time.n_events < RARE_CLASS_ROWS:
+        headline = f"Only {e.over_time.n_events} rows had the event."
+        yield Finding("trust", headline, "Little can be learned or checked from so few.", True)
     elif rare := [f"{name} ({n})" for name, n in e.class_counts if n < RARE_CLASS_ROWS]:
         headline = f"Some classes have very few rows: {listed(rare)}."
         yield Finding("trust", headline, "Little can be learned or checked about them.", True)
@@ -197,7 +226,11 @@ def _trust(e: Evidence) -> Iterator[Finding]:
         level = e.policy.level
         short = coverage.upper < level and coverage.value < level - _SMALL_GAP
         verdict = "are too narrow" if short else "hold"
-        if coverage.lower > level and coverage.value > level + _SMALL_GAP:
+        if (
+            not e.family.is_discrete
+            and coverage.lower > level
+            and coverage.value > level + _SMALL_GAP
+        ):
             verdict = "are wider than they need be"
         detail = f"The {percent(level)} ranges held the true value in {percent(coverage.value)} "
         yield Finding("trust", f"The predicted ranges {verdict}.", detail + "of rows.", short)

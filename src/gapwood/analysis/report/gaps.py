@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.analysis.preparation import Prepared
+from gapwood.analysis.preparation import Prepared, Sample
 from gapwood.core.outcomes import Family
 from gapwood.missing.diagnosis import missing_patterns
 from gapwood.missing.little import little_test
@@ -29,11 +29,11 @@ class Gaps(NamedTuple):
 
 def describe_gaps(data: Prepared, family: Family) -> Gaps:
     gaps = data.X.isna()
-    gappy = gaps.columns[gaps.any()]
+    gappy, known = gaps.columns[gaps.any()], data.sample(data.labelled, as_rates=True)
     table = pd.DataFrame(
         [
             {"column": name, "gaps": int(gaps[name].sum()), "share": gaps[name].mean()}
-            | _signal(data, gaps[name].to_numpy()[data.labelled], family)
+            | _signal(known, gaps[name].to_numpy()[known.rows], family)
             for name in gappy
         ],
         columns=_FIGURES,
@@ -51,19 +51,19 @@ def describe_gaps(data: Prepared, family: Family) -> Gaps:
     )
 
 
-def _signal(data: Prepared, missing: np.ndarray, family: Family) -> dict[str, object]:
+def _signal(known: Sample, missing: np.ndarray, family: Family) -> dict[str, object]:
     """Among several classes, the one that differs most, with its p-value raised for the choice."""
     if not 0 < missing.sum() < len(missing):
         return {}
-    y, clusters = data.y[data.labelled], data.clusters[data.labelled]
+    _, y, clusters, weights = known
     outcomes = [family.observed(y, output).astype(float) for output in family.watched]
-    tests = [clustered.contrast(outcome, missing, clusters) for outcome in outcomes]
+    tests = [clustered.contrast(outcome, missing, clusters, weights) for outcome in outcomes]
     best = int(np.argmax([np.nan_to_num(abs(test.statistic)) for test in tests]))
     enough = min(missing.sum(), (~missing).sum()) >= _LEAST_ROWS
     return {
         "label": str(family.labels[family.watched[best]]),
-        "when_missing": outcomes[best][missing].mean(),
-        "when_present": outcomes[best][~missing].mean(),
+        "when_missing": np.average(outcomes[best], weights=weights * missing),
+        "when_present": np.average(outcomes[best], weights=weights * ~missing),
         "p": min(tests[best].p_value * len(tests), 1.0) if enough else np.nan,
     }
 

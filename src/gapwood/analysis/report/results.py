@@ -52,6 +52,7 @@ def write_results(
         reading=e.reading,
         identifiers=design.identifiers,
         target=design.target,
+        exposure=design.roles.get("exposure"),
         policy=e.policy,
     )
     lines = [
@@ -107,7 +108,7 @@ def _gap_columns(e: Evidence) -> pd.DataFrame:
 def _work_list(e: Evidence) -> pd.DataFrame:
     cells = e.work.cells
     rows = cells["row"].to_numpy(np.intp)
-    shown = [name for name in e.columns if name.startswith("probability_")][:1]
+    shown = [name for name in e.columns if name.startswith(("probability_", "risk"))][:1]
     shown = ["prediction"] if e.family.event is None else shown
     table = pd.DataFrame(
         {

@@ -51,9 +51,16 @@ def prediction_table(
     """`columns` comes from `decided`, and `gaps` from the work list."""
     folds = pd.Series(data.folds)
     scored_by = folds.map({fold: _SCORED_BY.get(fold, f"fold {fold + 1}") for fold in set(folds)})
+    is_absent = (folds == UNLABELLED) & data.frame[data.design.target].notna()
+    scored_by = scored_by.mask(is_absent, "saved model (the row counts in no fit)")
     ours = pd.concat([columns, _reasons(data, explained, policy, family), gaps], axis=1)
     rows = np.arange(len(folds))
-    return identified(data, rows, ours.assign(scored_by=scored_by), [data.design.target])
+    return identified(
+        data,
+        rows,
+        ours.assign(scored_by=scored_by),
+        [data.design.target, *data.design.roles.values()],
+    )
 
 
 def identified(

@@ -210,6 +210,10 @@ class Family(ABC):
         outputs = self.focus(predictions)
         return self.observed(y, outputs), predictions[np.arange(len(y)), outputs]
 
+    def as_observed(self, target: Target) -> Target:
+        """The target as predictions are judged by it, with a weight of 0 where it is not known."""
+        return target
+
     def decided_y(self, y: np.ndarray) -> np.ndarray:
         """`y` in the family `decided`."""
         return y
@@ -281,7 +285,9 @@ class Family(ABC):
         """What a cell does to an output, after "raises" or "lowers"."""
 
     @abstractmethod
-    def facts(self, target: str, y: np.ndarray, own: Any, plain: Any) -> list[tuple[str, str]]:
+    def facts(
+        self, target: str, baseline: np.ndarray, own: Any, plain: Any
+    ) -> list[tuple[str, str]]:
         """The figures under the report's title, each after its caption."""
 
     @abstractmethod

@@ -308,7 +308,9 @@ class Multiclass(Classes):
         """What makes a row one of several classes is how it differs from the other classes."""
         return np.flatnonzero((y != output) | (y == output).all())
 
-    def facts(self, target: str, y: np.ndarray, own: Any, plain: Any) -> list[tuple[str, str]]:
+    def facts(
+        self, target: str, baseline: np.ndarray, own: Any, plain: Any
+    ) -> list[tuple[str, str]]:
         return [("classes", str(self.n_outputs)), ("get the right class", percent(own["accuracy"]))]
 
 
@@ -353,9 +355,11 @@ class WatchedClass(Classes):
         auc = clustered.auc(y == self.event, predictions[:, self.event], clusters, weights)
         return super().metrics(predictions, y, clusters, weights) | {"auc": auc}
 
-    def facts(self, target: str, y: np.ndarray, own: Any, plain: Any) -> list[tuple[str, str]]:
+    def facts(
+        self, target: str, baseline: np.ndarray, own: Any, plain: Any
+    ) -> list[tuple[str, str]]:
         return [
-            (f"of rows: {self.clause(target, self.event)}", percent(np.mean(y == self.event))),
+            (f"of rows: {self.clause(target, self.event)}", percent(baseline[self.event])),
             ("ranking score (AUC)", percent(own["auc"])),
         ]
 

@@ -211,7 +211,9 @@ class Continuous(Family):
     def effect(self, before: float, after: float, output: int) -> str:
         return f"the prediction by {value_text(abs(after - before), 3)}"
 
-    def facts(self, target: str, y: np.ndarray, own: Any, plain: Any) -> list[tuple[str, str]]:
+    def facts(
+        self, target: str, baseline: np.ndarray, own: Any, plain: Any
+    ) -> list[tuple[str, str]]:
         return [("average miss", self.text(own["mae"], plain))]
 
     def quality(self, target: str, own: Any, plain: Any) -> str:

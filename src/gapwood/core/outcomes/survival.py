@@ -3,6 +3,7 @@
 `encode` gives the times. The methods that come from `Binary` take the y of `at_horizon`.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -35,6 +36,7 @@ class Survival(Binary):
         "actual risk allows for rows whose follow-up ended early (Kaplan-Meier).",
         averages=("Predicted risk", "Actual risk"),
         higher="risk",
+        gap_effect="has happened by the horizon in {value} of rows",
     )
 
     def __init__(self, horizon: float, label: Any = 1) -> None:
@@ -58,6 +60,24 @@ class Survival(Binary):
         weights *= 1 if target.weights is None else target.weights
         happened = (event & (target.y <= self.horizon)).astype(int)
         return replace(target, family=self, y=happened, weights=weights, censored=None)
+
+    def as_observed(self, target: Target) -> Target:
+        assert target.censored is not None
+        if len(target) and (
+            target.y.max() >= self.horizon or not target.censored[target.y == target.y.max()].any()
+        ):
+            return self.at_horizon(target)
+        nothing = np.zeros(len(target))  # nobody was followed for long enough to tell
+        return replace(target, y=nothing.astype(int), weights=nothing, censored=None)
+
+    def counts(self, y: np.ndarray) -> list[tuple[str, int]]:
+        return []
+
+    def check_decisions(self, target: str, given: Collection[str]) -> None:
+        if "limit" in given or "prevalence" in given:
+            raise ValueError(
+                "A time to an event takes no limit or prevalence. Weigh its rows instead."
+            )
 
     def watching(self, event: int | None) -> "Survival":
         if event not in (None, 1):
