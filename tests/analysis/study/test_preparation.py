@@ -25,16 +25,15 @@ def shares_a_fold(data, keys):
         (ROWS % 2, "auto", "binary"),
         (ROWS % 2 + 0.5, "auto", "binary"),
         (ROWS % 4, "auto", "multiclass"),
-        (ROWS % 4, "regression", "regression"),
-        (ROWS % 4 / 3, "auto", "regression"),
-        (ROWS % 30, "auto", "regression"),
+        (ROWS % 4, "regression", "count"),
+        (ROWS % 4, "normal", "continuous"),
+        (ROWS % 4 / 3, "auto", "nonnegative"),
+        (ROWS % 30, "auto", "continuous"),
         (ROWS % 30, "classification", "multiclass"),
     ],
 )
 def test_the_task_is_inferred_unless_given(prepared, loans, y, task, expected):
-    assert prepared(loans().assign(y=y), task=task)[0].family.name == expected.replace(
-        "regression", "continuous"
-    )
+    assert prepared(loans().assign(y=y), task=task)[0].family.name == expected
 
 
 @pytest.mark.parametrize(
