@@ -16,7 +16,6 @@ _NEW_IN_2: dict[str, Fields] = {
     "bart classes": {"grid": None, "tilt": None},
     "bart regressor": {"family": "normal"},
     "study": {"exposure": None},
-    "bart classes": {"tilt": None},
     "boosted classifier": {"shift_": 0.0},
     "boosted regressor": {"family": "normal", "shift_": 0.0},
     "linear regressor": {"family": "normal"},
