@@ -88,6 +88,13 @@ def fitted_models():
     counts["bart counts"] = clone(bart).set_params(family="count")
     costs["bart costs"] = clone(bart).set_params(family="nonnegative")
     imputers = {f"mice {name}": gapwood.MICE(2, 1, name) for name in ["auto", *METHODS]}
+    imputers["mice ruled"] = gapwood.MICE(
+        2,
+        1,
+        analysis="size ~ bs(count, df=3) + (1 | colour)",
+        derived={"flag": "where(size > 0, 'y', 'n')"},
+        where={"count": "colour != 'red'"},
+    )
     imputers["mice shifted"] = gapwood.MICE(2, 1, delta={"size": 1.0, "colour": {"red": 0.5}})
     models = {}
     groups = (classifiers, labels), (regressors, amounts), (survival, times), (imputers, None)

@@ -259,6 +259,7 @@ def _mice(settings: ImputerSettings, frame: pd.DataFrame, rng: np.random.Generat
         settings.n_imputations,
         settings.n_sweeps,
         method,
+        discover=False,
         restrict=False,
         random_state=int(rng.integers(2**63)),
         n_jobs=settings.n_jobs,

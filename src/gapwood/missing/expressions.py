@@ -5,6 +5,7 @@ strings, arithmetic, comparisons, `and`, `or`, `not`, `in` and the functions of 
 """
 
 import ast
+import copy
 import keyword
 import operator
 import re
@@ -21,6 +22,7 @@ Functions = Mapping[str, Callable[..., Any]]
 FUNCTIONS: Functions = {
     "I": lambda x: x,
     "abs": lambda x: np.abs(x),
+    "sign": lambda x: np.sign(x),
     "sqrt": lambda x: np.sqrt(x),
     "square": lambda x: np.square(x),
     "exp": lambda x: np.exp(x),
@@ -66,6 +68,24 @@ _LOGIC: dict[type, Callable[..., Any]] = {
     ast.GtE: operator.ge,
     ast.In: lambda x, options: reduce(np.logical_or, [x == option for option in options]),
     ast.NotIn: lambda x, options: reduce(np.logical_and, [x != option for option in options]),
+}
+_UNDONE: dict[
+    type, tuple[str, str]
+] = {  # the left and right operand, from the result and the other
+    ast.Add: ("({}) - ({})", "({}) - ({})"),
+    ast.Sub: ("({}) + ({})", "({1}) - ({0})"),
+    ast.Mult: ("({}) / ({})", "({}) / ({})"),
+    ast.Div: ("({}) * ({})", "({1}) / ({0})"),
+    ast.Pow: ("abs({}) ** (1 / ({}))", "log({}) / log({})"),
+}
+_INVERSES = {
+    "I": "{}",
+    "sqrt": "({}) ** 2",
+    "exp": "log({})",
+    "log": "exp({})",
+    "log1p": "expm1({})",
+    "log2": "2 ** ({})",
+    "log10": "10 ** ({})",
 }
 _STRUCTURE = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.List, ast.Tuple, ast.Load)
 _ALLOWED = (*_ARITHMETIC, *_LOGIC, *_STRUCTURE, ast.Name, ast.Constant, ast.Call, ast.keyword)
@@ -120,13 +140,51 @@ def called(node: ast.AST) -> str:
 def quoted(name: Any) -> str:
     """A column's name as an expression."""
     text = str(name)
-    return text if text.isidentifier() and not keyword.iskeyword(text) else f"`{text}`"
+    is_plain = text.isascii() and text.isidentifier() and not keyword.iskeyword(text)
+    return text if is_plain else f"`{text}`"
+
+
+def written(node: ast.AST) -> str:
+    """A tree as text again."""
+    for part in ast.walk(node := copy.deepcopy(node)):
+        if isinstance(part, ast.Name):
+            part.id = quoted(part.id)
+    return ast.unparse(node)
+
+
+def inverse(text: str, name: str, result: str, signed: bool = False) -> str | None:
+    """The column `name`, from the other columns of `text` and its `result`, if that is possible.
+
+    An even power hides the sign of a `signed` column, which then keeps the sign that it has.
+    """
+    node = parse(text)
+    if columns_of(node).count(name) != 1:
+        return None
+    while not isinstance(node, ast.Name):
+        match node:
+            case ast.UnaryOp(ast.USub(), inner):
+                result = f"-({result})"
+            case ast.Call(_, [inner]) if called(node) in _INVERSES:
+                result = _INVERSES[called(node)].format(result)
+            case ast.BinOp(left, symbol, right) if type(symbol) in _UNDONE:
+                is_left = name in columns_of(left)
+                inner, other = (left, right) if is_left else (right, left)
+                result = _UNDONE[type(symbol)][not is_left].format(result, written(other))
+                if signed and is_left and isinstance(symbol, ast.Pow):
+                    result = f"{result} * sign({written(inner)})"
+            case _:
+                return None
+        node = inner
+    return result
 
 
 def evaluate(text: str, column: Callable[[str], Any], functions: Functions = FUNCTIONS) -> Any:
     """The value of `text`, where `column` gives the cells for a name."""
 
     def apply(symbol: ast.AST, *operands: Any) -> Any:
+        is_order = isinstance(symbol, ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+        if is_order and any(isinstance(x, str) for x in operands):
+            raise TypeError("labels have no order here. List them, as in x in ['a', 'b'].")
         if type(symbol) in _LOGIC:
             return _LOGIC[type(symbol)](*operands)
         return _ARITHMETIC[type(symbol)](*(np.asarray(x, dtype=float) for x in operands))

@@ -218,7 +218,7 @@ def _expanded(text: str, others: list[str]) -> tuple[tuple[str, ...], ...]:
         terms: Any = DefaultFormulaParser(feature_flags=set()).get_terms(text, context=context)
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(f"Cannot read {text!r}: {str(error).splitlines()[0]}") from error
-    written = {"lookup": quoted, "python": str}
+    written: dict[str, Callable[[str], str]] = {"lookup": quoted, "python": str}
     return tuple(
         tuple(written[way](f.expr) for f in term.factors if (way := f.eval_method.value) in written)
         for term in sorted(terms.root, key=lambda term: term.degree)

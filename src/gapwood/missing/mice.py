@@ -11,10 +11,12 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.base import TableEstimator
+from gapwood.missing.censoring import is_censored, split_censored
 from gapwood.missing.chain import Chains, Imputation
-from gapwood.missing.design import COLUMN
+from gapwood.missing.clusters import cluster_keys
 from gapwood.missing.new_rows import MOST_JOINT_TERMS, Completer, joint_precision
-from gapwood.missing.plan import Options, make_plan
+from gapwood.missing.options import Options
+from gapwood.missing.planner import Planner
 from gapwood.missing.profile import INFINITE
 from gapwood.missing.summaries import convergence_table, left_out_table, residual_table
 from gapwood.parallel import map_threads, one_blas_thread, progress_bar, seed_sequence, thread_count
@@ -42,8 +44,24 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     method : str or dict, default="auto"
         A method for every column that it suits, or a dict from columns to methods. For numbers:
         "local", "norm", "pmm", "student", "skew_normal", "empirical", "adaptive", "rank",
-        "poisson". For classes: "logistic", "polytomous", "discriminant". For any column: "forest",
-        "sample".
+        "boxcox", "poisson". For classes: "logistic", "polytomous", "ordinal", "discriminant". For
+        any column: "forest", "sample".
+    analysis : str or None, default=None
+        The formula that will be fitted, with which the imputations then agree:
+        "y ~ x * z + (1 | site)", "Poisson(y) ~ x" or "Surv(time, died) ~ x". A y of two values is
+        logistic.
+    cluster : column name or None, default=None
+        The column that says which rows belong together, such as a patient's visits.
+    derived : dict or None, default=None
+        By column, the expression that gives it, as in {"bmi": "weight / height ** 2"}.
+    where : dict or None, default=None
+        By column, the condition under which it applies, as in {"pregnancies": "sex == 'f'"}. Its
+        other gaps stay empty.
+    bounds : dict or None, default=None
+        By column, the (low, high) that its imputed values keep to. Either may be None.
+    discover : bool, default=True
+        Whether to look among the "auto" columns for derived ones and, if there is no `analysis`,
+        for strong interactions, curves and skewed covariates.
     predictors : dict or None, default=None
         From a column to the columns that predict it. By default all others do.
     always_use : list or None, default=None
@@ -80,6 +98,15 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         Each column's predictors. `left_out` gives the others, with reasons.
     n_factors_ : int
         How many principal components of a wide table join each screened set of predictors.
+    derived_ : dict
+        The expression of each derived column, whether it was declared or found.
+    censored_ : list
+        The columns of text with cells such as "<5", which are drawn within their limits. These
+        columns come back as numbers.
+    constant_in_cluster_ : list
+        The columns that get one value for each cluster.
+    nonlinear_ : dict of list
+        For each outcome, stated or found, its terms beyond main effects.
     traces_ : dict of ndarray of shape (imputations, sweeps, 2)
         For each column with gaps, the mean and sd of its imputed values. For a category these are
         of the indicator of its commonest level.
@@ -91,6 +118,9 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     .. [1] van Buuren, S. and Groothuis-Oudshoorn, K. (2011). mice: Multivariate imputation by
        chained equations in R. Journal of Statistical Software 45(3).
     .. [2] Rubin, D. B. (1987). Multiple Imputation for Nonresponse in Surveys. Wiley.
+    .. [3] Bartlett, J. W., Seaman, S. R., White, I. R. and Carpenter, J. R. (2015). Multiple
+       imputation of covariates by fully conditional specification: accommodating the substantive
+       model. Statistical Methods in Medical Research 24(4).
 
     Examples
     --------
@@ -113,6 +143,12 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         n_sweeps: int = 10,
         method: str | Mapping[Any, str] = "auto",
         *,
+        analysis: str | None = None,
+        cluster: Any = None,
+        derived: Mapping[Any, str] | None = None,
+        where: Mapping[Any, str] | None = None,
+        bounds: Mapping[Any, tuple[Any, Any]] | None = None,
+        discover: bool = True,
         predictors: Mapping[Any, Sequence[Any]] | None = None,
         always_use: Sequence[Any] | None = None,
         max_predictors: int = 100,
@@ -129,6 +165,12 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self.n_imputations = n_imputations
         self.n_sweeps = n_sweeps
         self.method = method
+        self.analysis = analysis
+        self.cluster = cluster
+        self.derived = derived
+        self.where = where
+        self.bounds = bounds
+        self.discover = discover
         self.predictors = predictors
         self.always_use = always_use
         self.max_predictors = max_predictors
@@ -207,10 +249,16 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         Returns
         -------
         dict of ndarray of shape (draws, gaps)
-            By position in `schema_`, for the columns with gaps in X. A category is its code.
+            By position in `schema_`, for the columns with gaps in X. A category is its code,
+            and a cell that does not apply is NaN. Censored cells are left out.
         """
         table = self._encode(X)[1]
-        return self.completer_.draw_many(table, n_draws, self._threads(table))
+        cells = self.completer_.draw_many(table, n_draws, self._threads(table))
+        for step in self.plan_.steps:
+            if step.limits is not None and step.partner is None and step.column in cells:
+                censored = is_censored(table[step.limits : step.limits + 2])
+                cells[step.column] = cells[step.column][:, ~censored[np.isnan(table[step.column])]]
+        return cells
 
     def transform(self, X: Any) -> Any:
         """Impute each gap once, by its expected value or its likeliest class.
@@ -283,12 +331,32 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     @property
     def predictors_(self) -> dict[Any, list[Any]]:
-        names, columns = self.schema_.names, self.plan_.terms[:, COLUMN].astype(int)
+        names = self.schema_.names
+        used = {s.column: self.plan_.predicting_columns(s) for s in self.plan_.steps}
+        return {names[j]: [names[k] for k in used[j] if k < len(names)] for j in sorted(used)}
+
+    @property
+    def derived_(self) -> dict[Any, str]:
+        rules = self.plan_.rules.derivations if self.plan_.rules else ()
+        return {self.schema_.names[rule.column]: rule.solutions[rule.column] for rule in rules}
+
+    @property
+    def censored_(self) -> list[Any]:
+        return [self.schema_.names[j] for j in self.plan_.censored]
+
+    @property
+    def constant_in_cluster_(self) -> list[Any]:
+        clusters = self.plan_.clusters
+        constant = [j for j in clusters.constant if j != clusters.column] if clusters else []
+        return [self.schema_.names[j] for j in constant]
+
+    @property
+    def nonlinear_(self) -> dict[Any, list[str]]:
         return {
-            names[step.column]: [
-                names[j] for j in np.unique(columns[step.predictors[1:]]) if j < len(names)
+            self.schema_.names[outcome.outcomes[0]]: [
+                ":".join(factor.text for factor in term) for term in outcome.products
             ]
-            for step in sorted(self.plan_.steps, key=lambda step: step.column)
+            for outcome in self.plan_.outcomes
         }
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -299,18 +367,22 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         n_imputations = check_count("n_imputations", self.n_imputations, 1, 10_000)
         n_sweeps = check_count("n_sweeps", self.n_sweeps, 1, 100_000)
         planning, later, *seeds = seed_sequence(self.random_state).spawn(n_imputations + 2)
-        frame = self._learn_schema(X)
+        frame, limits = split_censored(as_frame(X))
+        frame = self._learn_schema(frame)
         options, names = Options.of(self, frame), self.schema_.names
-        table = self.schema_.encode(frame).T
-        if empty := [column.name for column in self.schema_.columns if column.empty]:
+        table = _with_lines(self.schema_.encode(frame).T, frame, limits, options.cluster)
+        self.levels_ = level_values(self.schema_, frame)
+        columns = enumerate(self.schema_.columns)
+        if empty := [c.name for j, c in columns if c.empty and j not in options.derived]:
             message = f"These columns have no observed value, so they are kept empty: {empty}."
             warnings.warn(message, UserWarning, stacklevel=3)
 
         with one_blas_thread():
-            plan = make_plan(table, self.schema_, options, np.random.default_rng(planning))
+            rng = np.random.default_rng(planning)
+            plan = Planner(table, self.schema_, self.levels_, [*limits], options, rng).plan()
             chains = Chains(table, plan, options.prior_strength)
             most_terms = min(MOST_JOINT_TERMS, len(frame) // 3)
-            joint = options.for_new_rows and 1 < len(plan.terms) <= most_terms
+            joint = options.for_new_rows and 1 < len(plan.plain_terms) <= most_terms
             total = n_imputations * n_sweeps * len(chains.visits)
             with progress_bar(total, "Imputing", self.progress) as progress:
 
@@ -323,10 +395,11 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             precision = joint_precision(crosses) if crosses else None
 
         models, seed = [run.models for run in runs], int(later.generate_state(1)[0])
-        self.plan_, self.completer_ = plan, Completer(plan, models, precision, n_sweeps, seed)
-        self.n_factors_ = len(plan.factors)
-        self.levels_ = level_values(self.schema_, frame)
+        memories = tuple(run.memory for run in runs if run.memory is not None)
+        self.plan_, self.n_factors_ = plan, len(plan.factors)
+        self.completer_ = Completer(plan, models, precision, n_sweeps, seed, memories)
         self.methods_ = {names[j]: m for j, m in sorted((s.column, s.method) for s in plan.steps)}
+        self.methods_ |= dict.fromkeys(self.derived_, "derived")
         traces = np.stack([run.traces for run in runs])
         places = sorted((visit.step.column, place) for place, visit in enumerate(chains.visits))
         self.traces_ = {names[j]: traces[:, :, place] for j, place in places}
@@ -336,13 +409,17 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def _encode(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
         check_is_fitted(self, "completer_")
         frame = as_frame(X)
-        table = self.schema_.encode(frame, type(self).__name__).T
-        if len(self.completer_.models[0]) < sum(not c.empty for c in self.schema_.columns):
+        plan, owner = self.plan_, type(self).__name__
+        places = self.schema_.positions(frame, owner).tolist()
+        frame, limits = split_censored(frame, [places[j] for j in plan.censored])
+        table = self.schema_.encode(frame, owner).T
+        if not self.completer_.models[0] and not all(c.empty for c in self.schema_.columns):
             raise ValueError("This imputer was fitted with for_new_rows=False; use fit_draw.")
         if (infinite := np.isinf(table).any(axis=1)).any():
             name = self.schema_.names[infinite.argmax()]
             raise ValueError(INFINITE.format(name))
-        return frame, table
+        cluster = places[plan.clusters.column] if plan.clusters else None
+        return frame, _with_lines(table, frame, limits, cluster)
 
     def _threads(self, table: np.ndarray) -> int:
         if self.n_jobs is not None:
@@ -356,9 +433,30 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         gaps: np.ndarray,
         imputed: Iterable[dict[int, np.ndarray]],
     ) -> list[Any]:
-        tables = fill_gaps(frame, self.schema_, self.levels_, gaps, imputed)
+        tables: Iterable[pd.DataFrame]
+        if self.plan_.rules:
+            tables = (self._restore_applicable(frame, gaps, values) for values in imputed)
+        else:
+            tables = fill_gaps(frame, self.schema_, self.levels_, gaps, imputed)
         if is_labelled(X):
             return list(tables)
         if isinstance(X, list | tuple):
             tables = (table.infer_objects() for table in tables)
         return [table.to_numpy(copy=True) for table in tables]
+
+    def _restore_applicable(
+        self, frame: pd.DataFrame, gaps: np.ndarray, imputed: dict[int, np.ndarray]
+    ) -> pd.DataFrame:
+        filled, kept = gaps.copy(), dict[int, np.ndarray]()
+        for j, values in imputed.items():
+            filled[j, gaps[j]] = applies = ~np.isnan(values)
+            kept |= {j: values[applies]} if applies.any() else {}
+        return next(fill_gaps(frame, self.schema_, self.levels_, filled, [kept]))
+
+
+def _with_lines(
+    table: np.ndarray, frame: pd.DataFrame, limits: dict[int, np.ndarray], cluster: int | None
+) -> np.ndarray:
+    """The encoded table, then the limits of censored columns and the clusters' keys."""
+    lines = [*limits.values(), *([] if cluster is None else [cluster_keys(frame.iloc[:, cluster])])]
+    return np.vstack([table, *lines]) if lines else table

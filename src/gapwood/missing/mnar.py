@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gapwood.missing.conditionals.base import Conditional
+from gapwood.missing.conditionals.base import Conditional, Wrapper, innermost
 from gapwood.missing.conditionals.classes import Classes
 from gapwood.missing.conditionals.norm import Normal
 from gapwood.missing.design import Design
@@ -28,7 +28,7 @@ class Departure:
     log_odds: tuple[tuple[float, float], ...] = ()  # (class, shift)
 
     def draw(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
-        if isinstance(model, Classes):
+        if isinstance(innermost(model), Classes):
             return self._reweighted(model).draw(rows, noise)
         values = self._tilted(model, rows, noise)
         if self.inflation != 1:
@@ -37,11 +37,14 @@ class Departure:
         return values + self.delta
 
     def expect(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
-        if isinstance(model, Classes):
+        if isinstance(innermost(model), Classes):
             return self._reweighted(model).expect(rows)
         return self._centre(model, rows, noise) + self.delta
 
-    def _reweighted(self, model: Classes) -> Classes:
+    def _reweighted(self, model: Conditional) -> Conditional:
+        if isinstance(model, Wrapper):
+            return replace(model, model=self._reweighted(model.model))
+        assert isinstance(model, Classes)
         offsets = model.offsets + self.slope * model.classes
         for value, shift in self.log_odds:
             offsets = offsets + shift * (model.classes == value)

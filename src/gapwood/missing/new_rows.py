@@ -1,15 +1,28 @@
-"""Completing new rows with the stored models. A row's result depends on that row alone."""
+"""Completing new rows with the stored models.
+
+A row's result depends on that row alone. With clusters, it also depends on its cluster: on what
+training saw of it, and on the new rows that share its label.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gapwood.compiled import kernel
-from gapwood.missing.conditionals.base import Conditional, commonest
+from gapwood.missing.clusters import MOST_EFFECTS, Clustered
+from gapwood.missing.compatible import Compatible
+from gapwood.missing.conditionals.base import (
+    ColumnVisit,
+    Conditional,
+    Wrapper,
+    commonest,
+    innermost,
+)
 from gapwood.missing.conditionals.linear import eliminate, solve_upper
 from gapwood.missing.design import CENTRE, COLUMN, FACTOR, Design
 from gapwood.missing.noise import RowNoise, row_keys
-from gapwood.missing.plan import ImputationPlan
+from gapwood.missing.outcome import Predicted
+from gapwood.missing.plan import ImputationPlan, Step
 from gapwood.parallel import Progress, map_threads
 from gapwood.table.columns import UNSEEN
 
@@ -23,6 +36,7 @@ class Completer:
     precision: np.ndarray | None  # of the terms but the intercept, if there were rows enough
     n_sweeps: int
     seed: int
+    memories: tuple[np.ndarray, ...] = ()  # for each imputation: see `Clusters.memory`
 
     def draw(
         self, table: np.ndarray, n_jobs: int | None, progress: Progress
@@ -42,59 +56,128 @@ class Completer:
         self, table: np.ndarray, n_jobs: int | None, progress: Progress
     ) -> dict[int, np.ndarray]:
         """The mean of the chains' point imputations; for classes, the commonest of them."""
-        chains, imputed = self._run(table, False, n_jobs, progress), {}
-        for step in self.plan.steps:
+        plan, chains, imputed = self.plan, self._run(table, False, n_jobs, progress), {}
+        for step in plan.steps:
             if step.column in chains[0]:
                 points = np.array([chain[step.column] for chain in chains])
+                if plan.rules:  # a cell may apply in only some of the chains
+                    some = np.nan_to_num(np.fmax.reduce(points), nan=step.profile.centre)
+                    points = np.where(np.isnan(points), some, points)
                 if step.takes_classes:
                     values = commonest(points)
                 else:
                     values = points[0] + sum(points - points[0]) / len(points)
-                imputed[step.column] = step.support.conform(values) if step.support else values
-        return imputed
+                values = step.support.conform(values) if step.support else values
+                imputed[step.column] = step.within_limits(
+                    values, table, np.isnan(table[step.column])
+                )
+        if not plan.rules:
+            return imputed
+        completed = plan.extended(table)
+        for j, values in imputed.items():
+            completed[j, np.isnan(table[j])] = values
+        plan.settle(completed, list(chains[0]), np.arange(table.shape[1]))
+        return {j: completed[j, np.isnan(table[j])] for j in chains[0]}
 
     def _run(
         self, table: np.ndarray, at_random: bool, n_jobs: int | None, progress: Progress
     ) -> list[dict[int, np.ndarray]]:
-        table = table.compress(np.isnan(table).any(axis=0), axis=1)
-        keys = row_keys(table, self.seed)
-        table, visits = self.plan.extended(table), []
-        for place, step in enumerate(self.plan.steps):
-            gaps = np.isnan(table[step.column]).nonzero()[0].astype(np.uint32)
+        plan, clusters = self.plan, self.plan.clusters
+        if clusters is None:
+            table = table.compress(np.isnan(table).any(axis=0), axis=1)
+        missing = {j: gaps for j in plan.imputed_columns() if (gaps := np.isnan(table[j])).any()}
+        keys = shared_keys = row_keys(table, self.seed)
+        table, visits, n_known = plan.extended(table), [], len(clusters.keys) if clusters else 0
+        if clusters:
+            labels = table[[clusters.key_line]]
+            shared_keys = np.where(np.isnan(labels[0]), keys, row_keys(labels, self.seed))
+            is_new = clusters.groups(table) >= n_known
+            group_keys = np.zeros(clusters.groups(table).max(initial=n_known - 1) + 1, np.uint64)
+            group_keys[clusters.groups(table)] = shared_keys
+        for place, step in enumerate(plan.steps):
+            gaps, own_keys = plan.gaps(table, step), keys
+            if plan.is_per_cluster(step):
+                gaps, own_keys = gaps[is_new[gaps]], shared_keys
             if len(gaps):
-                visits.append((place, step, gaps, self.plan.terms[step.predictors], keys[gaps]))
-        # A row with one gap has fixed predictors, so only its last sweep counts.
-        n_gaps = np.isnan(table[[step.column for step in self.plan.steps]]).sum(axis=0)
+                visits.append((place, step, gaps, plan.terms[step.predictors], own_keys[gaps]))
+        # A row with one gap has fixed predictors, so only its last sweep counts, unless its draws
+        # are steps of a Markov chain.
+        n_gaps = np.isnan(table[list(missing)]).sum(axis=0) + (clusters is not None)
         early = [
-            (place, step, gaps[several], terms, gap_keys[several])
+            (place, step.early(), gaps[several], terms, gap_keys[several])
             for place, step, gaps, terms, gap_keys in visits
-            if (several := n_gaps[gaps] > 1).any()
+            if (several := n_gaps[gaps] + (at_random and plan.is_covariate(step)) > 1).any()
         ]
         sweeps = [*[early] * (self.n_sweeps - 1), visits]
         n_visits = sum(map(len, sweeps))
-        streams = (self.n_sweeps + 1) * len(self.plan.steps)
+        streams = (self.n_sweeps + 1) * len(plan.steps)
 
         def run(imputation: int) -> dict[int, np.ndarray]:
-            completed = self._start(
-                table, RowNoise(keys, imputation * streams) if at_random else None
-            )
+            noise = RowNoise(keys, imputation * streams) if at_random else None
+            completed = self._start(table, noise)
+            if clusters:
+                memory = self.memories[imputation % len(self.memories)]
+                clusters.recall(completed, np.isnan(table), memory)
+            plan.settle(completed, list(missing), np.arange(table.shape[1]), n_known)
             for sweep, due in enumerate(sweeps, 1):
                 for place, step, gaps, terms, gap_keys in due:
-                    stream = imputation * streams + sweep * len(self.plan.steps) + place
+                    stream = imputation * streams + sweep * len(plan.steps) + place
                     impute = step.draw if at_random else step.expect
                     model, rows = self.models[imputation][place], Design(completed, gaps, terms)
-                    completed[step.column, gaps] = impute(model, rows, RowNoise(gap_keys, stream))
+                    if clusters and is_new[gaps].any():
+                        # The same at every sweep, so that the intercepts stay put.
+                        noise = RowNoise(~group_keys, imputation) if at_random else None
+                        model = self._extended(model, step, table, completed, noise)
+                    values = impute(model, rows, RowNoise(gap_keys, stream))
+                    plan.store(completed, step, gaps, values, n_known)
                     progress.advance(1 / n_visits)
-            return {step.column: completed[step.column, gaps] for _, step, gaps, _, _ in visits}
+            return {j: completed[j, gaps] for j, gaps in missing.items()}
 
         return map_threads(run, range(len(self.models)), n_jobs)
+
+    def _extended(
+        self,
+        model: Conditional,
+        step: Step,
+        table: np.ndarray,
+        completed: np.ndarray,
+        noise: RowNoise | None,
+    ) -> Conditional:
+        """With intercepts for the clusters that training did not hold."""
+        if not isinstance(model, Wrapper):
+            return model
+        assert self.plan.clusters
+        count = int(self.plan.clusters.groups(table).max()) + 1
+
+        def uniforms(owner: int) -> np.ndarray:
+            own = noise and noise.branch(owner)
+            lines = [
+                own.random(count) if own else np.full(count, np.nan)
+                for _ in range(2 * MOST_EFFECTS)
+            ]
+            return np.reshape(lines, (MOST_EFFECTS, 2, count))
+
+        model = replace(model, model=self._extended(model.model, step, table, completed, noise))
+        if isinstance(model, Clustered):
+            rows = self.plan.rows(table, step, ~np.isnan(table[step.column]))
+            observed = Design(completed, rows, self.plan.terms[step.predictors])
+            visit = ColumnVisit(
+                observed, table[step.column, rows], step.profile, 1.0, innermost(model)
+            )
+            return model.with_new_clusters(visit, uniforms(step.column))
+        if isinstance(model, Compatible | Predicted) and (outcome := model.outcome) and model.fit:
+            rows = np.flatnonzero(~np.isnan(table[list(outcome.outcomes)]).any(axis=0))
+            own = uniforms(len(table) + outcome.outcomes[0])[0]
+            fit = outcome.with_new_clusters(model.fit, completed, rows.astype(np.uint32), own)
+            return replace(model, fit=fit)
+        return model
 
     def _start(self, table: np.ndarray, noise: RowNoise | None) -> np.ndarray:
         """Starting values: numbers from a joint normal model, categories as an average row.
 
         Sweeps alone would hardly move two close columns that are missing together.
         """
-        completed, terms = table.copy(), self.plan.terms[1:]
+        completed, terms = table.copy(), self.plan.plain_terms[1:]
         for step in self.plan.steps:
             start = UNSEEN if step.profile.categorical else step.profile.centre
             completed[step.column, np.isnan(table[step.column])] = start
@@ -114,6 +197,13 @@ class Completer:
                 t = step.own.start - 1
                 values = terms[t, CENTRE] + matrix[t, mask[t]] / terms[t, FACTOR]
                 completed[step.column, part][mask[t]] = values
+        for step in (step for step in numbers if self.plan.rules is not None and step.support):
+            # Expressions such as log(x) need possible values.
+            gaps = np.isnan(table[step.column])
+            values = completed[step.column, gaps].clip(
+                step.profile.support.low, step.profile.support.high
+            )
+            completed[step.column, gaps] = step.within_limits(values, table, gaps)
         return completed
 
 

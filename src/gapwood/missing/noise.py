@@ -25,6 +25,9 @@ class RowNoise:
     def of_rows(self, part: slice) -> "RowNoise":
         return RowNoise(self._keys[part], self._stream)
 
+    def branch(self, number: int) -> "RowNoise":
+        return RowNoise(self._keys + np.uint64(number), self._stream)
+
     def random(self, size: int, /) -> np.ndarray:
         self._counter += 1
         return _uniforms(self._keys, self._counter)

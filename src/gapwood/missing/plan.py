@@ -1,83 +1,26 @@
-"""From MICE's settings and the observed cells to one imputation step for each column."""
+"""One imputation step for each column, and the table that the steps work on.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+That table is (lines, rows). Its lines are the encoded columns, the limits of censored columns and
+the clusters' keys, which `MICE` provides; then the factors' scores, the rules' lines, one for an
+outcome's linear predictor, and the clusters' lines, which `ImputationPlan.extended` adds.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from gapwood.missing.conditionals import METHODS, automatic
+from gapwood.missing.censoring import inside
+from gapwood.missing.clusters import Clusters
+from gapwood.missing.conditionals import METHODS
 from gapwood.missing.conditionals.base import Conditional
-from gapwood.missing.design import COLUMN, INTERCEPT, NUMBER, Design
+from gapwood.missing.design import COLUMN, Design
 from gapwood.missing.mnar import Departure
 from gapwood.missing.noise import Noise
-from gapwood.missing.profile import Profile, profile_column
-from gapwood.missing.screening import Screen, find_factors, with_factors
+from gapwood.missing.outcome import OutcomeModel
+from gapwood.missing.profile import Profile
+from gapwood.missing.rules import Cells, Rules
+from gapwood.missing.screening import with_factors
 from gapwood.missing.support import Support
-from gapwood.settings import check_choice, check_count, check_flag, check_number
-from gapwood.table.columns import Column, level_name
-from gapwood.table.names import ColumnNames
-from gapwood.table.schema import Schema
-
-MOST_TERMS = 20_000
-
-
-@dataclass(frozen=True)
-class Options:
-    method: str
-    methods: dict[int, str]
-    predictors: dict[int, list[int]]
-    always_use: list[int]
-    max_predictors: int
-    prior_strength: float
-    restrict: bool | None
-    whole: set[int]  # columns whose dtype holds only integers
-    delta: dict[int, Any]
-    selection: dict[int, Any]
-    inflation: dict[int, float]
-    default_inflation: float
-    for_new_rows: bool
-
-    @classmethod
-    def of(cls, imputer: Any, frame: pd.DataFrame) -> "Options":
-        names = ColumnNames(frame.columns)
-        method, inflation = imputer.method, imputer.variance_inflation
-        if imputer.restrict not in (None, True, False):
-            raise ValueError(f"restrict must be None, True or False, not {imputer.restrict!r}.")
-        shared_method, shared_inflation = (not isinstance(v, Mapping) for v in (method, inflation))
-        return cls(
-            method=_method("method", method) if shared_method else "auto",
-            methods={} if shared_method else names.each("method", method, _method),
-            predictors=names.each("predictors", imputer.predictors, names.positions),
-            always_use=names.positions("always_use", imputer.always_use),
-            max_predictors=check_count("max_predictors", imputer.max_predictors, 0, 1000),
-            prior_strength=_positive("prior_strength", imputer.prior_strength),
-            restrict=imputer.restrict,
-            whole={j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "iu"},
-            delta=names.each("delta", imputer.delta, _shift),
-            selection=names.each("selection", imputer.selection, _shift),
-            inflation={}
-            if shared_inflation
-            else names.each("variance_inflation", inflation, _positive),
-            default_inflation=_positive("variance_inflation", inflation if shared_inflation else 1),
-            for_new_rows=check_flag("for_new_rows", imputer.for_new_rows),
-        )
-
-
-def _method(setting: str, value: Any) -> str:
-    return check_choice(setting, value, ["auto", *METHODS])
-
-
-def _positive(setting: str, value: Any) -> float:
-    return check_number(setting, value, above=0)
-
-
-def _shift(setting: str, value: Any) -> float | dict[Any, float]:
-    if isinstance(value, Mapping):
-        return {level: check_number(setting, shift) for level, shift in value.items()}
-    return check_number(setting, value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +34,18 @@ class Step:
     profile: Profile
     support: Support | None  # None leaves the model's values as they are
     departure: Departure | None
+    outcome: int | None = None  # among the plan's: the column is its outcome or its covariate
+    inverse: str | None = None  # see `Predicted`
+    partner: int | None = None  # if so, just for the rows where that column follows from this one
+    limits: int | None = None  # the first of a censored column's two lines
 
     @property
     def takes_classes(self) -> bool:
         return self.profile.categorical or METHODS[self.method].classifies
+
+    def early(self) -> "Step":
+        """Before the last sweep. A model that is fitted to imputed cells would repeat a shift."""
+        return self if self.outcome is None else replace(self, departure=None)
 
     def draw(
         self, model: Conditional, rows: Design, noise: Noise, together: bool = False
@@ -108,7 +59,8 @@ class Step:
             return values
         if together:
             self.support.share_excess(values)
-        return self.support.conform(values, noise.random(len(rows)) if self.support.discrete else 0)
+        uniforms = noise.random(len(rows)) if self.support.discrete else 0
+        return self.within_limits(self.support.conform(values, uniforms), rows.table, rows.rows)
 
     def expect(self, model: Conditional, rows: Design, noise: Noise) -> np.ndarray:
         if self.departure is None:
@@ -117,161 +69,113 @@ class Step:
             values = self.departure.expect(model, rows, noise)
         return values if self.support is None else values.clip(self.support.low, self.support.high)
 
+    def within_limits(self, values: np.ndarray, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if self.limits is None or self.support is None:
+            return values
+        return inside(values, table[self.limits : self.limits + 2, rows], self.support.step)
+
 
 @dataclass(frozen=True, slots=True)
 class ImputationPlan:
     terms: np.ndarray  # see gapwood.missing.design
-    factors: np.ndarray  # see gapwood.missing.screening; their terms come last
-    steps: tuple[Step, ...]  # in the order of visit: the fewest gaps first
+    factors: np.ndarray  # see gapwood.missing.screening; their terms follow the columns'
+    steps: tuple[Step, ...]  # in the order of visit: the fewest gaps first, sources before results
+    censored: tuple[int, ...] = ()
+    rules: Rules | None = None  # None if there are no rules, clusters or outcomes
+    clusters: Clusters | None = None
+    outcomes: tuple[OutcomeModel, ...] = ()
+
+    @property
+    def plain_terms(self) -> np.ndarray:
+        """Those of the columns and the factors."""
+        if self.rules is None:
+            return self.terms
+        return self.terms[self.terms[:, COLUMN] < self.rules.first_line]
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether imputing one cell can change others."""
+        return bool(self.rules or self.clusters)
+
+    def imputed_columns(self) -> list[int]:
+        derived = [rule.column for rule in self.rules.derivations] if self.rules else []
+        return list(dict.fromkeys([step.column for step in self.steps] + derived))
 
     def extended(self, table: np.ndarray) -> np.ndarray:
-        """The table that the terms refer to: with the factors' scores."""
-        return with_factors(table, self.terms, self.factors)
+        """The table that the terms refer to, with the gaps filled that observed cells determine."""
+        table = with_factors(table, self.terms, self.factors)
+        if self.rules is None:
+            return table
+        observed = ~np.isnan(table[: self.rules.names.width])
+        added = len(self.rules) + 1 + len(self.clusters or ())
+        table = np.vstack([table, np.zeros((added, table.shape[1]))])
+        if self.clusters:
+            self.clusters.mark(table)
+        self.rules.solve(table)
+        if self.clusters:
+            self.clusters.mark(table)
+            self.clusters.average(table, list(range(len(observed))))
+        self.rules.mark(table, observed)
+        return table
 
+    def is_per_cluster(self, step: Step) -> bool:
+        return self.clusters is not None and step.column in self.clusters.constant
 
-def make_plan(
-    table: np.ndarray, schema: Schema, options: Options, rng: np.random.Generator
-) -> ImputationPlan:
-    """Steps for the columns with gaps and, if new rows will come, for the complete ones too."""
-    profiles, owned, listed = [], [], [INTERCEPT]
-    for j, (column, cells) in enumerate(zip(schema.columns, table, strict=True)):
-        profile, own = profile_column(j, column, cells[~np.isnan(cells)])
-        profiles.append(profile)
-        owned.append(range(len(listed), len(listed) + len(own)))
-        listed.extend(own)
-    if len(listed) > MOST_TERMS:
-        raise ValueError(
-            f"The columns and their levels make {len(listed):,} possible predictors, and the limit "
-            f"is {MOST_TERMS:,}. Impute a part of the columns."
-        )
-    factors = find_factors(table, np.array(listed))[: options.max_predictors]
-    listed.extend((len(table) + f, NUMBER, 0.0, 1.0) for f in range(len(factors)))
-    terms = np.array(listed)
-    extended = with_factors(table, terms, factors)
-    chooser = _PredictorChooser(extended, terms, len(factors), options, rng)
+    def is_covariate(self, step: Step) -> bool:
+        return step.outcome is not None and step.column not in self.outcomes[step.outcome].outcomes
 
-    steps = []
-    for j in sorted(range(len(profiles)), key=lambda j: -profiles[j].n_observed):
-        profile, column = profiles[j], schema.columns[j]
-        asked = _asked_method(column, profile, options, j)
-        if profile.n_observed == 0 or (
-            profile.n_observed == table.shape[1] and not options.for_new_rows
-        ):
-            continue
-        modelled = (automatic(profile, 1) if asked == "auto" else asked) != "sample"
-        predictors = np.array([0, *(chooser.choose(j, owned[j], profile) if modelled else [])])
-        method = automatic(profile, len(predictors)) if asked == "auto" else asked
-        departure = _departure(column, profile, method, options, j)
-        restrict = asked == "auto" if options.restrict is None else options.restrict
-        support = _support(profile, method, restrict, j in options.whole, departure)
-        steps.append(Step(j, method, owned[j], predictors, profile, support, departure))
-    return ImputationPlan(terms, factors, tuple(steps))
+    def predicting_columns(self, step: Step) -> list[int]:
+        """The lines that a step reads; for a cluster mean, its column."""
+        lines = set(self.terms[step.predictors[1:], COLUMN].astype(int).tolist())
+        if self.clusters:
+            means = enumerate(self.clusters.means[:, COLUMN], self.clusters.first_line + 1)
+            lines |= {int(column) for line, column in means if line in lines}
+        if step.outcome is not None and self.is_covariate(step):
+            lines.update(self.outcomes[step.outcome].outcomes)
+        for rule in self.rules.derivations if self.rules else ():
+            lines.update(rule.sources if rule.column == step.column else ())
+        return sorted(lines)
 
+    def rows(self, table: np.ndarray, step: Step, chosen: np.ndarray) -> np.ndarray:
+        """The `chosen` rows in which the column may apply; of a constant one, one for a cluster."""
+        if self.rules:
+            chosen = chosen & ~self.rules.inapplicable(table, step.column)
+        rows = chosen.nonzero()[0].astype(np.uint32)
+        if self.clusters and self.is_per_cluster(step):
+            return rows[np.unique(self.clusters.groups(table)[rows], return_index=True)[1]]
+        return rows
 
-class _PredictorChooser:
-    def __init__(
-        self,
-        table: np.ndarray,
-        terms: np.ndarray,
-        n_factors: int,
-        options: Options,
-        rng: np.random.Generator,
-    ) -> None:
-        self._columns, self._options = terms[:, COLUMN].astype(np.intp), options
-        self._always = self._terms_of(options.always_use)
-        self._factors = list(range(len(terms) - n_factors, len(terms)))
-        # Built at most once, and only if a column needs it.
-        most = options.max_predictors
-        self._screen = cache(lambda: Screen(table, terms, self._factors, most, rng))
-
-    def _terms_of(self, columns: list[int]) -> np.ndarray:
-        return np.isin(self._columns, columns) if columns else np.zeros(len(self._columns), bool)
-
-    def choose(self, j: int, own: range, profile: Profile) -> list[int]:
-        named = self._options.predictors.get(j)
-        allowed = self._columns >= 0 if named is None else self._terms_of(named) | self._always
-        allowed[own.start : own.stop] = False
-        allowed[self._factors] = False
-        estimable = max(profile.n_observed - 3, 0)
-        room = min(self._options.max_predictors, profile.n_observed // 2)
-        if np.count_nonzero(allowed) <= (room if named is None else estimable):
-            return allowed.nonzero()[0].tolist()
-        forced = (self._always & allowed).nonzero()[0].tolist()[:estimable]
-        screened = self._screen().choose(own, allowed, named is not None)
-        ranked = dict.fromkeys(forced + (self._factors if named is None else []) + screened)
-        return sorted(list(ranked)[: max(min(room, profile.n_observed // 3), len(forced))])
-
-
-def _asked_method(column: Column, profile: Profile, options: Options, j: int) -> str:
-    """A method given for the whole table goes only to the columns that it suits."""
-    name = options.methods.get(j, options.method)
-    if name == "auto" or profile.n_distinct <= 1:
-        return "auto"
-    method = METHODS[name]
-    if j not in options.methods:
-        number = not profile.categorical and profile.n_distinct > 2
-        return name if method.suits(profile) and not (method.classifies and number) else "auto"
-    if not method.suits(profile):
-        raise ValueError(
-            f"Method {name!r} needs {method.needs}, which column {column.name!r} does not hold."
-        )
-    return name
-
-
-def _departure(
-    column: Column, profile: Profile, method: str, options: Options, j: int
-) -> Departure | None:
-    delta, slope = options.delta.get(j, 0.0), options.selection.get(j, 0.0)
-    inflation = options.inflation.get(j, options.default_inflation)
-    if not (profile.categorical or METHODS[method].classifies):
-        if isinstance(delta, Mapping) or isinstance(slope, Mapping):
-            raise ValueError(f"Column {column.name!r} holds numbers: give it one number.")
-        departure = Departure(delta, slope, inflation)
-    elif options.inflation.get(j, 1.0) != 1:
-        raise ValueError(
-            f"Column {column.name!r} holds classes, which have no variance to inflate."
-        )
-    elif method in ("sample", "forest") and (delta or slope):
-        raise ValueError(f"Column {column.name!r} is imputed by {method!r}, which has no odds.")
-    elif profile.categorical or isinstance(slope, Mapping):
-        departure = Departure(
-            log_odds=_log_odds(column, profile, delta) + _log_odds(column, profile, slope)
-        )
-    else:
-        departure = Departure(slope=slope, log_odds=_log_odds(column, profile, delta))
-    return None if departure == Departure() else departure
-
-
-def _log_odds(column: Column, profile: Profile, given: Any) -> tuple[tuple[float, float], ...]:
-    if not given:
-        return ()
-    if not isinstance(given, Mapping):
-        if profile.n_distinct != 2:
-            raise ValueError(
-                f"Column {column.name!r} has {profile.n_distinct} classes: say whose log odds "
-                "change, as in {column: {level: 1.0}}."
+    def gaps(self, table: np.ndarray, step: Step) -> np.ndarray:
+        """The rows that a step imputes."""
+        missing = np.isnan(table[step.column])
+        if self.rules and self.rules.constrains(step.column):
+            partners = self.rules.partners(table, step.column)
+            others = [
+                s.partner for s in self.steps if s.column == step.column and s.partner is not None
+            ]
+            missing &= (
+                ~np.isin(partners, others) if step.partner is None else partners == step.partner
             )
-        return ((1.0 if profile.categorical else profile.support.high, given),)
-    support = profile.support
-    known = {level_name(value): value for value in (*support.listed, support.low, support.high)}
-    if profile.categorical:
-        known = {level: float(code) for code, level in enumerate(column.levels)}
-    for level in given:
-        if level_name(level) not in known:
-            raise ValueError(f"Column {column.name!r} has no level {level!r}.")
-    return tuple((known[level_name(level)], shift) for level, shift in given.items())
+        return self.rows(table, step, missing)
 
+    def store(
+        self, table: np.ndarray, step: Step, rows: np.ndarray, values: np.ndarray, first: int = 0
+    ) -> None:
+        """Write imputed values, and all that follows from them in the clusters from `first` on."""
+        if self.clusters and self.is_per_cluster(step):
+            rows, owners = self.clusters.members(table, rows)
+            values = values[owners]
+        table[step.column, rows] = values
+        self.settle(table, [step.column], rows, first)
 
-def _support(
-    profile: Profile, method: str, restrict: bool, whole: bool, departure: Departure | None
-) -> Support | None:
-    if profile.categorical or METHODS[method].classifies:
-        return None
-    if not restrict:
-        return Support(step=1.0) if whole else None
-    support = profile.support
-    if departure is None or support.listed:
-        return support
-    # The user says that the gaps lie elsewhere, so the observed range no longer binds them.
-    # A column that is never negative stays so.
-    return Support(0.0 if support.low >= 0 else -np.inf, np.inf, support.step)
+    def settle(
+        self, table: np.ndarray, columns: list[int], rows: np.ndarray, first: int = 0
+    ) -> None:
+        if self.rules:
+            cells = Cells(self.rules.names, table, rows)
+            cells.changed = {j: cells[j] for j in columns}
+            self.rules.settle(cells)
+            cells.store()
+            columns = list(cells.changed)
+        if self.clusters:
+            self.clusters.average(table, columns, first)

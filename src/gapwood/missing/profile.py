@@ -1,5 +1,6 @@
 """What a column's observed cells say about it: its scale, its terms and its possible values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,13 +27,16 @@ class Profile:
     scale: float
     support: Support
     spikes: np.ndarray  # values far commoner than their neighbours, such as an income of 0
+    order: tuple[int, ...] = ()  # the codes of an ordered category, from low to high
 
     @property
     def is_count(self) -> bool:
         return not self.categorical and self.support.low >= 0 and self.support.step >= 1
 
 
-def profile_column(j: int, column: Column, values: np.ndarray) -> tuple[Profile, list[tuple]]:
+def profile_column(
+    j: int, column: Column, values: np.ndarray, order: Sequence[str] = ()
+) -> tuple[Profile, list[tuple]]:
     """The profile of column `j` from its observed `values`, and the terms that stand for it."""
     if len(values) == 0:
         return Profile(False, 0, 0, 0.0, 1.0, Support(), _NONE), []
@@ -42,8 +46,10 @@ def profile_column(j: int, column: Column, values: np.ndarray) -> tuple[Profile,
         # Among many levels, one that is seen once is a label and predicts only its own row.
         least = 1 if len(counts) <= 10 else 2
         terms = [(j, c, counts[c] / len(values), 1.0) for c in others if counts[c] >= least]
-        profile = Profile(True, len(values), len(counts), float(commonest), 1.0, Support(), _NONE)
-        return profile, terms
+        codes = {level: code for code, level in enumerate(column.levels)}
+        ranked = tuple(codes[level] for level in order if level in codes)
+        centre = float(commonest)
+        return Profile(True, len(values), len(counts), centre, 1.0, Support(), _NONE, ranked), terms
 
     ordered = np.sort(values)
     low, high = float(ordered[0]), float(ordered[-1])

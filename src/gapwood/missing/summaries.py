@@ -7,7 +7,6 @@ import pandas as pd
 
 from gapwood.missing.design import COLUMN, Design
 from gapwood.stats.convergence import convergence
-from gapwood.table.frames import as_frame
 from gapwood.table.names import ColumnNames
 
 
@@ -22,9 +21,11 @@ def left_out_table(imputer: Any, columns: Any) -> pd.DataFrame:
     steps, rows = {step.column: step for step in plan.steps}, []
     for j in (j for j in wanted if j in steps):
         used = np.bincount(owners[steps[j].predictors[1:]], minlength=len(names))
+        indirect = [k for k in plan.predicting_columns(steps[j]) if k < len(names) and not used[k]]
+        used[indirect] = needed[indirect]
         for other in np.flatnonzero(used[: len(names)] < needed):
             column = schema.columns[other]
-            if other == j:
+            if other == j or (plan.clusters and other == plan.clusters.column):
                 continue
             if used[other]:
                 reason = f"{needed[other] - used[other]} of {len(column.levels)} levels pooled"
@@ -32,12 +33,20 @@ def left_out_table(imputer: Any, columns: Any) -> pd.DataFrame:
                 reason = "no observed value"
             elif not offered[other]:
                 reason = "no repeated level" if len(column.levels) > 1 else "constant"
+            elif names[j] in imputer.derived_:
+                reason = "not in its expression"
+            elif plan.rules and other in plan.rules.followers(j):
+                reason = "follows from this column"
             elif steps[j].method == "sample":
                 reason = "the method uses no predictors"
             elif other not in named.get(j, [other]):
                 reason = "not among the given predictors"
             else:
-                reason = "only through factors" if len(used) > len(names) else "screened out"
+                reason = (
+                    "only through factors"
+                    if len(plan.factors) and len(used) > len(names)
+                    else "screened out"
+                )
             rows.append((names[j], names[other], reason))
     return pd.DataFrame(rows, columns=["column", "predictor", "reason"])
 
@@ -55,15 +64,15 @@ def convergence_table(traces: dict[Any, np.ndarray]) -> pd.DataFrame:
 
 
 def residual_table(imputer: Any, X: Any, columns: Any) -> pd.DataFrame:
-    schema, plan, frame = imputer.schema_, imputer.plan_, as_frame(X)
+    schema, plan = imputer.schema_, imputer.plan_
     steps = {s.column: s for s in plan.steps if s.own and not s.takes_classes}
     if columns is None:
         wanted = [j for j in sorted(steps) if schema.names[j] in imputer.traces_]
     else:
         wanted = ColumnNames(schema.names).positions("columns", columns)
-    table = schema.encode(frame).T
+    frame, table = imputer._encode(X)
     completed, residuals = plan.extended(table).copy(), {}
-    for j, imputed in imputer.draw_cells(frame, 1).items():
+    for j, imputed in imputer.completer_.draw_many(table, 1, 1).items():
         completed[j, np.isnan(table[j])] = imputed[0]
     for j in wanted:
         if j not in steps:

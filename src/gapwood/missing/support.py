@@ -37,6 +37,25 @@ class Support:
             return values
         return np.minimum(np.maximum(values, self.low), self.high)
 
+    def opened(self, below: bool, above: bool) -> "Support":
+        """Without the chosen ends of the range. Positive values stay so, and so do counts."""
+        low, high = self.low, np.inf if above else self.high
+        if below and low > 0:
+            low = float(np.ceil(low / 100 / self.step) * self.step) if self.step else low / 100
+        elif below and low < 0:
+            low = -np.inf
+        reaches = (0.0 if below else self.reaches[0], 0.0 if above else self.reaches[1])
+        return Support(low, high, self.step, (), reaches) if below or above else self
+
+    def bounded(self, low: float, high: float) -> "Support":
+        """With each finite bound, moved inwards to the grid, in place of that end of the range."""
+        grid = Support(step=self.step)
+        ends = grid.conform(np.array([low, high]), np.array([1 - 1e-9, 1e-9])).tolist()
+        listed = tuple(value for value in self.listed if low <= value <= high)
+        low = ends[0] if low > -np.inf else min(self.low, ends[1])
+        high = ends[1] if high < np.inf else max(self.high, ends[0])
+        return Support(low, high, self.step, listed, self.reaches)
+
     def share_excess(self, values: np.ndarray) -> None:
         """Move the values nearest to an end of the range towards it, by what others overshoot it.
 

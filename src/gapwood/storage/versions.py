@@ -26,6 +26,12 @@ _NEW_IN_2: dict[str, Fields] = {
         "noise_columns_": [],
     },
     "stack noise": {"size": None, "inflation": 1.0},
+    "mice": dict.fromkeys(["analysis", "cluster", "derived", "where", "bounds"])
+    | {"discover": True},
+    "mice plan": {"censored": (), "rules": None, "clusters": None, "outcomes": ()},
+    "mice step": dict.fromkeys(["outcome", "inverse", "partner", "limits"]),
+    "mice profile": {"order": ()},
+    "mice completer": {"memories": ()},
 }
 """By tag, the fields that format 1 lacks, with the values that leave its predictions alone."""
 

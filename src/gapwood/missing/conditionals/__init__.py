@@ -7,12 +7,14 @@ import numpy as np
 
 from gapwood.missing.conditionals import (
     adaptive,
+    boxcox,
     discriminant,
     empirical,
     forest,
     local,
     logistic,
     norm,
+    ordinal,
     pmm,
     poisson,
     rank,
@@ -54,9 +56,16 @@ METHODS = {
     "empirical": _for_numbers(empirical.fit),
     "adaptive": _for_numbers(adaptive.fit),
     "rank": _for_numbers(rank.fit),
+    "boxcox": _for_numbers(boxcox.fit),
     "poisson": Method(poisson.fit, lambda column: column.is_count, "whole numbers from 0 up"),
     "logistic": _for_classes(logistic.fit, 2),
     "polytomous": _for_classes(logistic.fit, _MOST_POLYTOMOUS_LEVELS),
+    "ordinal": Method(
+        ordinal.fit,
+        lambda c: (bool(c.order) or not c.categorical) and c.n_distinct <= _MOST_POLYTOMOUS_LEVELS,
+        f"at most {_MOST_POLYTOMOUS_LEVELS} numbers or levels of an ordered category",
+        True,
+    ),
     "discriminant": _for_classes(discriminant.fit, MOST_LEVELS),
     "forest": Method(forest.fit, lambda column: True, "any values"),
     "sample": Method(sample.fit, lambda column: True, "any values"),
@@ -79,6 +88,8 @@ def automatic(column: Profile, n_terms: int) -> str:
         return "logistic"
     if not column.categorical:
         return "local"
+    if METHODS["ordinal"].suits(column):
+        return "ordinal"
     coefficients = (column.n_distinct - 1) * n_terms
     few = column.n_distinct <= _MOST_POLYTOMOUS_LEVELS
     return "polytomous" if few and coefficients <= _MOST_AUTOMATIC_COEFFICIENTS else "discriminant"

@@ -1,6 +1,6 @@
 """The one signature of a conditional method: `fit(visit, rng)` returns a `Conditional`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,8 +31,26 @@ class Conditional:
         return None
 
     def compact(self) -> "Conditional":
-        """What is kept for new rows; its size must not grow with the training table."""
+        """What is kept for new rows; its size must not grow with the training rows."""
         return self
+
+
+@dataclass(slots=True)
+class Wrapper(Conditional):
+    """A model that adds something to another."""
+
+    model: Conditional
+
+    def tilted(self, slope: float) -> Conditional | None:
+        inner = self.model.tilted(slope)
+        return None if inner is None else replace(self, model=inner)
+
+    def compact(self) -> Conditional:
+        return replace(self, model=self.model.compact())
+
+
+def innermost(model: Conditional | None) -> Conditional | None:
+    return innermost(model.model) if isinstance(model, Wrapper) else model
 
 
 @dataclass(slots=True)
@@ -46,6 +64,8 @@ class ColumnVisit:
     previous: Conditional | None = None  # from the last sweep, as a warm start
     known_cross: np.ndarray | None = None
     terms_with_target: np.ndarray | None = None
+    limits: int | None = None  # see gapwood.missing.censoring
+    censored: np.ndarray | None = None  # which `values` are known only by their limits
 
     def standardised(self) -> np.ndarray:
         return (self.values - self.profile.centre) / self.profile.scale

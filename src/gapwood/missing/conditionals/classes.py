@@ -28,6 +28,13 @@ class Classes(Conditional):
     def expect(self, rows: Design) -> np.ndarray:
         return self._choose(rows, np.empty(0))
 
+    def log_odds(self, rows: Design) -> np.ndarray:
+        """(classes, rows)"""
+        total = np.zeros((len(self.classes), len(rows))) + self.offsets[:, None]
+        for coefficients, loadings in zip(self.coefficients, self.loadings, strict=True):
+            total += loadings[:, None] * rows.combine(coefficients)
+        return total
+
     def _choose(self, rows: Design, uniforms: np.ndarray) -> np.ndarray:
         scores = np.empty((len(self.coefficients), len(rows)))
         for line, coefficients in zip(scores, self.coefficients, strict=True):
