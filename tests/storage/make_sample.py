@@ -93,7 +93,7 @@ def fitted_models():
         1,
         analysis="size ~ bs(count, df=3) + (1 | colour)",
         derived={"flag": "where(size > 0, 'y', 'n')"},
-        where={"count": "colour != 'red'"},
+        where={"count": "size > -1"},
     )
     imputers["mice shifted"] = gapwood.MICE(2, 1, delta={"size": 1.0, "colour": {"red": 0.5}})
     models = {}
@@ -111,9 +111,9 @@ def outputs(model, X):
     """All that a model says about some rows, as plain lists."""
     if isinstance(model, gapwood.MICE):
         rows = X.assign(flag=None)
-        return [
-            model.schema_.encode(t).tolist() for t in (model.transform(rows), *model.draw(rows))
-        ]
+        tables = (model.transform(rows), *model.draw(rows))
+        # A cluster's label is never imputed, and NaN would equal nothing.
+        return [np.nan_to_num(model.schema_.encode(t), nan=-1).tolist() for t in tables]
     return [part.tolist() for part in predict_rows(model, X) if part is not None]
 
 

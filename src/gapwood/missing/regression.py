@@ -57,6 +57,7 @@ class Fit:
         """Each cluster's intercept given its rows, from (2, clusters) uniforms, or its mode."""
         count, prior = uniforms.shape[1], self.effect_sd**-2
         is_mode = np.isnan(uniforms).any()  # if they are NaN
+        precisions: np.ndarray
         if self.family == "linear":
             precisions = np.bincount(groups, minlength=count) / self.sd**2 + prior
             means = np.bincount(groups, y - fixed, count) / self.sd**2 / precisions

@@ -23,14 +23,14 @@ class Names:
     """What expressions need in order to read an encoded table."""
 
     places: dict[str, int]
-    levels: dict[int, np.ndarray]  # each category's values by code, and last NaN
+    levels: dict[int, np.ndarray]  # each category's values by code, and last a gap
     width: int
 
     @classmethod
     def of(cls, names: list[Any], levels: Mapping[int, list[Any]]) -> "Names":
         def array(values: list[Any]) -> np.ndarray:
             is_text = any(isinstance(value, str) for value in values)
-            return np.array([*values, np.nan], object if is_text else float)
+            return np.array([*values, None], object if is_text else float)
 
         places = {str(name): j for j, name in enumerate(names)}
         return cls(places, {j: array(values) for j, values in levels.items()}, len(names))
