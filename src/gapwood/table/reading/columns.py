@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gapwood.table.columns import level_name
 from gapwood.table.reading import parsing, words
 from gapwood.table.reading.parsing import COMMA, DAY_FIRST, EXACT, MONTH_FIRST, POINT, code_values
 from gapwood.table.reading.record import ColumnRule, Decision, Options, Reading
@@ -34,6 +35,7 @@ _SCALED = r"^\W*\d[\d.,]* ?([kKmM]|MM|[mb]n)$|\d[.,]\d+ ?[bB]$"
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
 # Beside these, NA is North America or Namibia. None of them is also a state of the USA.
 _PLACES = r"^(EU|AF|OC|SA|EMEA|APAC|APJ|LATAM|US|GB|UK|FR|ZA|BW|AO|ZM|CN|JP|BR|AU)$"
+_LIMIT = r"^(<=|>=|[<>≤≥]) ?"
 _AS_TEXT, _AS_GAP = "name the column in the option text", "declare it with the option missing"
 
 
@@ -50,6 +52,7 @@ class Context:
     is_declared: bool
     survey: Callable[[], dict[str, set[str]]]
     training: Reading | None = None
+    censored: bool = False
     gaps: Collection[str] = ()
     seen: dict[str, set[str]] = field(default_factory=dict)
 
@@ -81,6 +84,7 @@ class Column:
         self.is_text = context.is_declared and raw.type == pa.string() and not self.is_new
         self.values: Any = None
         self.parsed: Any = None
+        self.signs: np.ndarray | None = None  # for each text, the < of <5
         self.gaps, self.notes, self.proven = Counter[str](), list[Decision](), set[str]()
         stated = re.search(r"\d{4}$", rule.date_format)
         self.latest_year = self.options.latest_year or (int(stated[0]) if stated else None)
@@ -122,10 +126,16 @@ class Column:
             self._describe(values, convention)
         elif self.values is None:
             self._read_labels()
+        if self.rule.kind == "number" and self.signs is not None:
+            signs, limits = self._spread(self.signs), self.values
+            self.values = np.where(pd.isna(signs), limits, np.nan)
         if self.rule.kind == "number":
             self._mask_codes()
             if not self.is_new:
                 self._review_numbers(may_ask)
+        if self.rule.kind == "number" and self.signs is not None:
+            self.values, at = self.values.astype(object), np.flatnonzero(pd.notna(signs))
+            self.values[at] = [signs[i] + level_name(limits[i]) for i in at]
         if self.rule.kind == "date" and (self.given if self.is_new else self.rule).zoned:
             self.values = pd.DatetimeIndex(self.values, tz="UTC").array
         self._set(missing=tuple(dict.fromkeys([*self.rule.missing, *self.gaps])))
@@ -225,13 +235,26 @@ class Column:
                 return
         self._mark_gaps(are_gaps(self.texts) | self.declared)
         self.parsed = parsed = parsers[kind](pc.if_else(self.present, self.texts, ""))
+        if kind == "number" and self.context.censored:
+            self._parse_limits()
         if kind == "date" and self.is_new and (others := self.present & ~parsed.valid).any():
             numbered = parsing.from_numbers(parsing.parse_numbers(self.texts).values(POINT))
             self._tell(others, "Numbers such as {} were read as dates.")
             for own in parsed.readings.values():
                 own[others] = numbered[others]
         self._set(kind=kind)
-        self.proven = set() if self._are_lists() else parsed.proven
+        self.proven = set() if self._are_lists() else self.parsed.proven
+
+    def _parse_limits(self) -> None:
+        """Beside a few numbers, as in 0, 1, 2 and >2, such texts are labels."""
+        is_limit = matches(self.texts, _LIMIT + r"[-+.,]?\d")
+        note = "{} was declared a gap, which biases results. Undeclared, its limit is used."
+        self._tell(is_limit & self.declared, note)
+        if (is_limit & self.present).any() and self.parsed.valid.sum() >= _FEW_STRAYS:
+            bare = pc.replace_substring_regex(self.texts, _LIMIT, "")
+            self.parsed = parsing.parse_numbers(pc.if_else(self.present, bare, ""))
+            signs = pc.replace_substring_regex(self.texts, _LIMIT + ".*", r"\1")
+            self.signs = np.where(is_limit & self.present, np.array(signs), np.array(None))
 
     def _are_lists(self) -> bool:
         """Whether the cells could list the boxes that were ticked, as 1,2 and 2,5 do."""
@@ -245,7 +268,8 @@ class Column:
         kind, present, valid, has = self.rule.kind, self.present, self.parsed.valid, self._has
         values, strays, are_few = self.parsed.values(POINT), present & ~valid, valid.sum() <= _FEW
         is_iso = self.is_text and self._all(rf"^({_ISO}|\d\d:\d\d)")
-        if self.is_text and (strays.any() or not (is_iso or self.declared.any())):
+        has_cause = is_iso or self.declared.any() or self.signs is not None
+        if self.is_text and (strays.any() or not has_cause):
             yield present, "its type is text, though it has {}", are_few
         if kind == "date" and self._all(r"^\d{4}[-/]\d\d$"):
             steps = {(int(t[5:]) - int(t[2:4])) % 100 for t in self.texts.filter(present).tolist()}
@@ -263,6 +287,9 @@ class Column:
             is_sure = are_few or kind == "time" or (like_codes and kind == "number")
             are_slips = (strays.sum() <= _FEW_STRAYS and share < 0.5) or share <= 0.05
             fault = f"holds {kind}s, but also {{}}. Correct it, {_AS_GAP}, or {_AS_TEXT}."
+            if kind == "number" and has(_LIMIT)[strays].all():
+                fault = "holds numbers, but also {}, a limit, which `gapwood impute` can use. "
+                fault += f"Here, replace it with a number, or {_AS_TEXT}."
             self._refuse(strays & (are_slips and not is_sure), fault)
             yield strays, f"it has other text than {kind}s, such as {{}}", is_sure
         if kind == "number":

@@ -55,6 +55,8 @@ def read_table(path: str | Path, target: str | None = None, **options: Any) -> p
             The row of names, from 1, or 0 if there is none.
         multiline : bool
             Lets a quoted cell hold lines that look like rows.
+        censored : bool
+            Lets a column of numbers hold limits such as ``<5``, which stay text, for `MICE`.
 
     Returns
     -------
@@ -95,6 +97,7 @@ def read_file(
     limits: Limits = _LIMITS,
     expected: Sequence[str] = (),
     keep_empty: bool = False,
+    censored: bool = False,
     **options: Any,
 ) -> Table:
     """Read a file as `read_table` does, and return its decisions instead of warning of them.
@@ -113,6 +116,8 @@ def read_file(
         Further names that help to find the header. They need not be there.
     keep_empty : bool, default=False
         Whether a row of empty cells above the last record is a record too, all of gaps.
+    censored : bool, default=False
+        Whether a column of numbers may hold limits such as ``<5``, which stay text, for `MICE`.
     **options
         Those of `read_table`.
 
@@ -135,7 +140,7 @@ def read_file(
     with naming(path), open_grid(path, piped(path), wanted, chosen, limits) as grid:
         layout = Layout(grid, wanted, chosen.header_row, keep_all=False)
         layout.keep_empty = keep_empty
-        return _learn(layout, target, chosen, limits, as_typed)
+        return _learn(layout, target, chosen, limits, as_typed, censored)
 
 
 def read_frame(
@@ -173,7 +178,9 @@ def read_frame(
         return _learn(layout, target, record.Options(**options), limits, False)
 
 
-def _learn(layout: Layout, target: Any, options: Any, limits: Limits, typed: bool) -> Table:
+def _learn(
+    layout: Layout, target: Any, options: Any, limits: Limits, typed: bool, censored: bool = False
+) -> Table:
     if target is not None and all(layout.names):  # before the rows are read in vain
         find_name(target, layout.names)
     block, grid = Block.joined(layout.blocks(limits)), layout.grid
@@ -181,7 +188,9 @@ def _learn(layout: Layout, target: Any, options: Any, limits: Limits, typed: boo
     codes, settled = options.codes(own := list(names.values()))
     texts = {find_name(name, own) for name in options.text}
     evidence, given = dict[str, set[str]](), {}
-    context = Context(options, grid.separator, bool(grid.names), lambda: evidence)
+    context = Context(
+        options, grid.separator, bool(grid.names), lambda: evidence, censored=censored
+    )
     for j, name in names.items():
         kind: Any = "label" if name in texts or j in grid.categories else "empty"
         given[j] = ColumnRule(name, kind, missing=codes[name], is_text=name in texts)
