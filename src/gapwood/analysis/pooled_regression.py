@@ -39,7 +39,7 @@ class Regression:
     @classmethod
     def of_formula(cls, frame: pd.DataFrame, text: str, weight: str | None = None) -> Self:
         """From the incomplete table, so that a model that cannot be fitted is refused at once."""
-        formula = Formula.parse(text, frame)
+        formula = Formula.parse(text, _as_numbers(frame))
         return cls(formula, formula.columns, weight, formula.cluster)._checked(frame)
 
     @classmethod
