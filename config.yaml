@@ -163,3 +163,6 @@ imputation:
   rate: 0.3
   n_imputations: 5
   n_sweeps: 10
+  analysis_replications: {quick: 3, full: 500}  # of the interactions, Cox models, clusters and so on
+  analysis_rows: 1000
+  analysis_imputations: {quick: 4, full: 10}

@@ -5,4 +5,6 @@ dependencies:
   - r-bart=2.9.10
   - r-base=4.5.3
   - r-dbarts=0.9_33
+  - r-jomo=2.7_6
   - r-mice=3.19.0
+  - r-pan=1.9

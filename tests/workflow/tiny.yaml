@@ -26,6 +26,9 @@ imputation:
   peer_replications: 2
   wide_replications: 2
   wide_columns: 20
+  analysis_replications: 2
+  analysis_rows: 300
+  analysis_imputations: 2
   n_imputations: 2
   n_sweeps: 2
 forest:

@@ -17,7 +17,7 @@ rule find_r:
         **needs(),
     params:
         rscript=lambda wildcards: MEASURED.rscript,
-        check="library(dbarts); library(BART); library(mice)",
+        check="library(dbarts); library(BART); library(mice); library(jomo); library(pan)",
     shell:
         "({params.rscript:q} -e {params.check:q} > {log:q} 2>&1"
         " && command -v {params.rscript:q} || true) > {output:q}"

@@ -12,6 +12,8 @@ BENCHMARK_DATA = {
     "coverage": [],
     "imputation": ["credit_data"],
     "imputation_rows": [],
+    "imputation_cox": [],
+    "imputation_clusters": [],
 }
 ALONE = {"proposals", "cores", "long_tables"}
 

@@ -1,7 +1,7 @@
 from gapwood.studies.imputation.settings import FAMILIES
 
 IMPUTATION_SUMMARY = {
-    **table_files("imputation", "summary", "worst_cases"),
+    **table_files("imputation", "summary", "worst_cases", "analyses"),
     **figure_files("imputation", "simulation"),
 }
 IMPUTATION_EXAMPLE = {
@@ -30,8 +30,27 @@ rule imputation_simulate:
         "../scripts/imputation_simulate.py"
 
 
+rule imputation_analyses:
+    input:
+        code=code("imputation_analyses"),
+    output:
+        f"{RESULTS}/imputation/analyses.parquet",
+    log:
+        f"{LOGS}/imputation/analyses.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 360)),
+    params:
+        settings=SETTINGS.imputation.model_dump(),
+        seed=seed("imputation", "analyses"),
+    script:
+        "../scripts/imputation_analyses.py"
+
+
 rule imputation_summary:
     input:
+        analyses=rules.imputation_analyses.output[0],
         replications=expand(rules.imputation_simulate.output, family=FAMILIES),
         code=code("imputation_summary"),
     output:

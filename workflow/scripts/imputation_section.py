@@ -1,6 +1,6 @@
 from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.tables import read_result
-from gapwood.studies.imputation.findings import findings
+from gapwood.studies.imputation.findings import analysis_findings, findings
 from gapwood.studies.report import write_section
 
 with logged(snakemake) as job:
@@ -8,7 +8,8 @@ with logged(snakemake) as job:
         job.output[0],
         job.input.template,
         "Paper 2, section 3: multiple imputation",
-        findings(read_result(job.input.worst_cases)),
+        findings(read_result(job.input.worst_cases))
+        + analysis_findings(read_result(job.input.analyses)),
         files=job.input,
         **job.params,
     )

@@ -11,4 +11,5 @@ with logged(snakemake) as job:
     summary = summarise(pd.concat(map(pd.read_parquet, job.input.replications)))
     write_table(summary, job.output.summary)
     write_table(worst_cases(summary), job.output.worst_cases)
+    write_table(summarise(pd.read_parquet(job.input.analyses)), job.output.analyses)
     save_figure(plot_simulation(summary, "x1"), job.output.simulation)

@@ -1,4 +1,4 @@
-"""CPU time and error of MICE beside scikit-learn's IterativeImputer and R's mice, on one thread."""
+"""CPU time and error of MICE beside scikit-learn's IterativeImputer and R's mice and jomo."""
 
 import subprocess
 import tempfile
@@ -11,7 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapwood.analysis.pooled_regression import Regression
+from gapwood.benchmarks.r_peers import Command
 from gapwood.benchmarks.survey.shapes import correlated
+from gapwood.datasets.loaders import bundled_table
 from gapwood.missing.ampute import ampute
 from gapwood.missing.mice import MICE
 from gapwood.pipeline.clock import cpu_seconds
@@ -39,7 +42,7 @@ def iterative_imputer(
 def benchmark_imputation(
     real: pd.DataFrame,
     real_name: str,
-    r_command: Sequence[str | Path] | None = None,
+    r_command: Command = None,
     *,
     long: tuple[int, int] = (10_000, 20),
     wide: tuple[int, int] = (200, 1_000),
@@ -88,7 +91,72 @@ def benchmark_scaling(
         for method in ("norm", "pmm", "auto"):
             seconds = _ours(gappy, method, seed)[0]
             records.append((f"gapwood {method}", n, seconds, 1e6 * seconds / n))
+        _, gappy, formula = _survival_table(n, n_columns, rng)
+        seconds = _stated(gappy, formula, N_IMPUTATIONS, seed, n_sweeps=N_SWEEPS)[0]
+        records.append(("gapwood, Cox analysis stated", n, seconds, 1e6 * seconds / n))
     return pd.DataFrame(records, columns=["method", "rows", "cpu_seconds", "microseconds_a_row"])
+
+
+def benchmark_cox(
+    r_command: Command = None, shape: tuple[int, int] = (10_000, 20), seed: int = 0
+) -> pd.DataFrame:
+    """Ten imputations, each imputer with its own default number of sweeps."""
+    whole, gappy, formula = _survival_table(*shape, np.random.default_rng(seed))
+    runs = {"gapwood, analysis stated": _stated(gappy, formula, 10, seed)}
+    if r_command is not None:
+        runs["R mice default"] = _r_mice(gappy, r_command, "default", seed, (10, 5))
+    regression, rows = Regression.of_formula(whole, formula), []
+    aim = regression.pooled([whole, whole])["estimate"]
+    for method, (seconds, tables) in runs.items():
+        ratio = regression.pooled(tables)["estimate"] @ aim / (aim @ aim)
+        rows.append((f"{_name(shape)}, 20% of covariates hidden", method, seconds, ratio))
+    return pd.DataFrame(rows, columns=["data", "method", "cpu_seconds", "ratio_to_no_gaps"])
+
+
+def benchmark_clusters(
+    r_command: Command = None, n_imputations: int = 40, seed: int = 0
+) -> pd.DataFrame:
+    """A mixed model of the GCSE scores of 1,905 pupils in 73 schools, whose gaps are real.
+
+    Each imputer has its default length: 1,000 iterations a copy for jomo, and 5 sweeps for mice.
+    """
+    pupils = bundled_table("mlmRev", "Gcsemv")
+    gappy = pupils[["school", "written", "course"]].assign(girl=1 * (pupils["gender"] == "F"))
+    regression = Regression.of_formula(gappy, formula := "written ~ course + girl + (1 | school)")
+    runs = {"gapwood": _stated(gappy, formula, n_imputations, seed)}
+    if r_command is not None:
+        runs["R jomo"] = _r_mice(gappy, r_command, "jomo", seed, (n_imputations, 1000))
+        runs["R mice 2l.pan"] = _r_mice(gappy, r_command, "2l.pan", seed, (n_imputations, 5))
+    parts: dict[str, pd.DataFrame] = {}
+    for method, (seconds, tables) in runs.items():
+        part = regression.pooled(tables).set_index("term")[["estimate", "std_error"]]
+        each = [regression.pooled([table, table])["estimate"] for table in tables]
+        part["monte_carlo_error"] = np.std(each, axis=0, ddof=1) / np.sqrt(n_imputations)
+        ours = parts.setdefault("gapwood", part)
+        error = np.hypot(part["monte_carlo_error"], ours["monte_carlo_error"])
+        z = (part["estimate"] - ours["estimate"]) / error
+        parts[method] = part.assign(z=z.where([part is not ours] * len(z)), cpu_seconds=seconds)
+    table = pd.concat(parts, names=["method"]).reset_index()
+    table.insert(0, "data", "mlmRev::Gcsemv")
+    return table
+
+
+def _survival_table(
+    n_rows: int, n_columns: int, rng: np.random.Generator
+) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    """A table, the same with a fifth of each covariate's cells hidden, and its Cox formula."""
+    X = correlated(n_rows, n_columns - 2, rng)
+    ends = rng.exponential(np.exp(-X.to_numpy() @ np.resize([0.5, -0.25, 0], X.shape[1])))
+    leaves = rng.exponential(2, n_rows)
+    outcome = {"time": np.minimum(ends, leaves), "died": 1 * (ends < leaves)}
+    gappy = ampute(X, "mcar", 0.2, random_state=rng)
+    return X.assign(**outcome), gappy.assign(**outcome), f"Surv(time, died) ~ {' + '.join(X)}"
+
+
+def _stated(gappy: pd.DataFrame, formula: str, count: int, seed: int, **settings: Any) -> Timed:
+    make = partial(MICE, analysis=formula, for_new_rows=False, n_jobs=1, progress=False)
+    make(1, 1).fit_draw(gappy.head(2000))  # so that no clock runs while kernels load
+    return cpu_seconds(lambda: make(count, random_state=seed, **settings).fit_draw(gappy))
 
 
 def _name(shape: tuple[int, int]) -> str:
@@ -118,10 +186,11 @@ def _r_mice(
     command: Sequence[str | Path],
     method: str,
     seed: int,
+    asked: tuple[int, int] = (N_IMPUTATIONS, N_SWEEPS),
     one_sweep: bool = False,
 ) -> Timed:
-    """With `one_sweep`, R's time is its set-up plus 25 times that of one sweep."""
-    sizes = (1, 1) if one_sweep else (N_IMPUTATIONS, N_SWEEPS)
+    """`asked` is imputations and sweeps. With `one_sweep`, their time is extrapolated from one."""
+    sizes = (1, 1) if one_sweep else asked
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         plain = gappy.set_axis([f"v{j}" for j in range(gappy.shape[1])], axis=1)
@@ -133,7 +202,8 @@ def _r_mice(
             pd.read_csv(folder / f"{m + 1}.csv", keep_default_na=False, na_values=[""])
             for m in range(sizes[0])
         ]
-    return set_up + sweeps * N_IMPUTATIONS * N_SWEEPS / (sizes[0] * sizes[1]), tables
+    named = [table.set_axis(gappy.columns, axis=1) for table in tables]
+    return set_up + sweeps * np.prod(asked) / np.prod(sizes), named
 
 
 def _errors(whole: pd.DataFrame, gappy: pd.DataFrame, tables: list[Any]) -> tuple[float, float]:

@@ -30,6 +30,8 @@ def measure(
         "imputation": lambda: imputation.benchmark_imputation(
             data[0].X, data[0].label, r_mice, seed=seed >> 1
         ),
+        "imputation_cox": lambda: imputation.benchmark_cox(r_mice, seed=seed >> 1),
+        "imputation_clusters": lambda: imputation.benchmark_clusters(r_mice, seed=seed >> 1),
         "imputation_rows": lambda: imputation.benchmark_scaling(
             (long_rows // 100, long_rows // 10, long_rows), seed=seed
         ),

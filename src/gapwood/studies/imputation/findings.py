@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from gapwood.studies.imputation.analyses import STATED, UNSTATED
 from gapwood.studies.imputation.scenarios import SCENARIOS
 from gapwood.studies.imputation.simulation import CASES, DEFAULT, INFORMED, MEANS, NORM
 
@@ -44,4 +45,20 @@ def findings(worst: pd.DataFrame) -> list[str]:
         f"{said('Wide', DEFAULT)}.",
         f"Under MNAR the default covers {said('MNAR', DEFAULT)}. Told the true departure, it "
         f"covers {said('MNAR', INFORMED)}.",
+    ]
+
+
+def analysis_findings(summary: pd.DataFrame) -> list[str]:
+    def said(method: str) -> str:
+        rows = summary[summary["method"] == method]
+        worst, coverage = rows.loc[rows["bias_percent"].abs().idxmax()], rows["coverage_percent"]
+        return (
+            f"{coverage.min():.1f} to {coverage.max():.1f}% with a bias of up to "
+            f"{abs(worst.bias_percent):.1f}% ({worst.data}: {worst.term})"
+        )
+
+    return [
+        "On interactions, curves, Cox models, derived and censored columns and clusters "
+        f"({summary['replications'].max():,} replications a design), intervals cover "
+        f"{said(STATED)} when the analysis is stated, and {said(UNSTATED)} when nothing is."
     ]

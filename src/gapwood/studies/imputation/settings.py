@@ -17,3 +17,6 @@ class ImputationSettings(Section):
     rate: float = Field(0.3, gt=0, le=0.6)
     n_imputations: int = Field(5, ge=2)
     n_sweeps: int = Field(10, ge=1)
+    analysis_replications: int = Field(3, ge=2)
+    analysis_rows: int = Field(1000, ge=300)
+    analysis_imputations: int = Field(10, ge=2)

@@ -56,14 +56,15 @@ def summarise(replications: pd.DataFrame) -> pd.DataFrame:
     """
     rows = []
     for keys, part in grouped(replications, "data", "method", "term"):
-        covered = part["truth"].between(part["lower"], part["upper"])
-        rows.append(
-            keys
-            | {"replications": len(part)}
-            | bounded("bias_percent", mean_interval(100 * (part["estimate"] / part["truth"] - 1)))
-            | {"width": (part["upper"] - part["lower"]).median()}
-            | bounded("coverage_percent", 100 * np.array(share(covered)))
-        )
+        truth = part["truth"].iloc[0]
+        row = keys | {"replications": len(part), "truth": truth, "mean": part["estimate"].mean()}
+        if truth:
+            row |= bounded("bias_percent", mean_interval(100 * (part["estimate"] / truth - 1)))
+        if part["lower"].notna().any():
+            covered = part["truth"].between(part["lower"], part["upper"])
+            row["width"] = (part["upper"] - part["lower"]).median()
+            row |= bounded("coverage_percent", 100 * np.array(share(covered)))
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
