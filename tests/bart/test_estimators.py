@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtr, softmax
+from scipy.special import expit, ndtr, softmax
 
 from gapwood import BARTClassifier, BARTRegressor
 from gapwood.datasets.sparse import sparse_regression
@@ -105,3 +105,17 @@ def test_undersampled_rows_with_their_weights_give_the_populations_risks():
     predicted = model.predict_proba(x[:5000])[:, 1]
     assert predicted.mean() == pytest.approx(risk[:5000].mean(), rel=0.06)
     assert np.median(np.abs(np.log(predicted / risk[:5000]))) < 0.15
+
+
+def test_intervals_hold_high_risks_and_leave_the_overall_rate_alone():
+    held, rates = [], []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(3000, 6))
+        risk = expit(-2.5 + X[:, 0] + 0.4 * X[:, 1] ** 2 + 0.8 * X[:, 2] * (X[:, 3] > 0))
+        y = rng.random(1000) < risk[:1000]
+        mean, lower, upper, _ = BARTClassifier(**QUICK).fit(X[:1000], y).predict_summary(X)
+        held += list(((lower[:, 1] <= risk) & (risk <= upper[:, 1]))[risk > 0.5])
+        rates.append(mean[:1000, 1].mean() / y.mean())
+    assert np.mean(held) > 0.83
+    assert np.mean(rates) == pytest.approx(1, abs=0.02)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.stats import norm
 
 from gapwood.bart.augmentations import NegativeBinomial, StudentNoise, log_ways
 from gapwood.bart.extrapolation import spread_levels
@@ -25,6 +26,7 @@ from gapwood.bart.posteriors import (
     exposed_chance,
     positive_centres,
     smeared,
+    unshrunk,
 )
 from gapwood.bart.sampler import Augment, Run, Runs
 from gapwood.bart.soft_splits import Scale, cell_positions
@@ -241,12 +243,30 @@ class Probit(Likelihood):
         # Common classes go first, which leaves the fewest rows to the later sums.
         self.order = np.argsort(-np.bincount(target.y), kind="stable")
         rank = np.argsort(self.order)[target.y]
+        self.weights = target.weights
         weights, self.tilt = _within_classes(target.y, target.weights)
         self.responses = [probit_response(rank >= k, rank == k, weights) for k in range(rank.max())]
 
     def posterior(self, scale: Scale, grid: np.ndarray, runs: Runs) -> ProbitPosterior:
-        sums = tuple(join_sums([run.sums for run in chains]) for chains in runs)
-        return ProbitPosterior(scale, grid, sums, self.order, self.tilt)
+        steps, pulls = [], []
+        for response, chains in zip(self.responses, runs, strict=True):
+            sums, fits = join_sums([run.sums for run in chains]), _fits(chains)[0]
+            # A normal prior's pull is one over its variance. Without a signal it does no harm.
+            doubts, variance = fits.var(axis=0) * len(fits) / max(len(fits) - 1, 1), fits.var()
+            signal = variance - doubts.mean()
+            pulls.append(np.sqrt(signal / variance) / variance if signal > 0 else 0.0)
+            latents, weights = unshrunk(fits, sums.offset, pulls[-1]), None
+            if self.weights is not None:
+                # A heavy row stands for rows that were not fitted, so its own pull is taken out.
+                weights, own = self.weights[response.rows], response.y * fits.mean(axis=0)
+                slopes = response.y * np.exp(norm.logpdf(own) - log_ndtr(own))
+                leverage = doubts * (1 if response.weights is None else response.weights)
+                latents = latents - leverage.clip(max=1) * slopes
+            # Neither the stretch nor the tilt may change the overall rate.
+            shift = _shift_to_rate(latents, response, weights)
+            shift -= _shift_to_rate(fits, response, response.weights)
+            steps.append(sums._replace(offset=sums.offset + shift))
+        return ProbitPosterior(scale, grid, tuple(steps), self.order, self.tilt, np.array(pulls))
 
     def n_sweeps(self, n_rows: int) -> float:
         """Labels say less than continuous values, so there is less detail to settle."""
@@ -258,6 +278,21 @@ def probit_response(rows: np.ndarray, is_class: np.ndarray, weights: np.ndarray 
     others, own = np.bincount(is_class, weights, minlength=2)
     offset = float(ndtri((own + 0.5) / (own + others + 1)))
     return Response(rows, PROBIT, np.where(is_class, 1, -1), offset, weights)
+
+
+def _shift_to_rate(latents: np.ndarray, response: Response, weights: np.ndarray | None) -> float:
+    """Newton's step toward the latents that, tilted to these weights, give the weighted rate."""
+    is_class = response.y > 0
+    totals = np.bincount(is_class, weights)
+    tilt = totals / np.bincount(is_class, response.weights)
+    chances = ndtr(latents)
+    scale = tilt[1] * chances + tilt[0] * (1 - chances)
+    slopes = tilt.prod() * norm.pdf(latents) / scale**2
+    rate, slope = (
+        np.average(own.mean(axis=0), weights=weights) for own in (tilt[1] * chances / scale, slopes)
+    )
+    # Where the classes are all but separate, the rate says little about the shift.
+    return float((totals[1] / totals.sum() - rate) / (slope + tilt.min() / totals.sum()))
 
 
 def _within_classes(

@@ -13,6 +13,7 @@ from gapwood.bart.sums import TreeSums
 from gapwood.core.posterior import Drawn, draws_last, sorted_quantiles
 
 _DRAW_CEILING = 3.0
+_STRETCH, _MOST_STRETCH = 4.0, 3.0  # chosen on simulations, for coverage against width
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,20 @@ class ProbitPosterior(_OfSums):
     steps: tuple[TreeSums, ...]
     order: np.ndarray
     tilt: np.ndarray | None  # (classes,): what the rows' weights multiply the odds by
+    pulls: np.ndarray | None  # (steps,): for `unshrunk`
 
     @property
     def draw_shape(self) -> tuple[int, int]:
         return self.steps[0].n_draws, len(self.order)
 
     def block_draws(self, binned: np.ndarray) -> np.ndarray:
-        return self.probabilities([self._at(step, binned).linear() for step in self.steps])
+        latents = []
+        for k, step in enumerate(self.steps):
+            sums = self._at(step, binned)
+            if self.pulls is not None:
+                sums = sums._replace(edge=unshrunk(sums.edge, step.offset, self.pulls[k]))
+            latents.append(sums.linear())
+        return self.probabilities(latents)
 
     def probabilities(self, latents: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """(draws, rows, classes), from each step's (draws, rows)."""
@@ -51,6 +59,20 @@ class ProbitPosterior(_OfSums):
             out *= self.tilt[:, None, None]
             out /= sum(out)
         return out.transpose(1, 2, 0)
+
+
+def unshrunk(draws: np.ndarray, usual: float, pull: float) -> np.ndarray:
+    """Each row's draws, with those on the side away from the `usual` value stretched.
+
+    The prior pulls a row toward that value, so that intervals hold over all rows but miss the
+    extreme ones. In standard deviations of its draws, a row is pulled by about its distance times
+    that deviation, times `pull`.
+    """
+    mean = _mean(draws)
+    deviations = draws - mean
+    pulled = pull * (mean - usual) * np.sqrt(_mean(deviations**2))
+    stretch = np.minimum(_STRETCH * pulled**2, _MOST_STRETCH)
+    return draws + stretch * deviations * (deviations * pulled > 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ _SLICE_WORK = 5 * 10**7  # rows x trees
 _SLICE_SWEEPS = 128
 _EARLY_SHARE = 0.25
 _KEPT_STEPS = 25
-_KEPT_FITS = 4000  # rows x steps
+_KEPT_FITS = 5000  # rows x steps
 _COUNTED_ROWS = 256
 _LEAST_PRECISION = 1e-12
 

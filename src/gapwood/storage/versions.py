@@ -13,7 +13,7 @@ VERSION = 2
 
 _NEW_IN_2: dict[str, Fields] = {
     "bart amounts": {"grid": None, "log_variance": None, "skew": 0.0},
-    "bart classes": {"grid": None, "tilt": None},
+    "bart classes": {"grid": None, "tilt": None, "pulls": None},
     "bart regressor": {"family": "normal"},
     "study": {"exposure": None},
     "boosted classifier": {"shift_": 0.0},
