@@ -152,7 +152,9 @@ class Plan:
         columns = [name for name in known if name not in settled]
         for name, (by, levels) in find_not_applicable(known, columns).items():
             rows = f"{by!r} is {listed(map(level_name, levels), joiner='or')}"
-            seen = f"{name!r} is empty in all {known[by].isin(levels).sum():,} rows where {rows}"
+            cells = known[name][known[by].isin(levels)]
+            strays = f"but {cells.count():,} of the " * bool(cells.count())
+            seen = f"{name!r} is empty in all {strays}{len(cells):,} rows where {rows}"
             rule = f"{quoted(by)} not in {levels}"
             if name in stated.analysed or "`" in by:
                 raise ValueError(

@@ -95,7 +95,7 @@ class Completed:
         }
         for texts, sentence in (
             (self.imputer.derived_, "It is computed as {}."),
-            (nonlinear, "Its model has {}."),
+            (nonlinear, "Imputations allow for its dependence on {}."),
             (plan.where, "It applies only where {}."),
             (
                 {name: rows.sum() for name, rows in plan.censored.items()},

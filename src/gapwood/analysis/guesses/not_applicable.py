@@ -1,6 +1,7 @@
 """Columns that are empty for a whole level of another, as pregnancies are for men.
 
 Whether the question does not apply there or was never asked, no observed cell tells of those rows.
+A few stray answers do not change that, if the other rows mostly have one.
 """
 
 import math
@@ -11,12 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-_MOST_LEVELS, _CHANCE = 30, 1e-4
+_MOST_LEVELS, _MOST_STRAYS, _CHANCE = 30, 0.01, 1e-4
 
 
 class NotApplicable(NamedTuple):
     by: str
-    levels: list[Any]  # of `by`, in which the column is always empty
+    levels: list[Any]  # of `by`, in which the column is empty
 
 
 def find_not_applicable(table: pd.DataFrame, columns: Iterable[str]) -> dict[str, NotApplicable]:
@@ -32,9 +33,12 @@ def find_not_applicable(table: pd.DataFrame, columns: Iterable[str]) -> dict[str
         sizes = np.bincount(codes + 1)[1:, None]
         counts = np.array([gaps[codes == code].sum(axis=0) for code in range(len(levels))])
         n_rows, n_gaps = sizes.sum(), counts.sum(axis=0)
+        is_nearly = counts >= (1 - _MOST_STRAYS) * sizes
+        is_usual = 2 * (counts * ~is_nearly).sum(axis=0) < (sizes * ~is_nearly).sum(axis=0)
+        is_empty = (counts == sizes) | (is_nearly & is_usual)
         # A small level is left out, since it is often all gaps by luck.
-        is_empty = (counts == sizes) & (_log_chance(sizes, n_gaps, n_rows) < math.log(_CHANCE))
-        chance = _log_chance((sizes * is_empty).sum(axis=0), n_gaps, n_rows)
+        is_empty &= _log_chance(counts, n_gaps, n_rows) < math.log(_CHANCE)
+        chance = _log_chance((counts * is_empty).sum(axis=0), n_gaps, n_rows)
         for j in np.flatnonzero(chance < best):
             best[j] = chance[j]
             found[names[j]] = NotApplicable(by, levels[is_empty[:, j]].tolist())
