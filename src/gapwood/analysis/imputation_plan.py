@@ -151,7 +151,7 @@ class Plan:
             known = known.assign(**{name: known[name].mask(self.censored[name], np.inf)})
         columns = [name for name in known if name not in settled]
         for name, (by, levels) in find_not_applicable(known, columns).items():
-            rows = f"{by!r} is {listed(map(level_name, levels), joiner='or')}"
+            rows = f"{by!r} is {listed(map(repr, levels), joiner='or')}"
             cells = known[name][known[by].isin(levels)]
             strays = f"but {cells.count():,} of the " * bool(cells.count())
             seen = f"{name!r} is empty in all {strays}{len(cells):,} rows where {rows}"

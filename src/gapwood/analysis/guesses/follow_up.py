@@ -48,17 +48,21 @@ def find_follow_up(table: pd.DataFrame, status: str | None = None) -> FollowUp |
     for time in times:
         words, cells = _words(time), table[time]
         is_named = bool(_TIME.search(words) or _BARE_UNIT.fullmatch(words))
-        has_pile = np.count_nonzero(cells == cells.max()) >= max(_LEAST_PILE, len(cells) / 50)
+        *others, n_last = np.unique(cells.dropna(), return_counts=True)[1][-_LEAST_TIMES:]
+        has_pile = n_last >= max(_LEAST_PILE, cells.count() / 50, 3 * max(others))
         for name in statuses if is_named or has_pile else ():
+            is_pair = is_named and bool(_STATUS.search(_words(name)))
+            if not (is_pair or has_pile):
+                continue
             pair = table[[time, name]].dropna().sort_values(time, kind="stable")
             varies = pair[name].nunique() == 2 and pair[time].nunique() >= _LEAST_TIMES
-            if varies and (one := _judged(pair[time], pair[name], is_named)):
+            if varies and (one := _judged(pair[time], pair[name], is_pair, has_pile)):
                 found.append(one)
     return max(found, key=lambda one: one[0])[1] if found else None
 
 
 def _judged(
-    times: pd.Series, states: pd.Series, is_named: bool
+    times: pd.Series, states: pd.Series, is_named: bool, has_pile: bool
 ) -> tuple[tuple[float, ...], FollowUp] | None:
     """For rows in order of time: how well the pair ranks, and the pair."""
     first, second = sorted(states.unique())
@@ -69,16 +73,14 @@ def _judged(
     is_event = is_second != ends_in_second
     n_last, before = is_last.sum(), is_event[~is_last]
     nearest = before[-max(len(before) // 10, _LEAST_PILE) :].mean()
-    next_counts = np.unique(times[~is_last], return_counts=True)[1][-_LEAST_TIMES:]
     # A score's ceiling piles rows up too, but their status is like that of the rows just below it.
     is_sure = bool(
-        n_last >= max(_LEAST_PILE, len(times) / 50, 3 * next_counts.max())
+        has_pile
         and is_event[is_last].mean() <= 0.05
         and nearest >= 0.3
         and bdtr(is_event[is_last].sum(), n_last, nearest) < _CHANCE
     )
     names, words = (str(times.name), str(states.name)), _words(states.name)
-    is_named = is_named and bool(_STATUS.search(words))
     said = [bool(_NO_EVENT.search(str(value))) for value in (first, second)]
     if is_sure:
         event = first if ends_in_second else second
