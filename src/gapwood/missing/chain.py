@@ -24,7 +24,7 @@ from gapwood.parallel import Progress
 # One matrix of cross-products is kept up to date if the table is long and narrow enough to gain.
 _LEAST_SHARED_ROWS, _MOST_SHARED_TERMS, _MOST_BLOCK_CELLS = 1000, 128, 30_000_000
 _MOST_COMPLETE_ROWS = 20_000
-_RATE, _MOST_REPEATS = 0.5, 8  # a sweep should at least halve the distance left to go
+_MOST_REPEATS = 10
 
 
 class Visit(NamedTuple):
@@ -155,7 +155,8 @@ class Chains:
         if not visit.step.profile.categorical:
             squares = np.nan_to_num(cells - visit.step.profile.centre) ** 2
             share = squares[visit.gaps].sum() / (squares[visit.observed].sum() or 1.0)
-        return min(int(np.log(_RATE) / np.log(np.clip(share, 0.01, 0.99))) + 1, _MOST_REPEATS)
+        odds = share / max(1 - share, 0.01)
+        return min(int(1.5 * odds**2) + 1, _MOST_REPEATS)
 
     def _visit_once(
         self,

@@ -10,6 +10,7 @@ and new draws, then an elliptical slice (Murray, Adams and MacKay, 2010), which 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
@@ -24,7 +25,8 @@ from gapwood.missing.outcome import OutcomeModel
 from gapwood.missing.regression import Fit, pick
 from gapwood.missing.rules import IMPOSSIBLE, Cells, Rules
 
-_NORMAL_CANDIDATES, _OTHER_CANDIDATES, _SLICE_TRIES, _TILTED_STEPS = 4, 16, 7, 5
+_NORMAL_CANDIDATES, _OTHER_CANDIDATES, _TILTED_STEPS = 4, 16, 5
+_SLICE_TRIES = (0, 3, 18)  # most rows need few; those in a tail need many
 _SCORES = np.linspace(-6, 6, 121)[:, None]
 _LEVELS = (np.arange(64) + np.arange(1, 65) * np.e % 1) / 64  # low digits choose among tied donors
 _MOST_CELLS = 2**21
@@ -86,15 +88,22 @@ class Compatible(Wrapper):
         return replace(self, model=self.model.compact(), fit=self.fit and self.fit.compact())
 
     def _slice(self, model: BoxCox, rows: Design, values: np.ndarray, noise: Noise) -> np.ndarray:
-        """The tries do not depend on each other's likelihoods, so all are weighed at once."""
+        """The tries do not depend on each other's likelihoods, so several are weighed at once."""
         centres, n = model.centres(rows), len(rows)
         present, other = model.scale.latent(values) - centres, model.sd * noise.standard_normal(n)
-        tries = _ellipse(present, other, _several(noise.random, _SLICE_TRIES, n))
-        candidates = np.vstack([values, model.scale.values(centres + tries)])
-        logs = self._log_weights(rows, candidates)
-        accepted = logs > logs[0] + np.log(noise.random(n))
-        accepted[0] = False
-        return candidates[accepted.argmax(axis=0), np.arange(n)]
+        uniforms, levels = _several(noise.random, _SLICE_TRIES[-1], n), np.log(noise.random(n))
+        values, left = values.copy(), np.arange(n)
+        for start, stop in pairwise(_SLICE_TRIES):
+            tries = _ellipse(present, other, uniforms, left, start, stop)
+            candidates = np.vstack([values[left], model.scale.values(centres[left] + tries)])
+            logs = self._log_weights(Design(rows.table, rows.rows[left], rows.terms), candidates)
+            accepted = logs > logs[0] + levels[left]
+            accepted[0] = False
+            chosen = accepted.argmax(axis=0)
+            values[left] = candidates[chosen, np.arange(len(left))]
+            if not len(left := left[chosen == 0]):
+                break
+        return values
 
     def _log_weights(self, rows: Design, candidates: np.ndarray) -> np.ndarray:
         outcome, fit, shape = self.outcome, self.fit, (len(candidates), len(rows))
@@ -148,15 +157,23 @@ def _sums(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _ellipse(present: np.ndarray, other: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """The points that elliptical slice sampling tries, for as long as it rejects them."""
-    out = np.empty(uniforms.shape)
-    for i in range(len(present)):
+def _ellipse(
+    present: np.ndarray,
+    other: np.ndarray,
+    uniforms: np.ndarray,
+    rows: np.ndarray,
+    start: int,
+    stop: int,
+) -> np.ndarray:
+    """Those of the points that elliptical slice sampling tries for as long as it rejects them."""
+    out = np.empty((stop - start, len(rows)))
+    for place, i in enumerate(rows):
         angle = high = 2 * np.pi * uniforms[0, i]
         low = high - 2 * np.pi
-        for k in range(len(out)):
+        for k in range(stop):
             if k > 0:
                 angle = low + (high - low) * uniforms[k, i]
                 low, high = (angle, high) if angle < 0 else (low, angle)
-            out[k, i] = present[i] * np.cos(angle) + other[i] * np.sin(angle)
+            if k >= start:
+                out[k - start, place] = present[i] * np.cos(angle) + other[i] * np.sin(angle)
     return out

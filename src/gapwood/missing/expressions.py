@@ -9,7 +9,7 @@ import copy
 import keyword
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -122,7 +122,7 @@ def parse(text: str) -> ast.expr:
     return tree
 
 
-def columns_of(node: ast.AST, functions: Functions = FUNCTIONS) -> list[str]:
+def columns_of(node: ast.AST, functions: Collection[str] = FUNCTIONS) -> list[str]:
     """The columns that a tree names, in order and with repeats. Unknown functions are refused."""
     if isinstance(node, ast.Name):
         return [node.id]

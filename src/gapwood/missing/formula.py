@@ -146,7 +146,7 @@ def functions() -> dict[str, Callable[..., Any]]:
 
 def variables(text: str) -> list[str]:
     """The names of the columns in one part of a formula."""
-    return list(dict.fromkeys(columns_of(parse(text), functions())))
+    return list(dict.fromkeys(columns_of(parse(text), (*FUNCTIONS, *BASES, *_CODINGS))))
 
 
 def _masked(text: str) -> str:

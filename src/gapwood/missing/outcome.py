@@ -16,7 +16,7 @@ from gapwood.missing.conditionals.norm import Normal
 from gapwood.missing.conditionals.poisson import Poisson
 from gapwood.missing.design import COLUMN, INTERCEPT, NUMBER, Design
 from gapwood.missing.expressions import FUNCTIONS, called, evaluate, parse, written
-from gapwood.missing.formula import BASES, functions, variables
+from gapwood.missing.formula import BASES, functions
 from gapwood.missing.noise import Noise
 from gapwood.missing.profile import MOST_LEVEL_TERMS
 from gapwood.missing.regression import Fit, Sample, draw_fit
@@ -38,7 +38,7 @@ class Factor:
         node = parse(text)
         is_coded = isinstance(node, ast.Call) and called(node) == "C" and len(node.args) > 0
         text = written(node.args[0]) if isinstance(node, ast.Call) and is_coded else text
-        columns = [names.places[name] for name in variables(text)]
+        columns = list(names.columns(text))
         cells = Cells(names, table, np.flatnonzero(~np.isnan(table[columns]).any(axis=0)))
         factor = cls(text, None, {})
         values = factor._values(cells)

@@ -18,7 +18,7 @@ from gapwood.missing.conditionals import METHODS, automatic, boxcox
 from gapwood.missing.conditionals.base import ColumnVisit
 from gapwood.missing.design import COLUMN, INTERCEPT, NUMBER, Design
 from gapwood.missing.expressions import inverse, parse, quoted
-from gapwood.missing.formula import Formula, functions
+from gapwood.missing.formula import Formula
 from gapwood.missing.mnar import Departure
 from gapwood.missing.nonlinear import MOST_ROWS, Search, Selection
 from gapwood.missing.options import Options, asked_method, bounds_of, departure_of
@@ -44,7 +44,7 @@ class _Role:
     is_outcome: bool
     predictors: list[int] | None = None  # None for the usual ones
     inverse: str | None = None
-    opened: tuple[bool, bool] = (False, False)  # the ends at which the observed range does not bind
+    is_open: bool = False  # whether values may pass the observed range where its tail is thin
 
 
 class Planner:
@@ -240,9 +240,9 @@ class Planner:
         )
 
     def _state_outcome(self, formula: Formula) -> None:
-        names, rules, known = self._names, self._rules, functions()
+        names, rules = self._names, self._rules
         factors = {text for term in formula.terms for text in term} | {formula.offset or "0"}
-        named = {j for text in factors for j in names.columns(text, known)}
+        named = {j for text in factors for j in names.columns(text)}
         left = {*names.columns(formula.outcome), *names.columns(formula.event or "0")}
         for j in named | left:
             if j == self._options.cluster or not (
@@ -299,12 +299,11 @@ class Planner:
         )
         inputs = self._terms_of(covariates) + auxiliary
         for j in (covariates | outcomes) - self._derived:
-            below, above = (reach > 0 for reach in self._profiles[j].support.reaches)
             if j in covariates:
                 given = None if j in self._options.predictors else inputs
-                self._roles[j] = _Role(place, False, given, None, (below, above))
+                self._roles[j] = _Role(place, False, given, None, True)
             elif solved and self._options.methods.get(j, "auto") == "auto":
-                self._roles[j] = _Role(place, True, inputs, solved, (below, above))
+                self._roles[j] = _Role(place, True, inputs, solved, True)
             else:
                 self._roles[j] = _Role(place, True)
 
@@ -362,9 +361,7 @@ class Planner:
                 family, response, terms + self._mean_terms(j, fixed), finding.products, {j}
             )
             self._roles[j] = _Role(place, True, None, RESULT if finding.is_regular else None)
-            for k in covariates:
-                unit = scale.unit if (scale := search.skew(k)) else 0
-                self._roles[k] = _Role(place, False, None, None, (unit < 0, unit > 0))
+            self._roles |= dict.fromkeys(covariates, _Role(place, False, is_open=True))
 
     def _add_outcome(
         self,
@@ -525,11 +522,9 @@ class Planner:
             # A column that is never negative stays so.
             low = 0.0 if profile.support.low >= 0 else -np.inf
             support = Support(low, np.inf, profile.support.step)
-        elif role and options.restrict is None:
+        elif role and role.is_open and options.restrict is None:
             is_count = role.inverse and method == "poisson"
-            support = (
-                Support(0.0, np.inf, 1.0) if is_count else profile.support.opened(*role.opened)
-            )
+            support = Support(0.0, np.inf, 1.0) if is_count else profile.support.opened()
         if j not in options.bounds:
             return support
         low, high = bounds_of(self._schema.columns[j], options, j)

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.missing.expressions import FUNCTIONS, Functions, columns_of, evaluate, parse
+from gapwood.missing.expressions import FUNCTIONS, Functions, evaluate
+from gapwood.missing.formula import variables
 from gapwood.missing.support import Support
 
 IMPOSSIBLE = -1e6
@@ -35,8 +36,8 @@ class Names:
         places = {str(name): j for j, name in enumerate(names)}
         return cls(places, {j: array(values) for j, values in levels.items()}, len(names))
 
-    def columns(self, text: str, functions: Functions = FUNCTIONS) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(self.places[n] for n in columns_of(parse(text), functions)))
+    def columns(self, text: str) -> tuple[int, ...]:
+        return tuple(self.places[name] for name in variables(text))
 
     def encoded(self, j: int, values: Any) -> np.ndarray:
         if j not in self.levels:

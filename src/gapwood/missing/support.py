@@ -37,15 +37,15 @@ class Support:
             return values
         return np.minimum(np.maximum(values, self.low), self.high)
 
-    def opened(self, below: bool, above: bool) -> "Support":
-        """Without the chosen ends of the range. Positive values stay so, and so do counts."""
+    def opened(self) -> "Support":
+        """Without the ends of the range that are no true limits. Positive values stay so."""
+        below, above = (reach > 0 for reach in self.reaches)
         low, high = self.low, np.inf if above else self.high
         if below and low > 0:
             low = float(np.ceil(low / 100 / self.step) * self.step) if self.step else low / 100
         elif below and low < 0:
             low = -np.inf
-        reaches = (0.0 if below else self.reaches[0], 0.0 if above else self.reaches[1])
-        return Support(low, high, self.step, (), reaches) if below or above else self
+        return Support(low, high, self.step, self.listed)
 
     def bounded(self, low: float, high: float) -> "Support":
         """With each finite bound, moved inwards to the grid, in place of that end of the range."""
