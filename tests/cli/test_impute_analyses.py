@@ -126,7 +126,8 @@ def test_men_get_no_pregnancies(run, tmp_path):
     assert f"Filled {n_gaps:,} gaps" in (tmp_path / "summary.txt").read_text("utf-8")
     formula = ["--formula", "wt71 ~ pregnancies"]
     assert '--where "pregnancies = sex not in [0]"' in run(table, *formula, status=1).err
-    run(table, *formula, "--where", "pregnancies = sex not in [0]")
+    said = run(table, *formula, "--where", "pregnancies = sex not in [0]").err
+    assert "leaves out 799 rows" in said
     expected = gapwood.pool([smf.ols(formula[1], copy).fit() for copy in copies(tmp_path)])
     np.testing.assert_allclose(regression(tmp_path)["df"], expected["df"])
     run(table, "--keep", "pregnancies")
@@ -165,6 +166,10 @@ def test_a_follow_up_is_imputed_for_a_cox_model(run, tmp_path):
     assert "follow-up" not in run(table[1400:1700], "--keep", "a").err
 
 
+def test_errors_from_few_clusters_are_warned_of(run):
+    assert "only 3 values of 'kind'" in run(TRIAL, "--formula", "y ~ x", "--cluster", "kind").err
+
+
 def test_stated_rules_hold(run, tmp_path):
     table = TRIAL.assign(**{"x cubed": TRIAL["x"] ** 3, "w": TRIAL["w"].mask(TRIAL["y"] > 1)})
     table.loc[:20, "years"] = np.nan
@@ -190,6 +195,7 @@ def test_stated_rules_hold(run, tmp_path):
         (["--formula", "y ~ x", "--outcome", "y"], "takes the place"),
         (["--formula", "y ~ x + (1 | site)", "--cluster", "kind"], "but the formula 'site'"),
         (["--formula", "y ~ arm", "--weight", "x"], "with no gaps"),
+        (["--formula", "y ~ x + kind", "--cluster", "kind"], "and be a predictor"),
         (["--weight", "w"], "needs a regression"),
         (["--where", "x == 1"], "takes a column, = and its rule"),
         (["--where", "x = armm == 1"], "'arm'"),

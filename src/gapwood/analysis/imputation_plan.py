@@ -14,6 +14,7 @@ from gapwood.analysis.guesses.subjects import find_subjects
 from gapwood.analysis.pooled_regression import Regression
 from gapwood.missing.censoring import is_censored, split_censored
 from gapwood.missing.expressions import columns_of, parse, quoted
+from gapwood.missing.formula import variables
 from gapwood.table.columns import level_name
 from gapwood.table.wording import counted, listed
 
@@ -115,8 +116,13 @@ class Plan:
         in_formula = stated.regression.subjects if stated.regression else None
         if len(named := {stated.cluster, in_formula} - {None}) > 1:
             raise ValueError(f"--cluster names {stated.cluster!r}, but the formula {in_formula!r}.")
-        if named:
-            return named.pop()
+        for name in named:
+            terms = stated.regression.formula.terms if stated.regression else ()
+            if any(name in variables(factor) for term in terms for factor in term):
+                raise ValueError(f"{name!r} cannot both name the clusters and be a predictor.")
+            if frame[name].nunique() < 2:
+                raise ValueError(f"Column {name!r} does not vary, so it cannot name clusters.")
+            return name
         # Rows of one subject matter where they are alike in what is analysed or imputed.
         outcomes = [*stated.analysed[:1], *frame.columns[frame.isna().any()]]
         outcomes = [name for name in dict.fromkeys(outcomes) if name not in self.aside]

@@ -1,6 +1,7 @@
 """A formula's regression on each completed table, pooled by Rubin's rules."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,14 +15,15 @@ from gapwood.analysis.mixed_models import fit_mixed
 from gapwood.analysis.regressions import Rows, fit_regression, runs_away
 from gapwood.missing.expressions import called, parse, quoted
 from gapwood.missing.fits import Fit
-from gapwood.missing.formula import Formula, variables
+from gapwood.missing.formula import BASES, Formula, variables
 from gapwood.missing.pooling import pool
 from gapwood.table.columns import Column, level_name
+from gapwood.table.wording import counted
 
 MOST_TERMS = 1000
 RATIOS = {"logistic": "odds_ratio", "poisson": "rate_ratio", "cox": "hazard_ratio"}
 _YEAR, _YEAR_2000 = 365.25 * 86_400, 946_684_800
-_MOST_STACKED_ROWS = 200_000
+_MOST_STACKED_ROWS, _FEW_CLUSTERS = 200_000, 20
 _REPORTED = ["estimate", "std_error", "lower", "upper", "p_value", "df", "fmi"]
 
 
@@ -119,6 +121,8 @@ class Regression:
         for names, rows in self._rows(completed):
             design, to_units = self._standardised(rows.design, names)
             rows = rows._replace(design=design)
+            if not fits:
+                self._warn_of(rows, len(completed[0]))
             robust = robust or (not fits and self._is_overdispersed(rows))
             fit = (fit_mixed if self.is_mixed else fit_regression)(family, rows, robust)
             k, terms = len(names), pd.Index([*names, *self._components()])
@@ -147,6 +151,23 @@ class Regression:
             between, within = result["estimate"].iloc[-2:]
             result.loc["intraclass correlation", "estimate"] = between / (between + within)
         return result.reset_index(names="term")
+
+    def _warn_of(self, rows: Rows, n_rows: int) -> None:
+        if left_out := n_rows - len(rows.design):
+            why = "a term does not apply" + " or the weight is 0" * (self.weight is not None)
+            warnings.warn(
+                f"The regression leaves out {counted(left_out, 'row')} where {why}.", stacklevel=3
+            )
+        if (
+            rows.clusters is not None
+            and not self.is_mixed
+            and rows.clusters.max() + 1 < _FEW_CLUSTERS
+        ):
+            warnings.warn(
+                f"With only {rows.clusters.max() + 1} values of {self.subjects!r}, clustered "
+                "errors tend to be too small.",
+                stacklevel=3,
+            )
 
     def _components(self) -> list[str]:
         names = [f"variance between values of {self.subjects}", "residual variance"]
@@ -200,7 +221,7 @@ class Regression:
         used = [
             c for c in dict.fromkeys([*self.columns, self.weight, self.subjects]) if c is not None
         ]
-        learns = any("(" in factor for term in formula.terms for factor in term)
+        learns = re.search(rf"\b(C|{'|'.join(BASES)})\s*\(", formula.text)
         step = len(completed) if learns else max(_MOST_STACKED_ROWS // len(completed[0]), 1)
         for start in range(0, len(completed), step):
             some = [table[used] for table in completed[start : start + step]]
