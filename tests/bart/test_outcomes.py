@@ -165,3 +165,18 @@ def test_degenerate_targets_stay_near_their_mean(family, y):
     assert mean.mean() == pytest.approx(np.mean(y), rel=0.6)
     assert ((lower >= 0) & (lower <= upper) & (upper < 100)).all()
     assert np.isfinite(parts).all(axis=None)
+
+
+@pytest.mark.parametrize("size", [1, 1e9], ids=["overdispersed", "poisson"])
+def test_large_counts_are_fitted_in_a_chain_of_the_usual_length(size):
+    X, mean, rng = table(1000)
+    y = rng.poisson(1e6 * mean * rng.gamma(size, 1 / size, 1000))
+    model = BARTRegressor(family="count", **QUICK).fit(X, y)
+    np.testing.assert_allclose(model.predict(GRID), 1e6 * np.exp(GRID[:, 0]), rtol=0.2)
+
+
+def test_a_step_without_noise_is_fitted_in_single_precision():
+    X = table(600)[0]
+    short = {"n_trees": 15, "n_chains": 4, "n_burn": 200, "n_draws": 50, "thin": 3}
+    model = BARTRegressor(family="normal", random_state=0, **short).fit(X, 1 + 2.0 * (X[:, 0] > 0))
+    np.testing.assert_allclose(model.predict(GRID[::2]), [1, 3], atol=0.01)

@@ -19,10 +19,11 @@ DEGREES = (8.0, 64.0)  # the range of the noise's degrees of freedom, whose loga
 NOISE_TREES = 10
 NOISE_PRIOR_SD = 1.0  # the half-Cauchy scale of the standard deviation of the log variance
 _LEAST_SIZE, _MOST_SIZE = 0.01, 20.0  # of a negative binomial; the latter is times the mean count
-_NOISE_STEPS = 40
+_NOISE_STEPS, _NOISE_INTERVALS = 40, (20, 100)
 _NOISE_SWEEPS = 0.12  # for each sweep of the mean
 _MOST_PRECISION = 100  # times that of the average variance
 _COUNT_INTERVAL = 8
+_MOST_ODDS = 20.0
 _FAR = 5.0  # standard deviations of y
 _EVEN_SHARE = 0.8
 
@@ -33,7 +34,9 @@ class StudentNoise(Augmentation):
     def __init__(self, chain: Chain, plan: BARTPlan) -> None:
         self.chain, self.weights = chain, _weights(chain)
         self.first = early_sweeps(plan)
-        self.interval = int(np.clip(plan.n_sweeps // _NOISE_STEPS, 1, 100))
+        # A step costs about four sweeps. A short chain still needs some.
+        usual = np.clip(plan.n_sweeps // _NOISE_STEPS, *_NOISE_INTERVALS)
+        self.interval = int(np.clip(plan.n_sweeps // 20, 1, usual))
         data = chain.data._replace(likelihood=GIVEN, offset=0.0)
         leaf_scale = NOISE_PRIOR_SD / NOISE_TREES**0.5
         prior = plan.prior._replace(leaf_scale=leaf_scale, adapts_leaves=True)
@@ -141,8 +144,12 @@ class NegativeBinomial(Augmentation):
             self.size = _metropolis(
                 log_density, now, self.counted, self.size, self.sizes, step, rng
             )
-        log_odds = log_mean - np.log(self.size)
-        self.chain.aim(*as_normal(self.counted * y, self.counted * self.size, log_odds, rng))
+        # Far larger odds would all but halt the chain. Such a row is counted in larger units, with a
+        # weight that keeps its slope and its information as they were.
+        odds = mean / self.size
+        used = np.minimum(odds, _MOST_ODDS)
+        weights = self.counted * (1 + used) / (1 + odds)
+        self.chain.aim(*as_normal(weights * y, weights * mean / used, np.log(used), rng))
         self.noise_sd = self.size**-0.5
 
 
@@ -156,8 +163,9 @@ def as_normal(
     """
     trials, size = np.maximum(successes + failures, 1e-4), np.maximum(np.abs(log_odds), 1e-2)
     slope = np.tanh(size / 2)
-    mean, variance = slope / (2 * size), (2 * slope - size * (1 - slope**2)) / (4 * size**3)
-    precision = rng.wald(trials * mean, trials**2 * mean**3 / variance)
+    mean = trials * slope / (2 * size)
+    variance_over_mean = (2 / size - 1 / slope + slope) / (2 * size)
+    precision = rng.wald(mean, mean**2 / variance_over_mean)
     residual = (successes - failures) / 2 / precision - log_odds
     return residual, precision * (successes + failures > 1e-4)
 

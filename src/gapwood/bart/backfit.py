@@ -27,6 +27,7 @@ from gapwood.table.binning import MISSING
 from gapwood.trees.flat import LEAF
 
 _NEW = -1
+_RESOLUTION = 1e-5  # of sums in single precision, with a margin
 
 
 @inlined
@@ -165,8 +166,9 @@ def _solve(state: ChainState, scratch: Scratch, tree: int, version: int) -> floa
             if j < i:
                 factor[i, j] = entry / factor[j, j]
                 value -= factor[i, j] * whitened[j]
-            else:  # rounding must not take the data's part below zero
-                factor[i, i] = math.sqrt(max(entry, 0.0) + 1 / leaf_variance)
+            else:  # what rounding leaves of the data's part must not make the leaves explode
+                least = _RESOLUTION * state.overlap[tree, i, i] / noise
+                factor[i, i] = math.sqrt(max(entry, least) + 1 / leaf_variance)
         whitened[i] = value / factor[i, i]
         squares += whitened[i] ** 2
         determinant *= factor[i, i] ** 2 * leaf_variance

@@ -89,7 +89,8 @@ class Normal(Likelihood):
         self.weights, (low, high) = target.weights, fences(target.y)
         is_tame = (low <= target.y) & (target.y <= high)
         tame = target.take(is_tame)
-        _, self.centre, self.unit = standardise(tame.y, tame.weights)
+        # A few heavy rows would understate the spread.
+        self.centre, self.unit = standardise(tame.y, tame.weights)[1], standardise(tame.y)[2]
         with np.errstate(over="ignore"):
             y = 2 * ((target.y / 2 - self.centre / 2) / (self.unit or 1))
         self.y = y.clip(-_FARTHEST, _FARTHEST)

@@ -182,7 +182,7 @@ class HurdlePosterior(_Regression):
         chance = self._exposed_chance(usual, binned)
         within = 1 - (1 - np.array(levels)) / chance[:, None]
         sizes = sorted_quantiles(outcomes, np.maximum(within, 0)).clip(0) ** (1 / self.power)
-        return (sizes * (self.unit * binned[-1] * usual / chance)[:, None] * (within > 0))[:, None]
+        return (sizes * (usual / chance * binned[-1] * self.unit)[:, None] * (within > 0))[:, None]
 
     def uncertainty_of(self, draws: np.ndarray, binned: np.ndarray) -> np.ndarray:
         (centres, scales), (points, means, squares) = self._centres(binned), self.smearing
@@ -205,7 +205,7 @@ class HurdlePosterior(_Regression):
         return np.maximum(self.occurrence.block_draws(cells)[..., 1], 1e-100)
 
     def _exposed_chance(self, usual: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        return exposed_chance(usual, cells[-1] / self.usual_exposure, self.exposure_power)
+        return exposed_chance(usual, cells[-1].astype(float) / self.usual_exposure, self.exposure_power)
 
 
 def positive_centres(sizes: NormalPosterior, sums: np.ndarray, scales: np.ndarray) -> np.ndarray:
