@@ -79,6 +79,7 @@ benchmarks:
   folds: {quick: 2, full: 3}
   seeds: {quick: 2, full: 5}
   long_rows: {quick: 100000, full: 1000000}
+  interval_runs: {quick: 1, full: 10}  # of each simulation of coverage
   survival_tables:
     quick: [veteran, cancer, pbc]
     full: [veteran, cancer, pbc, gbsg, colon, mgus2, rotterdam, nwtco]

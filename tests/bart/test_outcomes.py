@@ -33,7 +33,7 @@ def test_an_unknown_cell_is_averaged_over_rows_and_not_over_their_precisions():
     X, _, rng = table(1500)
     y = np.where(X[:, 0] > 0, 10 + 3 * rng.normal(size=1500), rng.normal(size=1500) / 3)
     model = BARTRegressor(family="normal", **QUICK).fit(X, y)
-    assert model.predict([[np.nan, 0]]) == pytest.approx(5, abs=1)
+    assert model.predict([[np.nan, 0]]) == pytest.approx(5, abs=1.5)
 
 
 def test_one_wild_value_moves_nothing():

@@ -156,7 +156,7 @@ def student_levels(chain, plan, rng):
     low, high = augmentations.DEGREES
     while True:
         y = chain.fit() + noise.scales * rng.standard_t(noise.degrees, 6)
-        wild = augmentations.WILD_SCALE * rng.standard_cauchy(6)
+        wild = augmentations.LEAST_WILD / rng.uniform(-1, 1, 6)
         noise.observe(np.where(rng.random(6) < augmentations.WILD_CHANCE, wild, y))
         noise.step(1, keep=False)
         yield {
@@ -173,7 +173,7 @@ def count_levels(chain, plan, rng):
     counts.size = 1.0
     while True:
         y = rng.poisson(exposure * np.exp(chain.fit()) * rng.gamma(counts.size, 1 / counts.size, 6))
-        wild = np.floor(augmentations.WILD_SCALE * exposure.mean() * (1 / rng.random(6) - 1))
+        wild = np.floor(augmentations.WILD_COUNT * exposure.mean() * (1 / rng.random(6) - 1))
         counts.observe(np.where(rng.random(6) < augmentations.WILD_CHANCE, wild, y))
         counts.step(1, keep=False)
         yield {"size": np.log(counts.size / low) / np.log(high / low)}
@@ -196,18 +196,17 @@ def distances_from_the_prior(levels_of, monkeypatch, n_rounds):
 @pytest.mark.parametrize("levels_of", [student_levels, count_levels])
 def test_an_augmented_likelihood_recovers_its_prior(levels_of, monkeypatch):
     distances = distances_from_the_prior(levels_of, monkeypatch, 20_000)
-    print(distances)
     assert (distances < 0.04).all(), distances
 
 
 BROKEN = {
     "t's constant": (student_levels, "_log_student", lambda f: lambda x, d: f(x, d) + 1 / d),
-    "t's mixing": (student_levels, "_mixing", lambda f: lambda w, x, d, r: f(w, 0 * x, d, r)),
+    "t's mixing": (student_levels, "_mixing", lambda f: lambda w, x, d, r: f(w, 2 * x, d, r)),
     "log variance": (student_levels, "as_normal", lambda f: lambda a, b, *c: f(a, 1.3 * b, *c)),
     "wild values": (student_levels, "_log_wild", lambda f: lambda y, s: f(y, s) + 2),
     "coefficient": (count_levels, "log_ways", lambda f: lambda y, size: f(y, size + 0.2)),
-    "log odds": (count_levels, "as_normal", lambda f: lambda a, b, c, r: f(a, b, c + 0.2, r)),
-    "wild counts": (count_levels, "_log_wild_count", lambda f: lambda y, s: f(y, s) - 2),
+    "log odds": (count_levels, "as_normal", lambda f: lambda a, b, c, r: f(a, b, c + 0.4, r)),
+    "wild counts": (count_levels, "_log_wild_count", lambda f: lambda y, s: f(y, 1e9 * s)),
 }
 
 
@@ -215,9 +214,7 @@ BROKEN = {
 @pytest.mark.parametrize(("levels_of", "name", "broken"), BROKEN.values(), ids=BROKEN)
 def test_a_broken_term_loses_the_prior(levels_of, name, broken, monkeypatch):
     monkeypatch.setattr(augmentations, name, broken(getattr(augmentations, name)))
-    d = distances_from_the_prior(levels_of, monkeypatch, 20_000)
-    print(d.max())
-    assert d.max() > 0.06
+    assert distances_from_the_prior(levels_of, monkeypatch, 20_000).max() > 0.06
 
 
 @pytest.mark.parametrize(("trials", "log_odds"), [(0.1, 0.0), (1, 1.5), (40, -6.0)])

@@ -51,6 +51,7 @@ rule benchmark_run:
 
 include: "leaderboard.smk"
 include: "survey.smk"
+include: "intervals.smk"
 include: "survival.smk"
 
 
@@ -62,12 +63,18 @@ rule benchmark_page:
             *rules.survey_tables.output,
             *rules.survey_processes.output,
             *rules.mic.input,
+            *expand(rules.intervals_simulate.output.csv, table=INTERVAL_TABLES),
             *rules.survival_quality.output,
             *rules.survival_speed.output,
         ],
         figure=rules.leaderboard_tables.output.quality_and_time,
         template=template("benchmarks"),
-        parts=[template("parts"), template("provenance"), template("survival")],
+        parts=[
+            template("parts"),
+            template("provenance"),
+            template("intervals"),
+            template("survival"),
+        ],
         style=ROOT / "workflow" / "report" / "report.css",
         code=code("benchmark_page"),
     output:

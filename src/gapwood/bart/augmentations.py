@@ -14,7 +14,8 @@ from gapwood.bart.state import GIVEN, NORMAL
 from gapwood.bart.sums import TreeSums
 
 WILD_CHANCE = 1e-4
-WILD_SCALE = 10.0  # of a wild value's Cauchy distribution, in standard deviations of y
+LEAST_WILD = 3.0  # standard deviations of y; a row within them may only be hard to fit
+WILD_COUNT = 10.0  # the median wild count, over the mean count
 DEGREES = (8.0, 64.0)  # the range of the noise's degrees of freedom, whose logarithm is uniform
 NOISE_TREES = 10
 NOISE_PRIOR_SD = 1.0  # the half-Cauchy scale of the standard deviation of the log variance
@@ -52,9 +53,11 @@ class StudentNoise(Augmentation):
         self.is_explained = _explained(is_far, data.positions)
         self.counted = self.weights * (self.is_explained | ~is_far)
         chain.aim(data.y, self.counted, NORMAL)
+        # To fit a step exactly, leaves would grow and cancel until single precision gave way.
+        chain.state.hyper.most_leaf_variance[0] = np.square(data.y[self.counted > 0]).max(initial=1)
 
     def observe(self, y: np.ndarray) -> None:
-        self.y, self.log_wild = y, _log_wild(y, WILD_SCALE)
+        self.y, self.log_wild = y, _log_wild(y, LEAST_WILD)
 
     def step(self, n_done: int, keep: bool) -> None:
         chain, rng = self.chain, self.chain.rng
@@ -89,7 +92,8 @@ class StudentNoise(Augmentation):
         average = (self.weights * shape).sum() / self.weights.sum()
         self.noise_sd = np.sqrt(self.variance * average * degrees / (degrees - 2))
         if n_done < self.even_until:
-            precision *= shape / np.exp(np.log(shape).mean())
+            precision = np.where(self.is_explained, counted, precision * shape)
+            precision /= np.exp(np.log(shape).mean())
         else:  # rows that are fitted almost exactly would let no tree move
             precision *= np.minimum(shape * (_MOST_PRECISION / average), 1)
         chain.aim(errors, precision / self.variance)
@@ -120,7 +124,7 @@ class NegativeBinomial(Augmentation):
 
     def observe(self, y: np.ndarray) -> None:
         self.y, (self._values, self._places) = y, np.unique(y, return_inverse=True)
-        self.log_wild = _log_wild_count(y, WILD_SCALE * max(self.usual, 1))
+        self.log_wild = _log_wild_count(y, WILD_COUNT * max(self.usual, 1))
 
     def step(self, n_done: int, keep: bool) -> None:
         rng, y, log_mean = self.chain.rng, self.y, self.chain.fit() + self.offset
@@ -144,8 +148,8 @@ class NegativeBinomial(Augmentation):
             self.size = _metropolis(
                 log_density, now, self.counted, self.size, self.sizes, step, rng
             )
-        # Far larger odds would all but halt the chain. Such a row is counted in larger units, with a
-        # weight that keeps its slope and its information as they were.
+        # Far larger odds would all but halt the chain. Such a row is counted in larger units,
+        # with a weight that keeps its slope and its information as they were.
         odds = mean / self.size
         used = np.minimum(odds, _MOST_ODDS)
         weights = self.counted * (1 + used) / (1 + odds)
@@ -192,8 +196,9 @@ def _mixing(
     return rng.standard_gamma(weights * (degrees + 1) / 2) * 2 / (degrees + squares)
 
 
-def _log_wild(y: np.ndarray, scale: float) -> np.ndarray:
-    return -np.log(np.pi * scale) - np.log1p((y / scale) ** 2)
+def _log_wild(y: np.ndarray, least: float) -> np.ndarray:
+    """A wild value lies beyond ±y with probability least / y."""
+    return np.where(np.abs(y) > least, np.log(least / 2 / np.maximum(y**2, least**2)), -np.inf)
 
 
 def _log_wild_count(y: np.ndarray, scale: float) -> np.ndarray:

@@ -66,7 +66,7 @@ def _draw_noise(data: BARTData, state: ChainState, rng: np.random.Generator) -> 
     for row in range(len(data.y)):
         squares += state.residual[row] ** 2
         n_rows += state.root[row] ** 2
-    variance[0] = max(draw_variance(variance[0], 1.0, n_rows, squares, rng), LEAST_NOISE)
+    variance[0] = max(_draw_variance(variance[0], 1.0, n_rows, squares, rng), LEAST_NOISE)
 
 
 @inlined
@@ -109,7 +109,7 @@ def _normal_above(least: float, rng: np.random.Generator) -> float:
 
 
 @inlined
-def draw_variance(
+def _draw_variance(
     old: float, scale: float, n_values: float, squares: float, rng: np.random.Generator
 ) -> float:
     """Under a half-Cauchy prior on the standard deviation, as a mixture of inverse gammas."""
@@ -125,7 +125,8 @@ def _update_leaf_variance(prior: Prior, state: ChainState, rng: np.random.Genera
             if node.feature == LEAF:
                 n_leaves, squares = n_leaves + 1, squares + node.value**2
     variance = state.hyper.leaf_variance
-    variance[0] = draw_variance(variance[0], prior.leaf_scale, n_leaves, squares, rng)
+    drawn = _draw_variance(variance[0], prior.leaf_scale, n_leaves, squares, rng)
+    variance[0] = min(drawn, state.hyper.most_leaf_variance[0])
 
 
 @inlined

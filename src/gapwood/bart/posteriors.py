@@ -205,7 +205,9 @@ class HurdlePosterior(_Regression):
         return np.maximum(self.occurrence.block_draws(cells)[..., 1], 1e-100)
 
     def _exposed_chance(self, usual: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        return exposed_chance(usual, cells[-1].astype(float) / self.usual_exposure, self.exposure_power)
+        return exposed_chance(
+            usual, cells[-1].astype(float) / self.usual_exposure, self.exposure_power
+        )
 
 
 def positive_centres(sizes: NormalPosterior, sums: np.ndarray, scales: np.ndarray) -> np.ndarray:

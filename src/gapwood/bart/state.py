@@ -54,6 +54,7 @@ class Hyper(NamedTuple):
 
     noise_variance: np.ndarray
     leaf_variance: np.ndarray
+    most_leaf_variance: np.ndarray
     concentration: np.ndarray  # of the Dirichlet prior on features; inf is uniform
 
 
@@ -106,7 +107,7 @@ def initial_state(data: BARTData, prior: Prior, n_trees: int) -> tuple[ChainStat
         uses=np.zeros(n_features, np.int64),
         urn=np.zeros(n_trees * MAX_LEAVES, np.int64),
         n_splits=np.zeros(1, np.int64),
-        hyper=Hyper(np.ones(1), np.array([prior.leaf_scale**2]), np.array([np.inf])),
+        hyper=Hyper(*np.array([[1], [prior.leaf_scale**2], [np.inf], [np.inf]])),
         response=response,
         residual=residual,
         root=root,

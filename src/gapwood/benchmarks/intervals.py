@@ -66,7 +66,9 @@ def by_risk(n_runs: int, seed: int) -> pd.DataFrame:
         runs = []
         for X, rng, state in _tables(_TRAINING_ROWS + _NEW_ROWS, n_runs, seed, case):
             risk = expit(log_odds(X.T))
-            _, is_held, width = _judged(make(random_state=state), X, rng.random(len(X)) < risk, risk)
+            _, is_held, width = _judged(
+                make(random_state=state), X, rng.random(len(X)) < risk, risk
+            )
             band = pd.cut(risk[_TRAINING_ROWS:], [0, *_BANDS.values()], labels=list(_BANDS))
             runs.append(pd.DataFrame({"band": band, "held": is_held, "width": width}))
         every = pd.concat(runs)

@@ -34,6 +34,7 @@ class BenchmarkSettings(Section):
     folds: int = Field(ge=2)
     seeds: PositiveInt
     long_rows: PositiveInt
+    interval_runs: PositiveInt
     survival_tables: list[str]
     survival_rows: list[PositiveInt]
     tables: list[str] | None = None
