@@ -80,7 +80,7 @@ def with_cell(row, text):
     ("months", "table", "message"),
     [
         (with_cell(5, "2008-13"), CLEAN, "'2008-13' in row 7"),
-        ([*MONTHS[:-1].strftime("%b-%y"), "Jam-12"], CLEAN, "row 49 has 'Jam-12' in the column"),
+        ([*MONTHS[:-1].strftime("%b-%y"), "Jam-12"], CLEAN, "'Jam-12' in row 49"),
         (with_cell(5, ""), CLEAN, "row 7 has nothing"),
         (with_cell(5, "2007-11"), CLEAN, "rows 2 and 7 are both of 2007-11"),
         (with_cell(5, "1608-04"), CLEAN, "the limit is 3,000 months"),

@@ -15,7 +15,7 @@ from gapwood.table.reading import ColumnRule, Decision, Reading
 from gapwood.table.reading.columns import Column, Context
 from gapwood.table.reading.parsing import code_values
 from gapwood.table.reading.record import Options
-from gapwood.table.reading.words import as_strings, places
+from gapwood.table.reading.words import as_strings, flat_name, places
 from gapwood.table.schema import Schema
 from gapwood.table.writing import as_text
 
@@ -67,8 +67,10 @@ def _named_as_trained(frame: pd.DataFrame, schema: Schema, reading: Reading) -> 
         return frame.copy(deep=False)
     in_index = [name for name in frame.index.names if name in reading.names and name not in frame]
     frame = frame.assign(**{name: frame.index.get_level_values(name) for name in in_index})
-    found = zip(places(reading.names, list(map(str, frame.columns))), schema.names, strict=True)
-    return frame.rename(columns={frame.columns[at]: name for at, name in found if at is not None})
+    found = zip(places(reading.names, list(map(flat_name, frame))), schema.names, strict=True)
+    renamed = {at: name for at, name in found if at is not None}
+    names = [renamed.get(j, name) for j, name in enumerate(frame)]
+    return frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
 
 
 def _numbers(

@@ -216,6 +216,7 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     title, table = _read(settings, given)
     frame, reading, rng = table.frame, table.reading, np.random.default_rng(seed)
     name = str(reading.target)
+    roles.refuse_doubtful_classes(reading)
     labels = [rule.name for rule in reading.columns if rule.kind == "label"]
     frame = frame.astype(dict.fromkeys(labels, "category"))  # far quicker to predict from
 

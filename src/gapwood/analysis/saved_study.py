@@ -19,7 +19,7 @@ from gapwood.table.drift import ColumnProfile, learn_profile
 from gapwood.table.frames import as_frame
 from gapwood.table.reading import ColumnRule, Reading
 from gapwood.table.reading.parsing import code_values
-from gapwood.table.reading.words import places
+from gapwood.table.reading.words import flat_name, places
 from gapwood.table.schema import Schema
 
 
@@ -159,7 +159,7 @@ class StudyModel:
     def _ask(self, method: str, X: Any, *more: Any, **named: Any) -> Any:
         frame = self.read(X)
         if (rule := self.study_.exposure) is not None and "exposure" not in named:
-            (at,) = places([rule.name], list(map(str, frame.columns)))
+            (at,) = places([rule.name], list(map(flat_name, frame)))
             if at is None:
                 raise ValueError(f"X lacks the exposure {rule.name!r}. For rates, give exposure=1.")
             named["exposure"] = frame.iloc[:, at]

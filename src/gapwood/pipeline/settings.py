@@ -17,6 +17,7 @@ class Section(BaseModel):
 
 def _as_text(value: Any) -> Any:
     """YAML reads a column or class named 2024, 1.5 or true as something other than text."""
+    value = " ".join(map(str, value)).strip() if isinstance(value, tuple) else value  # MultiIndex
     return str(value) if isinstance(value, bool | int | float) else value
 
 

@@ -161,3 +161,42 @@ def test_the_report_shows_no_private_value(tmp_path):
     ]
     assert study.predictions["patient_id"].tolist() == frame["patient_id"].tolist()
     assert "patient_id" in study.work_list
+
+
+def test_a_leak_among_the_cells_that_are_not_zero():
+    frame = pd.read_csv(CASES / "leak_with_gaps.csv").fillna({"invoiced": 0})
+    assert design_of(frame, "price").set_aside["invoiced"]["kind"] == "leak"
+
+
+def test_classes_that_differ_only_in_case_are_joined_or_asked_about():
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=90)})
+    assert design_of(frame.assign(y=["Yes", "Yes", "YES", "no", "no", "No"] * 15)).classes == [
+        "Yes",
+        "no",
+    ]
+    ratings = frame.assign(y=["AAA", "Aaa", "B"] * 30)
+    with pytest.raises(ValueError, match=r"'AAA' in row 1.*--text"):
+        design_of(ratings)
+    assert design_of(ratings, text="y").classes == ["AAA", "Aaa", "B"]
+
+
+@pytest.mark.parametrize("names", [[7, 0, 1], [("in", "a"), ("in", "b"), ("out", "")]])
+def test_a_frame_keeps_every_row_and_may_have_any_names(names):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=pd.Index(names))
+    frame.index = pd.MultiIndex.from_product([range(30), ["l", "r"]])
+    frame.iloc[[0, 9, 59]] = np.nan
+    study = gapwood.analyse(frame, names[2], ignore=[names[1]], model="light", folds=2)
+    assert study.predictions.index.equals(frame.index)
+    shuffled = frame.iloc[:, [2, 1, 0]]
+    expected = study.model.estimator_.predict(frame.iloc[:, :1].to_numpy())
+    np.testing.assert_array_equal(study.model.predict(shuffled), expected)
+
+
+def test_the_word_that_shows_an_encoding_stays_out_of_the_report(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["x", "y"])
+    frame.assign(who="Gonçalves").to_csv(tmp_path / "t.csv", index=False, encoding="cp1252")
+    with pytest.warns(UserWarning, match="Gonçalves"):
+        study = gapwood.analyse(tmp_path / "t.csv", "y", ignore="who", model="light", folds=2)
+    page = page_of(study, tmp_path)
+    assert "cp1252" in page
+    assert "alves" not in page

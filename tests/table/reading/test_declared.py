@@ -100,3 +100,14 @@ def test_numbers_held_as_text_are_pointed_out_or_freed_by_their_declared_gap():
     given = pd.DataFrame({"x": [*map(str, np.arange(30) + 0.5), "?"]})
     assert not read_frame(given).reading.decisions[-1].routine
     assert read_frame(given, missing="?").frame["x"].sum() == 450
+
+
+def test_value_labels_of_a_new_file_are_taken_as_in_training(tmp_path):
+    labels = LABELS | {"sex": LABELS["sex"] | {3: "male"}}
+    pyreadstat.write_sav(SURVEY, tmp_path / "old.sav", variable_value_labels=labels)
+    reading = read_file(tmp_path / "old.sav", missing={"sex": [9], "age": [999]}).reading
+    new = SURVEY.assign(sex=[2.0, 7, 9, 1], agree=[1.0, 5, 5, 1])
+    pyreadstat.write_sav(new, tmp_path / "new.sav", variable_value_labels=labels)
+    [chunk] = read_chunks(tmp_path / "new.sav", reading)
+    assert values(chunk.frame, "sex") == ["female", "7", None, "male (1)"]
+    assert values(chunk.frame, "agree") == [1, 5, 5, 1]

@@ -183,7 +183,7 @@ def test_blocks_end_only_between_rows(size, read, monkeypatch):
         (CSV + "Lee, Bo,Mgr,1,2,0\n" + BODY, None, "row 6 has 6 cells, but the header has 5"),
         ((CSV + "Lee, Bo,Mgr,1,2,0\n").replace("\n", ",\n"), None, "row 6 has 7 cells"),
         (HEADER + 'Al,Mgr,1,2,"0\n' + ROWS[1], None, "quote that opens in row 2"),
-        (HEADER + '"Al,Mgr,1,2,0\n' + BODY, None, "row 2 has 6 cells"),
+        (HEADER + '"Al,Mgr,1,2,0\n' + BODY, None, "quote that opens in row 2"),
         ("<!DOCTYPE html>\n<p>a,b</p>\n", None, "not a table"),
         ('[{"a": 1, "b": 2}]', None, "not a table"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), None, "not a table"),

@@ -292,3 +292,103 @@ def test_an_ordinary_file_gives_no_warning(saved):
         "n,x,day,job,ok\n1,1.234,2024-01-31,NA,TRUE\n\nNA,2,,Cook,FALSE\n3,?,NA,Vet,TRUE\n"
     )
     assert quietly(path).isna().sum().tolist() == [1, 1, 2, 1, 0]
+
+
+def column_of(cells, read, **options):
+    table = read("n;x\n" + "".join(f"a{i};{cell}\n" for i, cell in enumerate(cells)), **options)
+    return table.frame["x"].tolist(), warned(table)
+
+
+@pytest.mark.parametrize(
+    ("usual", "others", "beside"),
+    [
+        ("Yes", ["yes", "YES", "Yes."], "No"),
+        ("M", ["m"], "F"),
+        ("No", ["NO"], "Unknown"),
+        ("DebtCon", ["DEBTCON", "\uff24ebtCon"], "HomeImp"),
+        ("New York", ["New  York", "new york"], "LA"),
+    ],
+)
+def test_spellings_of_a_word_or_an_answer_are_one_label(usual, others, beside, read):
+    cells = [*others, usual, usual, beside]
+    found, notes = column_of(cells, read)
+    assert found == [usual] * (len(others) + 2) + [beside]
+    assert "were joined" in notes
+    assert column_of(cells, read, text="x") == (cells, "")
+    for dtype, expected in (("str", found), ("category", cells)):
+        content = pd.DataFrame({"x": cells}, dtype=dtype).to_parquet()
+        assert read(content, name="t.parquet").frame["x"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["AAA", "Aaa", "Not rated"],
+        ["AaBbCc", "AABBCC"],
+        ["NO", "No", "CO"],
+        ["mIU", "MIU"],
+        ["a", "A", "b"],
+        [*(f"k{i}x" for i in range(1500)), "K7X"],
+    ],
+)
+def test_codes_that_differ_in_case_stay_apart_with_a_warning(cells, read):
+    found, notes = column_of(cells, read)
+    assert found == cells
+    assert "kept apart" in notes
+
+
+@pytest.mark.parametrize("n_columns", [1, 2])
+@pytest.mark.parametrize("is_above", [False, True])
+def test_totals_are_found_in_any_language_and_above_their_rows(n_columns, is_above, read):
+    cents, lines = np.random.default_rng(1).integers(1000, 90_000, (3, 5, n_columns)), []
+    for group, own in enumerate(cents):
+        rows = [(f"Mağaza {group}{i}", row) for i, row in enumerate(own)]
+        rows.insert(0 if is_above else 5, (f"Toplam {group}", own.sum(0)))
+        lines += [";".join([name, *map(str, row / 100)]) for name, row in rows]
+    table = read("\n".join([";".join("abc"[: n_columns + 1]), *lines]))
+    np.testing.assert_array_equal(table.frame.iloc[:, 1:], cents.reshape(15, -1) / 100)
+    assert "Left out rows" in warned(table)
+
+
+def test_small_counts_that_add_up_by_chance_are_records(read):
+    counts = [(20, 30), (13, 16), (2, 1), (3, 5), (2, 4), (3, 2), (3, 4)]
+    lines = [f"t{i},{a},{b},{a + b}" for i, (a, b) in enumerate(counts)]
+    for rows in (lines, lines[::-1]):
+        assert len(read("\n".join(["trade,a,b,n", *rows])).frame) == 7
+
+
+def test_a_stray_quote_is_seen_among_rows_of_uneven_length(read):
+    with pytest.raises(ValueError, match="quote that opens in row 3"):
+        read('n,a,b,c,d\n1,x,1,2,3\n2,",1,2\n3,y,1,2\n4,",1,2,3\n5,z,1,2,3\n')
+
+
+@pytest.mark.parametrize("codes", ["-999.9", "888", "98,99", "-9", "997,998,999"])
+def test_the_advice_on_a_missing_code_names_its_neighbours_and_works(codes, read):
+    cells = [1, 2, 3, 4, 5] * 4 + codes.split(",") * 2
+    with pytest.raises(ValueError, match=f"missing to x={codes} if"):
+        column_of(cells, read)
+    found, notes = column_of(cells, read, missing=[f"x={codes}"])
+    assert (np.nansum(found), notes) == (60, "")
+
+
+def test_titres_are_no_times_and_days_of_a_month_are_no_years(read):
+    for cells in (["1:10", "1:20", "1:40"], [f"Mar-{day}" for day in range(10, 20)]):
+        assert column_of(cells, read)[0] == cells
+    months = pd.date_range("2019-01-01", periods=30, freq="MS")
+    assert column_of(months.strftime("%b-%y"), read)[0] == list(months)
+
+
+@pytest.mark.parametrize("cells", [["1,2", "2", "1,3"], ["(5)", "7", "12"]])
+def test_cells_that_could_be_numbers_or_labels_are_a_warning(cells, read):
+    assert repr(cells[0]) in column_of(cells, read)[1]
+
+
+@pytest.mark.parametrize("last", ["Max,1,1,5", "SD,0,0,1", "MIN,0,0,1"])
+def test_common_values_do_not_make_a_last_record_a_summary(last, read):
+    rows = [f"p{i},{i % 2},{i % 3 // 2},{i % 5 + 1}" for i in range(30)]
+    assert len(read("\n".join(["who,sex,smokes,pain", *rows, last])).frame) == 31
+
+
+def test_prose_with_commas_may_run_over_lines(read):
+    prose = "tea, milk, jam, figs\nrye, oats, rice, corn, malt, hops\nsalt, oil, wine, beer"
+    assert read(f'a,b,c,d,e\nx,1,2,3,4\n"{prose}",1,2,3,4\n').frame["a"].tolist() == ["x", prose]

@@ -196,7 +196,7 @@ def test_what_could_mean_two_things_is_refused(cells, separator, options, cause,
 
 
 def test_labels_lose_only_their_stray_spaces(column):
-    assert column(["good", "Good ", "very\u00a0bad"]) == ["good", "Good", "very bad"]
+    assert column(["good", "Good ", "very\u00a0bad"]) == ["good", "good", "very bad"]
     assert column(["Zoe\u0308", "Zoë"]) == ["Zoë", "Zoë"]
     assert column(["TRUE", "false", ""]) == ["True", "False", None]
 
@@ -211,7 +211,7 @@ def test_rules_and_decisions_say_what_was_done(read):
     reading = read("price;day;ok\n1.200,50 €;31.01.2024;Yes\n?;01.02.2024;YES\n3 €;;Yes\n").reading
     price, day, ok = reading.columns
     assert (price.decimal, price.thousands, price.units, price.missing) == (",", ".", "€", ("?",))
-    assert (day.date_format, ok.labels) == ("day/month/year", ("YES", "Yes"))
+    assert (day.date_format, ok.labels) == ("day/month/year", ("Yes",))
     assert list(map(str, reading.decisions)) == [
         "Read 3 rows and 3 columns.",
         "Cells are separated by ';'.",
@@ -219,7 +219,8 @@ def test_rules_and_decisions_say_what_was_done(read):
         "price: Read as numbers: '1.200,50 €' in row 2 is 1200.5.",
         "price: Its unit was taken off: '1.200,50 €' in row 2 is 1200.5.",
         "day: Read as dates: '31.01.2024' in row 2 is 2024-01-31.",
-        "ok: Labels that differ only in case or spacing were kept apart: 'YES' in row 3.",
+        "ok: Spellings of one label were joined: 'YES' in row 3 is Yes. To keep them apart, name "
+        "the column in the option text.",
     ]
 
 

@@ -86,6 +86,10 @@ class _Screen:
         trials = {"On its own": np.ones(len(codes), bool)}
         if _LEAST_OBSERVED <= seen.sum() < len(codes):
             trials["Where it is present,"] = seen
+        if values.dtype.kind in "iuf" and len(values) > _FEW_VALUES and 0 in values:
+            filled = seen & (codes != values.get_loc(0))  # ledgers write 0 for a gap
+            if _LEAST_OBSERVED <= filled.sum() < 0.95 * seen.sum():
+                trials["Where it is not 0,"] = filled
         for where, rows in trials.items():
             if (share := self._strength(codes, rows)) < suspect:
                 continue

@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gapwood.table.reading import Reading
+from gapwood.table.reading.columns import KEPT_APART
+
 _MANY = 20
 _LONGEST_GRID = 200  # no experiment or calendar steps through more values, one row for each
 _OWN_SHARE = 0.9
@@ -43,6 +46,16 @@ def unusable(cells: pd.Series, is_row_number: bool = False) -> Aside | None:
         if _is_serial(values):
             return Aside("identifier", f"Its numbers are spread as serial numbers are: {distinct}.")
     return None
+
+
+def refuse_doubtful_classes(reading: Reading) -> None:
+    """The reader cannot tell whether AAA and Aaa are one class, and the whole study rests on it."""
+    for decision in reading.decisions:
+        if decision.column == reading.target and decision.text.startswith(KEPT_APART):
+            raise ValueError(
+                f"{decision} If they are different classes, name {reading.target!r} with the "
+                "option text (--text). If not, write each class in one way."
+            )
 
 
 def is_label(cells: pd.Series) -> bool:

@@ -30,12 +30,13 @@ _DOUBTS = {
 }
 _LIKE_A_CODE = r"^(\pL{1,5}[-_./]?\d[\w./-]*|\d+[-_]?\pL\w*)$"
 _PLAIN_GAPS = ("NA", "?", "NaN", "nan", "N/A", "null", "NULL")
-_USUAL_CODES = {sign * (10**digits - 1) for sign in (1, -1) for digits in range(2, 10)}
+_USUAL_CODE = re.compile(r"-9|-?(9{2,9}(\.9+)?|9{2,8}[78]|8{3,9}|7{3,9})")
 _SCALED = r"^\W*\d[\d.,]* ?([kKmM]|MM|[mb]n)$|\d[.,]\d+ ?[bB]$"
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
 # Beside these, NA is North America or Namibia. None of them is also a state of the USA.
 _PLACES = r"^(EU|AF|OC|SA|EMEA|APAC|APJ|LATAM|US|GB|UK|FR|ZA|BW|AO|ZM|CN|JP|BR|AU)$"
 _LIMIT = r"^(<=|>=|[<>≤≥]) ?"
+KEPT_APART = "Labels that differ only in letter case were kept apart"
 _AS_TEXT, _AS_GAP = "name the column in the option text", "declare it with the option missing"
 
 
@@ -106,10 +107,8 @@ class Column:
         found = matches(self.texts, pattern) if is_wordy else np.zeros(0, bool)
         return np.flatnonzero(np.append(found, False)[self._places()] if found.any() else ())
 
-    def lacks(self, row: int, others: np.ndarray) -> bool:
-        """Whether a row has no value where all the others have one."""
-        absent = np.array(self.raw.is_null()) if (own := self.numbers()) is None else np.isnan(own)
-        return bool(absent[row] and not absent[others].any())
+    def absent(self) -> np.ndarray:
+        return np.array(self.raw.is_null()) if (own := self.numbers()) is None else np.isnan(own)
 
     def finish(self, may_ask: bool) -> None:
         if self.parsed and self.is_new:
@@ -224,6 +223,8 @@ class Column:
         parsers: dict[str, Any] = {"number": parsing.parse_numbers, "time": parsing.parse_times}
         parsers["date"] = lambda texts: parsing.parse_dates(texts, self.latest_year)
         kind: str = self.rule.kind
+        if kind == "time" and not matches(self.texts, ":").any():  # hours, as a number
+            kind = "number"
         if not self.is_new:
             step = len(self.texts) // _PROBE + 1
             probe = self.texts.take(np.arange(0, len(self.texts), step))
@@ -274,6 +275,12 @@ class Column:
         if kind == "date" and self._all(r"^\d{4}[-/]\d\d$"):
             steps = {(int(t[5:]) - int(t[2:4])) % 100 for t in self.texts.filter(present).tolist()}
             yield present & (steps == {1}), "{} names two years running", True
+        if kind == "date" and self._all(r"^\pL+-\d\d$"):  # the months of a few years fill them
+            days = pd.DatetimeIndex(values[valid])
+            is_sparse = days.year.nunique() >= days.month.nunique() or len(days) < 6
+            yield present & is_sparse, "{} need not be a month and a year", True
+        if kind == "time":
+            yield present & self._all(r"^1:\d\d$"), "{} may be a ratio, such as a titre", True
         if kind == "number":
             codes = has(r"^(0\d+(\.\d+)?|\+\d{9,})$") | (has(r"^-?\d+$") & (abs(values) >= EXACT))
             if codes.any() and self._all(r"\.\d\d") and valid.sum() > 0.9 * len(self.rows):
@@ -298,7 +305,7 @@ class Column:
     def _reasons_against_numbers(self, values: np.ndarray, are_few: bool) -> Iterator[Any]:
         parsed, has, are_lists = self.parsed, self._has, self._are_lists()
         are_grades = self._all("-$") or (are_few and self._all(r"^\(?\d\d?[-+)]?$"))
-        yield has(r"^\d+-$|^\(\d+\)$") & are_grades, "{} need not be negative", True
+        yield has(r"^\d+-$|^\(\d+\)$") & are_grades, "{} need not be negative", False
         if parsed.proven == {COMMA} and not self.options.decimal:
             marks = self.context.proven_anywhere()
             is_odd = POINT in marks and (are_few or are_lists)
@@ -375,7 +382,9 @@ class Column:
         """Completes the rule, and tells what was done to the cells."""
         parsed, valid, known = self.parsed, self.parsed.valid, self.given
         if self.rule.kind == "time":
-            self._tell(valid, "Times of day became hours since midnight: {}.", True, values)
+            is_expected = not self.is_new or bool(known.date_format)
+            self._tell(valid, "Times of day became hours since midnight: {}.", is_expected, values)
+            self._set(date_format="hour:minute")
         elif self.rule.kind == "date":
             self._tell(valid, "Read as dates: {}.", True, values)
             short = parsed.short_years & (not self.latest_year)
@@ -396,7 +405,7 @@ class Column:
             thousands = next((one for one in marks if matches(digits, f"[{one}]").any()), "")
             self._set(decimal=mark, thousands=thousands, units=max(units, default=""))
             is_odd = COMMA in parsed.proven and not (self.is_new or self.options.decimal)
-            is_odd = is_odd and POINT in self.context.proven_anywhere()
+            is_odd = is_odd and (POINT in self.context.proven_anywhere() or not self.proven)
             self._tell(matches(digits, r"[,' ]|\..*\."), "Read as numbers: {}.", not is_odd, values)
             what = "Percentages became fractions" if "%" in units else "Its unit was taken off"
             self._tell(units != "", f"{what}: {{}}.", self.rule.units == known.units, values)
@@ -424,15 +433,18 @@ class Column:
         values, name = self.values, self.rule.name
         least, most = np.fmin.reduce(values), np.fmax.reduce(values)
         self._set(within_one=bool(max(-least, most) <= 1))
-        for code in sorted(_USUAL_CODES & {least, most}) if may_ask else ():
-            others, count = values[abs(values - code) > 3], (values == code).sum()  # not 998 either
+        ends = [code for code in (least, most) if _USUAL_CODE.fullmatch(f"{code:.15g}")]
+        for code in ends if may_ask else ():
+            is_near = abs(values - code) <= 3  # 998 goes with 999
+            others, count = values[~is_near & ~np.isnan(values)], (values == code).sum()
             spread = np.ptp(others) if len(others) else 0
             distance = abs(others - code).min() / spread if spread else 0
-            found = f"has {code:.0f} in {counted(count, 'cell')}, far from its other numbers. Set"
-            found += f" the option missing to {name}={code:.0f} if it is a gap, or else to {name}="
+            codes = ",".join(f"{own:.15g}" for own in np.unique(values[is_near])[-4:])
+            found = f"has {code:.15g} in {counted(count, 'cell')}, far from its other numbers. Set"
+            found += f" the option missing to {name}={codes} if it is a gap, or else to {name}="
             if distance > 2 and count > 1:
                 raise ValueError(f"column {name!r} {found}")
-            if distance > (0.25 if count > 2 else 2):
+            if distance > (0.25 if count > 2 and code != -9 else 2):
                 self._note(f"It {found}")
         if 1900_00_00 <= least < most - 50 < 2100_00_00 and not self.context.is_declared:
             days = parsing.from_numbers(values)
@@ -454,6 +466,8 @@ class Column:
             self.values, self.rule = np.full(len(self.rows), np.nan), replace(rule, kind="empty")
             return
         texts = texts if rule.is_text else self._respelled()
+        if self.as_typed is None and not self.is_new and len(self.texts.unique()) < len(texts):
+            self._note("Labels that differ only in spaces around them were joined.")
         if texts is not self.texts or not self.present.all() or self.as_typed is None:
             self.as_typed = pc.if_else(self.present, texts, None).take(self.codes)
         self.values = self.as_typed.to_pandas()
@@ -484,25 +498,39 @@ class Column:
         return usual & ~kept
 
     def _respelled(self) -> pa.Array:
-        """Labels stay as typed, but for truth values, and for new spellings of known labels."""
+        """Labels stay as typed, but for other spellings of a word or of a known label."""
         texts, known = self.texts, self.rule.labels
-        if self.as_typed is None and not self.is_new:
-            joined = pd.Index(texts.to_pandas()).duplicated() & self.present
-            self._tell(joined, "Labels that differ only in spaces around them were joined: {}.")
-        if not known and (self.is_new or self.context.is_declared or len(texts) > _MAX_LABELS):
+        if not self.is_new:
+            return texts if self.given.kind == "label" or self.are_keys else self._joined()
+        if not known:
             return texts
         own = pd.Series(keys(texts.to_pylist()))
-        if not self.is_new:
-            if own[self.present].isin(["true", "false"]).all():
-                return pc.utf8_capitalize(texts)
-            twins = (own.duplicated() & ~texts.to_pandas().duplicated()).to_numpy() & self.present
-            self._tell(twins, "Labels that differ only in case or spacing were kept apart: {}.")
-            return texts
         spelling = pd.Series(known, keys(known))
         found = own.map(spelling[~spelling.index.duplicated(keep=False)])
         changed = found.notna().to_numpy() & ~words.among(texts, known) & self.present
         self._tell(changed, "As spelled in training, {}.", known == ("False", "True"), found)
         return pc.coalesce(strings(found.to_numpy(object, na_value=None)), texts)
+
+    def _joined(self) -> pa.Array:
+        """Each label in its commonest spelling, where the spellings cannot be different codes."""
+        if len(self.texts) < 50 and not self.is_text and self._all("(?i)^(true|false)$"):
+            return pc.utf8_capitalize(self.texts)
+        folded = pc.utf8_lower(pc.utf8_normalize(self.texts, "NFKD"))
+        folded = pc.utf8_rtrim(pc.replace_substring(folded, " ", ""), ".")
+        groups = folded.dictionary_encode().indices.to_numpy()
+        if not (twins := self.present & (np.bincount(groups)[groups] > 1)).any():
+            return self.texts
+        texts, counts, by_key = np.array(self.texts), self._counts(), dict[str, list[int]]()
+        for at in sorted(np.flatnonzero(twins), key=lambda at: -counts[at]):
+            by_key.setdefault(keys([texts[at]])[0], []).append(int(at))
+        usual, apart, are_answers = texts.copy(), np.zeros_like(twins), self._all(words.ANSWERS)
+        for key, own in by_key.items():
+            is_one = words.is_mere_spelling(key, texts[own], are_answers)
+            usual[own], apart[own] = texts[own[0] if is_one else own], not is_one
+        note = f"Spellings of one label were joined: {{}}. To keep them apart, {_AS_TEXT}."
+        self._tell(usual != texts, note, as_=usual)
+        self._tell(apart, f"{KEPT_APART}, such as {{}}.")
+        return strings(usual)
 
 
 def _plain(cells: pa.Array, dates_only: bool) -> tuple[pa.Array | None, str, dict[str, int]]:

@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from gapwood.table.columns import level_name
-from gapwood.table.reading.delimited import decoded
-from gapwood.table.reading.record import BLOCK_CELLS, Block, Decision, Grid, Limits, Options
+from gapwood.table.reading.record import BLOCK_CELLS, Block, Decision, Grid, Limits, Options, Wanted
+from gapwood.table.reading.words import flat_name, places
 from gapwood.table.wording import listed
 
 STATISTICAL = (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt")
@@ -24,7 +24,7 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     named = [name for name in frame.index.names if name is not None and name not in frame]
     if (frame := frame.reset_index(named) if named else frame).empty:
         raise ValueError("it is empty.")
-    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame]
+    names = list(map(flat_name, frame))
     columns = [_simple(_of_series(frame.iloc[:, j]), name) for j, name in enumerate(names)]
     categories = {j for j, kind in enumerate(frame.dtypes) if kind == "category"}
     return Grid(iter([Block.of(columns, 1)]), names, categories)
@@ -45,7 +45,7 @@ def _of_series(cells: pd.Series) -> pa.Array:
 
 def _simple(cells: pa.Array, name: str) -> pa.Array:
     """As whole numbers, floats, timestamps or text."""
-    if isinstance(cells, pa.ExtensionArray | pa.BooleanArray):
+    if isinstance(cells, pa.ExtensionArray | pa.BooleanArray | pa.Time64Array):
         return pa.array(cells.to_pandas().map(str, na_action="ignore"), pa.string())
     if pa.types.is_nested(kind := cells.type):
         raise ValueError(f"column {name!r} holds lists or records, not cells.")
@@ -87,8 +87,10 @@ def parquet_grid(stream: IO[bytes]) -> Grid:
     return Grid(blocks(), shown, categories, least_rows=file.metadata.num_rows)
 
 
-def statistical_grid(stream: IO, path: Path, ending: str, options: Options, limits: Limits) -> Grid:
-    """A column takes its value labels if each of its values has one, or if it is nominal."""
+def statistical_grid(
+    stream: IO, path: Path, ending: str, wanted: Wanted, options: Options, limits: Limits
+) -> Grid:
+    """Value labels are taken as in training, or if every value has one, or if they are nominal."""
     import pyreadstat
 
     kind = {".zsav": "sav", ".xpt": "xport"}.get(ending, ending[1:])
@@ -108,25 +110,27 @@ def statistical_grid(stream: IO, path: Path, ending: str, options: Options, limi
         raise ValueError(f"it cannot be read as a {ending} file ({error}).") from error
     codes = options.codes(list(frame))[0]
     notes = [Decision("Its missing codes are gaps.", name, True) for name in about.missing_ranges]
+    rules = dict(zip(places([*wanted], list(frame)), wanted.values(), strict=True))
     for name, key in about.variable_to_label.items():
-        own, cells = labels.get(key, {}), frame[name]
-        values = [v for v in cells.dropna().unique() if level_name(v) not in ("", *codes[name])]
+        own, cells, rule = labels.get(key, {}), frame[name], rules.get(frame.columns.get_loc(name))
+        gaps = ("", *codes[name], *(rule.missing if rule else ()))
+        values = [value for value in cells.dropna().unique() if level_name(value) not in gaps]
         used = {value: own[value] for value in values if value in own}
-        if used and (len(used) == len(values) or about.variable_measure.get(name) == "nominal"):
+        are_names = len(used) == len(values) or about.variable_measure.get(name) == "nominal"
+        if used and (rule.kind == "label" if rule else are_names):
             texts = pd.Series({value: used.get(value) or level_name(value) for value in values})
-            for value in texts.index[texts.duplicated(keep=False)]:
+            for value in texts.index[[[*own.values()].count(text) > 1 for text in texts]]:
                 texts[value] += f" ({level_name(value)})"
             frame[name] = cells.map(texts).astype("category")
             notes.append(Decision("Its codes were replaced by their value labels.", name, True))
-        elif used:
+        elif used and not rule:
             shown = listed(f"{level_name(value)} ({label})" for value, label in used.items())
             note = f"Only some values have labels, so all were kept as they are: {shown}."
             notes.append(Decision(f"{note} Declare any gaps with the option missing.", name))
     return replace(frame_grid(frame), notes=notes)
 
 
-def arff_grid(stream: IO[bytes], options: Options, limits: Limits) -> Grid:
-    text, least_rows, notes = decoded(stream, options.encoding, limits)
+def arff_grid(text: IO[str]) -> Grid:
     bare = (re.sub(rf"({_QUOTED})|(?:^|\s)%.*", r"\1", s) if "%" in s else s for s in text)
     lines = ((row, line.strip()) for row, line in enumerate(bare, 1) if line.strip())
     names, kinds, rows = list[str](), list[str](), list[int]()
@@ -156,7 +160,7 @@ def arff_grid(stream: IO[bytes], options: Options, limits: Limits) -> Grid:
         return replace(Block.of(own, 0), rows=pd.Index(rows[-len(block) :]).to_numpy())
 
     blocks = map(typed, Block.of_records((record(*line) for line in lines), len(names)))
-    return Grid(blocks, names, categories, ",", least_rows - len(names), notes)
+    return Grid(blocks, names, categories)
 
 
 def _as_declared(cells: pa.ChunkedArray, name: str, kind: str) -> Any:

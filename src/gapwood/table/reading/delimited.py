@@ -53,10 +53,9 @@ def decoded(stream: IO[bytes], encoding: str | None, limits: Limits) -> tuple[IO
     return io.TextIOWrapper(stream, encoding), n_rows, notes
 
 
-def delimited_grid(stream: IO[bytes], options: Options, limits: Limits, spaced: bool) -> Grid:
+def delimited_grid(text: IO[str], options: Options, spaced: bool) -> Grid:
     import clevercsv
 
-    text, least_rows, notes = decoded(stream, options.encoding, limits)
     start = (text.read(2500) + text.readline() + text.readline()).removeprefix("\ufeff")
     if _MARKUP.match(start):
         raise ValueError("it is not a table, but HTML, XML or JSON. Save the table as CSV.")
@@ -74,9 +73,9 @@ def delimited_grid(stream: IO[bytes], options: Options, limits: Limits, spaced: 
     escape = "\\" if found and found.escapechar == "\\" else ""
     is_spaced = separator == " " or f"{separator} {quote}" in start
     blocks = _Parser(separator, quote, escape, is_spaced, options.multiline).blocks(start, text)
-    notes.append(Decision(f"Cells are separated by {separator!r}.", routine=True))
+    notes = [Decision(f"Cells are separated by {separator!r}.", routine=True)]
     notes += [Decision("Apostrophes around cells were read as quotes.")] * (quote == "'")
-    return Grid(blocks, separator=separator, least_rows=least_rows, notes=notes)
+    return Grid(blocks, separator=separator, notes=notes)
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,10 @@ class _Parser:
     def _parse(self, text: str, width: int, first_row: int) -> Block:
         """Rows of another width are set aside, padded to one width, parsed and put back."""
         Limits().check(0, width)
+        has_quotes = text.find(self.quote) != text.rfind(self.quote) or bool(self.escape)
         data, names, ragged = text.encode(), [str(j) for j in range(width)], list[Any]()
         reading = csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
-        syntax = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+        syntax = csv.ParseOptions(newlines_in_values=has_quotes, ignore_empty_lines=False)
         syntax.delimiter, syntax.quote_char = self.separator, self.quote
         syntax.escape_char = self.escape or False
         syntax.invalid_row_handler = lambda row: ragged.append(row) or "skip"  # type: ignore[func-returns-value]
@@ -146,7 +146,9 @@ class _Parser:
         n_marks = np.bincount(block.lengths).argmax() - 1
         for i in np.flatnonzero(spans > 1):
             own = [line for line in lines[starts[i] : starts[i] + spans[i]] if line]
-            whole = [line.count(self.separator) == n_marks for line in own]
+            counts = np.array([line.count(self.separator) for line in own])
+            in_prose = np.array([line.count(f"{self.separator} ") for line in own])
+            whole = (counts == n_marks) | (abs(counts - in_prose - n_marks) <= n_marks // 4)
             if len(own) > 1 and np.mean(whole) >= 0.75 and not self.multiline:
                 raise ValueError(
                     f"a quote that opens in row {block.rows[i]} joins {spans[i]} lines that look "

@@ -16,16 +16,16 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from gapwood.table.reading import declared
-from gapwood.table.reading.delimited import delimited_grid
-from gapwood.table.reading.record import Block, Decision, Grid, Limits, Options
+from gapwood.table.reading.declared import STATISTICAL, arff_grid, parquet_grid, statistical_grid
+from gapwood.table.reading.delimited import decoded, delimited_grid
+from gapwood.table.reading.record import Block, Decision, Grid, Limits, Options, Wanted
 from gapwood.table.reading.words import keys
 from gapwood.table.wording import listed
 
 MAX_SHEET_CELLS = 30_000_000
 _PACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS, _PARQUET = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"), (".parquet", ".pq")
-_BINARY = (*_WORKBOOKS, *_PARQUET, *declared.STATISTICAL)
+_BINARY = (*_WORKBOOKS, *_PARQUET, *STATISTICAL)
 
 
 @contextmanager
@@ -38,7 +38,8 @@ def naming(path: Path | str) -> Iterator[None]:
             raise type(error)(f"{path}: {os.strerror(error.errno).lower()}.") from error
         raise ValueError(f"{path}: it is cut short or damaged ({str(error).strip()}).") from error
     except UnicodeDecodeError as error:
-        fault = f"not all of it is {error.encoding} text. Set the option encoding."
+        kind = error.encoding.replace("charmap", "readable")  # Python's name for any code page
+        fault = f"not all of it is {kind} text. Set the option encoding."
         raise ValueError(f"{path}: {fault}") from error
     except (ValueError, NotImplementedError) as error:
         raise ValueError(f"{path}: {' '.join(str(error).splitlines())}") from error
@@ -54,9 +55,8 @@ def piped(path: Path) -> bytes | None:
 
 @contextmanager
 def open_grid(
-    path: Path, data: bytes | None, wanted: Sequence[str], options: Options, limits: Limits
+    path: Path, data: bytes | None, wanted: Wanted, options: Options, limits: Limits
 ) -> Iterator[Grid]:
-    """`wanted` names help to choose a sheet."""
     name, notes = path, list[Decision]()
     with ExitStack() as stack:
         stream: IO = stack.enter_context(path.open("rb") if data is None else io.BytesIO(data))
@@ -72,13 +72,15 @@ def open_grid(
         if ending in _WORKBOOKS:
             grid = _workbook(_in_memory(stream), ending != ".ods", options, wanted)
         elif ending in _PARQUET:
-            grid = declared.parquet_grid(stream)
-        elif ending in declared.STATISTICAL:
-            grid = declared.statistical_grid(stream, path, ending, options, limits)
-        elif ending == ".arff":
-            grid = declared.arff_grid(stream, options, limits)
+            grid = parquet_grid(stream)
+        elif ending in STATISTICAL:
+            grid = statistical_grid(stream, path, ending, wanted, options, limits)
         else:
-            grid = delimited_grid(stream, options, limits, ending in (".txt", ".dat", ".data"))
+            text, n_lines, guessed = decoded(stream, options.encoding, limits)
+            stack.enter_context(text)
+            spaced = ending in (".txt", ".dat", ".data")
+            grid = arff_grid(text) if ending == ".arff" else delimited_grid(text, options, spaced)
+            grid, notes = replace(grid, least_rows=n_lines - len(grid.names)), notes + guessed
         yield replace(grid, notes=[*notes, *grid.notes])
 
 
@@ -116,7 +118,7 @@ def _chosen(choice: str | int, names: Sequence[str], noun: str) -> str:
     raise ValueError(f"it holds no {noun} {choice!r}, only {listed(map(repr, names), 10)}.")
 
 
-def _workbook(data: io.BytesIO, is_excel: bool, options: Options, wanted: Sequence[str]) -> Grid:
+def _workbook(data: io.BytesIO, is_excel: bool, options: Options, wanted: Wanted) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     if zipfile.is_zipfile(data):

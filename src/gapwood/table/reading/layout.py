@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import accumulate, chain
 
 import numpy as np
@@ -17,6 +17,7 @@ from gapwood.table.reading.words import are_gaps, as_names, keys, matches, strin
 from gapwood.table.wording import counted, listed, value_text
 
 _IN_SIGHT, _CELLS_IN_SIGHT, _MAX_NOTES, _MAX_MISSES, _LAST_ROWS = 100, 30_000, 40, 200, 12
+_ALWAYS_SEARCHED = 100_000  # cells, for totals
 _BLANK, _EMPTY = "Passed over blank lines: {}.", "Left out {} in which every cell is empty."
 _REPEAT, _COMMENT = "Left out {} in which the header is repeated.", "Left out {} of comments."
 _SHORT = "Found {} with fewer cells than the header. The last columns were taken to be gaps there."
@@ -34,7 +35,9 @@ class Layout:
     one, even if all its cells are empty.
     """
 
-    def __init__(self, grid: Grid, wanted: list[str], row: int | None, keep_all: bool) -> None:
+    def __init__(
+        self, grid: Grid, wanted: Collection[str], row: int | None, keep_all: bool
+    ) -> None:
         self.grid, self.keep_all, self._notes = grid, keep_all, list(grid.notes)
         self.keep_empty, self._events = keep_all, dict[str, tuple[int, int]]()
         self._blocks, self._last_name, self.names = grid.blocks, "", as_names(grid.names)
@@ -85,7 +88,7 @@ class Layout:
         is_last = np.logical_and.accumulate((_empty_rows(block) | dropped)[::-1])[::-1]
         return self._met(_EMPTY, block, is_last & ~dropped)
 
-    def _find_header(self, wanted: Sequence[str], header_row: int | None) -> None:
+    def _find_header(self, wanted: Collection[str], header_row: int | None) -> None:
         first = None
         for first in accumulate(self._blocks, lambda *both: Block.joined(both)):
             if len(first) > (header_row or 0) + _IN_SIGHT:
@@ -195,7 +198,7 @@ class _Sketch:
     def shown(self, row: int) -> str:
         return repr(value_text(" ".join(self.texts[row][self.filled[row]])))
 
-    def header(self, wanted: Sequence[str]) -> int:
+    def header(self, wanted: Collection[str]) -> int:
         """The best of the first wide row and of any other that could hold the names."""
         n_rows, sought = len(self.rows), set(keys(wanted))
         used = self.filled.sum(0) >= min(max(2, n_rows // 10), n_rows)
@@ -318,25 +321,31 @@ def find_totals(columns: list[Column]) -> tuple[np.ndarray, np.ndarray]:
         rows = column.rows_with(f"{_TOTAL}|{_SUMMARY}")
         summary[rows] = True
         named[column.rows_with(_TOTAL) if len(rows) else rows] = True
-    # The largest total is the peak of its columns, which spares most tables the search.
+    # The largest total is the peak of its columns, which spares most long tables the search.
     peaks = [(int((own == np.fmax.reduce(own)).argmax()), own) for own in numbers]
-    depth = 3 if len(numbers) > 2 or len({row for row, _ in peaks}) < len(peaks) else 6
-    tally = Counter(i for i, own in peaks if 0 < np.nansum(own[i - depth : i]) <= 1.001 * own[i])
-    if numbers and (summary.any() or max(tally.values(), default=0) > (depth == 3)):
-        found = _find_sums(table := np.array(numbers, float).T, columns, named)
+    tally = Counter(i for i, own in peaks if 0 < np.nansum(own[i - 3 : i]) <= 1.001 * own[i])
+    is_likely = summary.any() or max(tally.values(), default=0) >= min(len(numbers), 2)
+    if numbers and (is_likely or n_rows * len(columns) <= _ALWAYS_SEARCHED):
+        table, absent = np.array(numbers, float).T, np.array([c.absent() for c in columns]).T
+        found = _find_sums(table, absent, named)
+        if not found.any():  # a pivot table has each total above its rows
+            found = _find_sums(table[::-1], absent[::-1], named[::-1])[::-1]
         for row in np.flatnonzero(summary[-_LAST_ROWS:]) + max(n_rows - _LAST_ROWS, 0):
             above, own = pd.DataFrame(table[:row][~found[:row]]), table[row]
             statistics = above.agg(["mean", "median", "min", "max", "std", "count"])
-            n_agree = np.isclose(own, statistics, rtol=5e-3, atol=5e-3).sum(1).max()
-            found[row] |= len(above) > 2 and n_agree >= max(2, 0.7 * np.isfinite(own).sum())
+            agree = np.isclose(own, statistics, rtol=5e-3, atol=5e-3)
+            is_rare = np.array((above == own).sum() <= max(0.1 * len(above), 1))  # unlike 0 or 1
+            fits = (agree.sum(1) >= 0.7 * np.isfinite(own).sum()) & ((agree & is_rare).sum(1) > 1)
+            found[row] |= len(above) > 2 and fits.any()
     return found, named & ~found
 
 
-def _find_sums(table: np.ndarray, columns: list[Column], named: np.ndarray) -> np.ndarray:
+def _find_sums(table: np.ndarray, absent: np.ndarray, named: np.ndarray) -> np.ndarray:
     """A total holds the sums of the records since the table's start, or since an earlier total."""
     numbers = np.nan_to_num(table, posinf=0, neginf=0)
     running = np.cumsum(numbers, 0) - numbers
     positive, sizes = (numbers >= 0).all(0), np.count_nonzero(numbers, 1)
+    unlikely = np.minimum(numbers.max(0), 100)  # smaller counts add up by chance
     large, found = np.zeros((2, len(numbers)), bool)
     exceeds = (numbers[3:] >= 0.999 * (running[3:] - running[:-3])) & (numbers[3:] > 0)
     large[3:] = 2 * exceeds.sum(1) >= np.maximum(sizes[3:], 1)
@@ -355,9 +364,15 @@ def _find_sums(table: np.ndarray, columns: list[Column], named: np.ndarray) -> n
                 is_most, is_all = 2 * agree.sum() >= sizes[row], agree.sum() == sizes[row]
                 if named[row]:
                     found[row] |= evidence >= (1 if is_most else 3) or (start > 0 and is_all)
-                elif is_most and evidence >= (5 if is_all else 8):
-                    is_odd = any(column.lacks(row, records) for column in columns)
-                    found[row] |= is_odd or (evidence >= 6 and agree.sum() > 1)
+                    continue
+                # A sum that is exact to four digits or more is worth as much as a second column.
+                is_exact = is_all and np.allclose(own[agree], (so_far - before)[agree], 1e-9, 0)
+                is_exact &= len(f"{own[agree][0]:.9g}".replace(".", "").strip("0")) > 3
+                if is_most and (evidence := evidence + 2 * is_exact) >= (5 if is_all else 8):
+                    is_odd = (absent[row] & ~absent[records].any(0)).any()
+                    is_clear = start > 0 or (own >= unlikely)[agree].mean() >= 0.5
+                    is_clear &= evidence >= 6 and agree.sum() + is_exact > 1
+                    found[row] |= is_odd or is_clear
         if found[row]:
             left_out, n_misses = left_out + own, 0
         if found[row] or named[row]:

@@ -32,16 +32,9 @@ _DECORATED = re.compile(
     re.ASCII,
 )
 _PLAIN_MARKS = str.maketrans("\u2212\u2012\u2013\u2019", "---'")
-_SAME_UNITS = {
-    "USD": "$",
-    "US$": "$",
-    "EUR": "€",
-    "GBP": "£",
-    "lbs": "lb",
-    "hr": "hrs",
-    "yr": "yrs",
-}
-_SAME_UNITS |= {u: f"{u}s" for u in ("second", "minute", "hour", "day", "week", "month", "year")}
+_SPANS = ("second", "minute", "hour", "hr", "day", "week", "month", "year", "yr")
+_SAME_UNITS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "lbs": "lb"}
+_SAME_UNITS |= {span: f"{span}s" for span in _SPANS}
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day/month/year", "month/day/year", "year-month-day"
@@ -61,7 +54,7 @@ _PATTERNS = (
     (YEAR_FIRST, r"(?P<year>(?:1[6-9]|2[01])\d\d)[-/m](?P<month>\d\d)"),
     ("month name", rf"{_WEEKDAY}{_DAY}[- /]?{_NAME}[- /,]*{_YEAR}"),
     ("month name", rf"{_WEEKDAY}{_NAME}[- ]{_DAY}[-, ]+{_YEAR}"),
-    ("month name", rf"{_NAME}[- ](?P<year>\d{{4}})"),
+    ("month name", rf"{_NAME}(?:-| (?=\d{{4}})){_YEAR}"),
 )
 _FORMS = [(form, re.compile(pattern, re.ASCII)) for form, pattern in _PATTERNS]
 _CLOCK, _ZONE = r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?", r"(z|utc|gmt|[-+]\d\d(:?\d\d)?)"

@@ -152,6 +152,10 @@ class ColumnRule:
     is_row_number: bool = False  # the unnamed first column that R and pandas write
 
 
+Wanted = Mapping[str, ColumnRule | None]
+"""Names that help to find the sheet and the header, with their rules if training gave them."""
+
+
 @dataclass(frozen=True)
 class Reading:
     """How a file was read, in values that JSON can hold.

@@ -136,7 +136,7 @@ def read_file(
     loan: Its unit was taken off: '$50' in row 2 is 50.
     """
     path, chosen = Path(path).expanduser(), record.Options(**options)
-    wanted = [*expected] if target is None else [str(target), *expected]
+    wanted = dict.fromkeys(expected if target is None else [str(target), *expected])
     with naming(path), open_grid(path, piped(path), wanted, chosen, limits) as grid:
         layout = Layout(grid, wanted, chosen.header_row, keep_all=False)
         layout.keep_empty = keep_empty
@@ -216,7 +216,7 @@ def _learn(
     rules = tuple(column.rule for column in columns)
     reading = Reading(rules, target, grid.separator, tuple(notes))
     frame = pd.DataFrame({column.rule.name: column.values for column in columns}, copy=False)
-    return Table(frame, reading, block.rows, pd.DataFrame(_typed(block, names)) if typed else None)
+    return Table(frame, reading, block.rows, pd.DataFrame(_typed(columns)) if typed else None)
 
 
 def _columns(rules: dict[int, ColumnRule], block: Block, context: Context) -> list[Column]:
@@ -245,8 +245,8 @@ def _gap_decisions(tally: Counter[tuple[str, bool, str]]) -> list[Decision]:
     return decisions
 
 
-def _typed(block: Block, names: dict[int, str]) -> dict[str, pd.Series]:
-    return {name: as_strings(block.column(j)).to_pandas() for j, name in names.items()}
+def _typed(columns: list[Column]) -> dict[str, pd.Series]:
+    return {column.rule.name: as_strings(column.raw).to_pandas() for column in columns}
 
 
 def read_chunks(
@@ -296,7 +296,7 @@ def read_chunks(
     if chunk_rows < 1:
         raise ValueError(f"chunk_rows must be at least 1, not {chunk_rows}.")
     path, chosen, names = Path(path).expanduser(), record.Options(**options), dict[int, str]()
-    rules, wanted = dict[int, ColumnRule](), reading.names
+    rules, wanted = dict[int, ColumnRule](), {rule.name: rule for rule in reading.columns}
 
     @cache
     def survey() -> dict[str, set[str]]:
@@ -322,11 +322,12 @@ def read_chunks(
                 for note in column.notes:  # one of each kind, which its first words tell
                     notes.setdefault(replace(note, text=re.split("['\"]", note.text)[0]), note)
             gaps += _tally(columns)
-            others = _typed(block, {j: name for j, name in names.items() if j not in rules})
+            others = {
+                names[j]: as_strings(block.column(j)).to_pandas() for j in names if j not in rules
+            }
             index = pd.RangeIndex(n_done, n_done := n_done + len(block))
             frame = pd.DataFrame({c.rule.name: c.values for c in columns} | others).set_axis(index)
-            known = {j: rule.name for j, rule in rules.items()}
-            typed = pd.DataFrame(_typed(block, known) | others).set_axis(index) if as_typed else ()
+            typed = pd.DataFrame(_typed(columns) | others).set_axis(index) if as_typed else ()
             decisions = (*layout.notes, *_gap_decisions(gaps), *notes.values())
             own = replace(reading, columns=tuple(rules.values()), decisions=decisions)
             for at in (slice(n, n + chunk_rows) for n in range(0, len(block), chunk_rows)):

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,7 @@ WORDS_FOR_GAPS = (  # among labels, each of these is an answer in its own right
     r"none|unknown|unk|missing|nat|nd|n\.d\.|n/d|k\.a\.|tbd|\.\.\.?|\?\?|\*|no data|undefined"
     r"|not (available|applicable|recorded)|0000-00-00( 00:00:00)?"
 )
+ANSWERS = r"(?i)^(\pL{4,}|yes|no|non|oui|ja|s[ií]|да|нет|ok|[ynjmfwtu])\.?$"
 
 
 def strings(texts: Iterable[str | None]) -> pa.Array:
@@ -69,10 +70,24 @@ def as_names(cells: Iterable[str]) -> list[str]:
     return [" ".join(name.split()) for name in as_strings(tidied(strings(cells))).to_pylist()]
 
 
+def flat_name(name: object) -> str:
+    """The name of a DataFrame's column, which may be a number or have several levels."""
+    return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+
+
 def keys(texts: Iterable[str]) -> list[str]:
     """Equal for texts that differ only in letter case, spacing or a final full stop."""
     folded = (" ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts)
     return [key[:-1] if key[-1:] == "." and key[1:-1].isalpha() else key for key in folded]
+
+
+def is_mere_spelling(key: str, spellings: Collection[str], are_answers: bool) -> bool:
+    """Whether labels of one key are one label. Case tells codes apart, such as AAA and Aaa."""
+    is_word = any(len(set(run)) > 2 for run in re.findall(r"\b[^\W\d_]+\b", key))
+    is_symbol = len(key) < 5 and any(re.search("[a-z][A-Z]", text) for text in spellings)  # mIU
+    is_code = is_symbol or re.fullmatch(r"((.)\2)+", key)  # the genotype AaBbCc
+    is_spacing = len({"".join(text.split()) for text in spellings}) == 1
+    return is_spacing or ((is_word or are_answers) and not is_code)
 
 
 def places(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
