@@ -185,3 +185,13 @@ sys.exit(main() or sorted(heavy & set(sys.modules)) or 0)
 """
     command = [sys.executable, "-c", script, "predict", study, study.with_name("training.csv")]
     assert subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.count(b"\n") == 201
+
+
+def test_a_model_from_python_takes_times_of_day_as_read_table_gave_them(predict):
+    X = pd.DataFrame({"at": np.linspace(0, 23.5, 48), "size": np.arange(48.0) % 7 * 100})
+    model = LinearRegressor(random_state=0).fit(X, X["at"])
+    expected = model.predict(pd.DataFrame({"at": [20.4], "size": [100.0]}))
+    for cell in ("20:24", "20.4", '"20,4"'):
+        found = pd.read_csv(io.StringIO(predict(model, f"at,size\n{cell},100\n").out))
+        np.testing.assert_allclose(found["prediction"], expected, rtol=1e-4)
+    assert "hours since midnight" in predict(model, "at,size\n20:24,100\n").err

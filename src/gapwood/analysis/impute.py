@@ -182,7 +182,7 @@ def _speller(cells: pd.Series, typed: pd.Series, kind: str) -> Callable[[pd.Seri
         usual = dict(pairs.index[::-1])
         return lambda completed: typed.where(cells.notna(), completed.astype(object).map(usual))
     # 250.10 may be a code, but 1.234,5 and 12% get one plain spelling.
-    plain = typed.where(typed.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", na=False))
+    plain = typed.where(typed.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?(?:E[0-9]+)?", na=False))
     kept = (plain.astype(float) == cells) & (plain != as_text(cells))
     return lambda completed: typed.where(kept, as_text(completed)) if kept.any() else completed
 

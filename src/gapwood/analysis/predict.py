@@ -12,8 +12,7 @@ from gapwood.analysis.predictions import Policy, numbered, predict_rows, predict
 from gapwood.core.outcomes import family_of
 from gapwood.settings import check_level
 from gapwood.storage.files import ModelFile
-from gapwood.table.columns import Column
-from gapwood.table.drift import DriftWatch, rough_profile
+from gapwood.table.drift import ColumnProfile, DriftWatch, rough_profile
 from gapwood.table.reading import ColumnRule, Decision, Reading, Table, read_chunks
 from gapwood.table.reading.words import find_name, places
 
@@ -42,7 +41,8 @@ class Scorer:
         if self.study:  # the file's reader has applied the rules by then
             self.model = replace(self.study, reading=None).applied_to(self.model)
             self.policy = replace(self.policy, prevalence=None)  # the model corrects for it
-        self.drift = DriftWatch(self.study.profile if self.study else _own_profile(self.model))
+        self.profile = self.study.profile if self.study else _own_profile(self.model)
+        self.drift = DriftWatch(self.profile)
         self.decisions: tuple[Decision, ...] = ()
         self.absent_identifiers: list[str] = []
 
@@ -82,7 +82,7 @@ class Scorer:
                 )
         if len(set(names)) < len(names):
             raise ValueError("Some of the model's columns have one name as text. Use it in Python.")
-        return Reading(tuple(map(_rule, names, schema.columns)))
+        return Reading(tuple(map(_rule, names, self.profile)))
 
     def _copied(self, names: list[str], reading: Reading, ids: Sequence[str]) -> list[str]:
         if ids:
@@ -119,9 +119,12 @@ def _exposure(chunk: Table, name: str) -> pd.Series:
     return chunk.frame[name]
 
 
-def _rule(name: str, column: Column) -> ColumnRule:
+def _rule(name: str, profile: ColumnProfile) -> ColumnRule:
+    column, (least, most) = profile.column, profile.span or (0, 0)
     if column.empty:
         return ColumnRule(name, "empty")
+    if column.kind == "number" and least >= 0 and most <= 24:  # as `read_table` gives 20:24
+        return ColumnRule(name, "time")
     if column.kind == "number" or column.kind == "date":
         return ColumnRule(name, column.kind, zoned=column.zoned)
     return ColumnRule(name, "label", labels=column.levels)
