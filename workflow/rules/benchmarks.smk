@@ -66,6 +66,7 @@ rule benchmark_page:
             *expand(rules.intervals_simulate.output.csv, table=INTERVAL_TABLES),
             *rules.survival_quality.output,
             *rules.survival_speed.output,
+            *rules.survival_bands.output,
         ],
         figure=rules.leaderboard_tables.output.quality_and_time,
         template=template("benchmarks"),

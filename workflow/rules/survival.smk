@@ -60,3 +60,21 @@ rule survival_speed:
         seed=seed("benchmarks", "survival_speed"),
     script:
         "../scripts/survival_speed.py"
+
+
+rule survival_bands:
+    input:
+        code=code("survival_bands"),
+    output:
+        **table_files("benchmarks", "survival_bands"),
+    log:
+        f"{LOGS}/benchmarks/survival_bands.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10),
+    params:
+        n_seeds=MEASURED.seeds,
+        seed=seed("benchmarks", "survival_bands"),
+    script:
+        "../scripts/survival_bands.py"

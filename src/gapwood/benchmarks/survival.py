@@ -1,7 +1,8 @@
-"""Integrated Brier score and CPU time on real survival tables, and growth with the rows."""
+"""Survival models beside their peers on real tables, and speed and bands on generated ones."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,12 +131,43 @@ def speed(sizes: Sequence[int], r: Command, sksurv: Command, seed: int) -> pd.Da
     return pd.DataFrame(rows, columns=["rows", "model", "cpu_seconds", "added_megabytes"])
 
 
-def _generated(n_rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Ten columns, Weibull times whose scale and shape depend on four, and 40% censored."""
+def band_coverage(n_seeds: int, seed: int) -> pd.DataFrame:
+    """How often 90% bands hold the true curves of 100 new rows, at the deciles of event times."""
+    rows = []
+    for (data, truth), size, run in product(_TRUTHS.items(), (300, 2000), range(n_seeds)):
+        state = derive_seed(seed, data, size, run)
+        X, y = _generated(size + 100, state, truth)
+        scale, shape = truth(X[size:].to_numpy().T)
+        curves = np.exp(-((_deciles(y) / scale[:, None]) ** shape[:, None]))
+        stack = StackedSurvival(random_state=state, n_jobs=1).fit(X[:size], y[:size])
+        models: list[Any] = [stack, stack.members_["bart"]]
+        for name, model in zip(OURS, models, strict=True):
+            lower, upper = model.predict_survival_interval(X[size:], _deciles(y))
+            held = ((lower <= curves) & (curves <= upper)).mean(axis=0)
+            rows.append([data, size, name, held.mean(), held[0], np.mean(upper - lower)])
+    columns = ["data", "rows", "model", "coverage", "at_first_decile", "width"]
+    return pd.DataFrame(rows, columns=columns).groupby(columns[:3], sort=False).mean().reset_index()
+
+
+def _proportional(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.exp(x[0] / 2 - x[1] / 4 + x[2] / 4), np.full_like(x[0], 1.5)
+
+
+def _crossing(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.exp(x[0] / 2 + x[1] * x[2] / 3), np.where(x[3] > 0, 2, 0.8)
+
+
+_TRUTHS = {"proportional hazards": _proportional, "crossing hazards": _crossing}
+
+
+def _generated(
+    n_rows: int, seed: int, truth: Callable = _crossing
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Ten columns, and Weibull times of the scale and shape that `truth` gives; 40% censored."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(10, n_rows))
-    time = np.exp(x[0] / 2 + x[1] * x[2] / 3) * rng.weibull(np.where(x[3] > 0, 2, 0.8))
-    end = rng.uniform(0, 2.5, n_rows)
+    scale, shape = truth(x)
+    time, end = scale * rng.weibull(shape), rng.uniform(0, 2.5, n_rows)
     return pd.DataFrame(x.T).add_prefix("x"), _outcome(time <= end, np.minimum(time, end))
 
 
