@@ -80,6 +80,7 @@ benchmarks:
   seeds: {quick: 2, full: 5}
   long_rows: {quick: 100000, full: 1000000}
   interval_runs: {quick: 1, full: 10}  # of each simulation of coverage
+  outcome_rows: {quick: 600, full: 6000}  # the most of each table of counts or costs
   survival_tables:
     quick: [veteran, cancer, pbc]
     full: [veteran, cancer, pbc, gbsg, colon, mgus2, rotterdam, nwtco]

@@ -52,6 +52,7 @@ rule benchmark_run:
 include: "leaderboard.smk"
 include: "survey.smk"
 include: "intervals.smk"
+include: "outcomes.smk"
 include: "survival.smk"
 
 
@@ -64,6 +65,7 @@ rule benchmark_page:
             *rules.survey_processes.output,
             *rules.mic.input,
             *expand(rules.intervals_simulate.output.csv, table=INTERVAL_TABLES),
+            *rules.outcomes_quality.output,
             *rules.survival_quality.output,
             *rules.survival_speed.output,
             *rules.survival_bands.output,
@@ -74,6 +76,7 @@ rule benchmark_page:
             template("parts"),
             template("provenance"),
             template("intervals"),
+            template("outcomes"),
             template("survival"),
         ],
         style=ROOT / "workflow" / "report" / "report.css",

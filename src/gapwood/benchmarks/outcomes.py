@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +9,11 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import mean_pinball_loss, mean_tweedie_deviance, r2_score
 from sklearn.model_selection import KFold, train_test_split
+from threadpoolctl import threadpool_limits
 from xgboost import XGBRegressor
 
 from gapwood.benchmarks.encoding import complete_numbers
+from gapwood.benchmarks.r_peers import Command, run_r
 from gapwood.datasets.loaders import bundled_table
 from gapwood.ensemble.stacking import StackedRegressor
 from gapwood.pipeline.clock import cpu_seconds
@@ -89,21 +90,22 @@ def our_forecasts(split: Split) -> dict[str, tuple[float, Forecast]]:
     return {STACK: whole, BART: (np.nan, forecast(model.members_["bart"].set_params(n_jobs=1)))}
 
 
-def peer_forecasts(split: Split) -> dict[str, tuple[float, Forecast]]:
-    """A peer that is not installed gives nothing."""
+def peer_forecasts(split: Split, peers: Command) -> dict[str, tuple[float, Forecast]]:
+    """`peers` runs workflow/scripts/outcomes_peers.py. Without it, its two give nothing."""
+
+    def apart(task: str) -> tuple[float, Forecast]:
+        percentiles = np.rint(100 * LEVELS).astype(int)
+        seconds, found = run_r(peers, task, split.X, split.y, split.new, split.seed, *percentiles)
+        return seconds, (None, None if peers is None else found.reshape(-1, len(LEVELS)))
+
     X, new = complete_numbers(split.X, split.new)
-    peers: dict[str, tuple[str, Callable[..., Forecast]]] = {
-        "quantile boosting": ("sklearn", _quantile_boosting),
-        "quantile forest": ("quantile_forest", _quantile_forest),
-        "NGBoost": ("ngboost", _ngboost),
-        "Poisson or Tweedie boosting": ("xgboost", _mean_boosting),
-    }
-    return {
-        name: cpu_seconds(partial(run, split, X, new))
-        if find_spec(module)
-        else (np.nan, (None, None))
-        for name, (module, run) in peers.items()
-    }
+    with threadpool_limits(1):
+        return {
+            "quantile boosting": cpu_seconds(partial(_quantile_boosting, split, X, new)),
+            "quantile forest": apart("forest"),
+            "NGBoost": apart("ngboost_count" if split.table.power == COUNT else "ngboost_cost"),
+            "Poisson or Tweedie boosting": cpu_seconds(partial(_mean_boosting, split, X, new)),
+        }
 
 
 def _quantile_boosting(split: Split, X: np.ndarray, new: np.ndarray) -> Forecast:
@@ -121,41 +123,10 @@ def _quantile_boosting(split: Split, X: np.ndarray, new: np.ndarray) -> Forecast
     return None, np.sort(np.column_stack(each)).clip(0)
 
 
-def _quantile_forest(split: Split, X: np.ndarray, new: np.ndarray) -> Forecast:
-    from quantile_forest import RandomForestQuantileRegressor
-
-    forest = RandomForestQuantileRegressor(
-        300, min_samples_leaf=10, max_features=1 / 3, random_state=split.seed
-    ).fit(X, split.y)
-    return None, forest.predict(new, quantiles=LEVELS.tolist())
-
-
-def _ngboost(split: Split, X: np.ndarray, new: np.ndarray) -> Forecast:
-    """Of two distributions, the one with the lower pinball loss on the validation rows."""
-    from ngboost import NGBRegressor, distns
-
-    X, check_X, y, check_y = _with_validation(split, X)
-
-    def quantiles(model: Any, rows: np.ndarray) -> np.ndarray:
-        found = model.pred_dist(rows, max_iter=model.best_val_loss_itr + 1).dist
-        return found.ppf(LEVELS[:, None]).T.clip(0)
-
-    settings = {"n_estimators": _MOST_ROUNDS, "learning_rate": _LEARNING_RATE, "verbose": False}
-    models = [
-        NGBRegressor(own, random_state=split.seed, **settings).fit(
-            X, y, check_X, check_y, early_stopping_rounds=15
-        )
-        for own in (
-            distns.Normal,
-            distns.Poisson if split.table.power == COUNT else distns.Exponential,
-        )
-    ]
-    best = min(models, key=lambda model: pinball(check_y, quantiles(model, check_X)))
-    return None, quantiles(best, new)
-
-
 def _mean_boosting(split: Split, X: np.ndarray, new: np.ndarray) -> Forecast:
-    X, check_X, y, check_y = _with_validation(split, X)
+    X, check_X, y, check_y = train_test_split(
+        X, split.y, test_size=_VALIDATION_SHARE, random_state=split.seed
+    )
     model = XGBRegressor(
         objective="count:poisson" if split.table.power == COUNT else "reg:tweedie",
         n_estimators=_MOST_ROUNDS,
@@ -172,13 +143,17 @@ def _mean_boosting(split: Split, X: np.ndarray, new: np.ndarray) -> Forecast:
     return unit * model.predict(new).astype(float), None
 
 
-def _with_validation(split: Split, X: np.ndarray) -> list[np.ndarray]:
-    return train_test_split(X, split.y, test_size=_VALIDATION_SHARE, random_state=split.seed)
-
-
 def pinball(y: np.ndarray, quantiles: np.ndarray) -> float:
     pairs = zip(quantiles.T, LEVELS, strict=True)
     return float(np.mean([mean_pinball_loss(y, own, alpha=level) for own, level in pairs]))
+
+
+def leaderboard(n_rows: int, n_folds: int, seed: int, peers: Command) -> pd.DataFrame:
+    def forecasts(split: Split) -> dict[str, tuple[float, Forecast]]:
+        return our_forecasts(split) | peer_forecasts(split, peers)
+
+    each = [scores(table, forecasts, n_rows, n_folds, seed) for table in TABLES.values()]
+    return pd.concat(each, ignore_index=True)
 
 
 def scores(
@@ -203,7 +178,7 @@ def scores(
     return pd.DataFrame(rows)
 
 
-def _scored(y: np.ndarray, mean: Any, quantiles: Any, power: float) -> dict[str, float]:
+def _scored(y: np.ndarray, mean: Any, quantiles: Any, power: float) -> dict[str, Any]:
     found = dict.fromkeys(["pinball", "deviance", "r2", "coverage"], np.nan)
     if mean is not None:
         found["r2"] = r2_score(y, mean)
@@ -214,6 +189,7 @@ def _scored(y: np.ndarray, mean: Any, quantiles: Any, power: float) -> dict[str,
     if mean is not None and quantiles is not None:
         fifths = [inside[rows].mean() for rows in np.array_split(np.argsort(mean), 5)]
         found |= {"lowest_fifth": min(fifths), "highest_fifth": max(fifths)}
+        found["top_tenth"] = inside[mean >= np.quantile(mean, 0.9)].mean()
         found["negative"] = (mean < 0).sum() + (quantiles < 0).sum()
     return found
 

@@ -1,6 +1,6 @@
 """R's dbarts and BART, run through workflow/scripts/benchmark_peers.R.
 
-workflow/scripts/survival_peers.py takes and gives the same files, for scikit-survival.
+survival_peers.py and outcomes_peers.py, beside it, take and give the same files for Python's peers.
 """
 
 import subprocess

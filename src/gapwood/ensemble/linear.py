@@ -58,14 +58,16 @@ class _Linear(Tuned):
         used = np.sort(np.random.default_rng(seed).permutation(len(frame))[:n_used])
         self.range_ = (float(target.y.min()), float(target.y.max()))
         width, fits, totals = target.family.n_outputs, [], np.zeros(frame.shape[1])
+        cells = self.schema_.encode(frame.iloc[used])
+        held_out = self.schema_.encode(frame.iloc[np.concatenate(folds)]) if folds else cells
         with one_blas_thread():
             trials = [
-                self._best_penalty(encoding, frame, target, used, folds, progress)
+                self._best_penalty(encoding, (cells, held_out), target, used, folds, progress)
                 for encoding in (encodings if folds else ())
             ] or [_Trial(0, encodings[0], _UNTUNED_PENALTY, np.empty((0, width)))]
             trials = [t for t in trials if t.loss <= _CLOSE * min(t.loss for t in trials)]
             for _, encoding, penalty, _ in trials:
-                terms = _terms(encoding, frame.iloc[used])
+                terms = _terms(encoding, cells)
                 coefficients = next(self._path(terms, target.take(used), [penalty]))
                 fits.append(LinearFit(encoding, penalty, coefficients))
                 sizes = terms[:, 1:].std(axis=0) * np.linalg.norm(coefficients[1:], axis=1)
@@ -77,16 +79,17 @@ class _Linear(Tuned):
     def _best_penalty(
         self,
         encoding: DenseEncoding,
-        frame: pd.DataFrame,
+        cells: tuple[np.ndarray, np.ndarray],  # of the `used` rows, and of the held-out ones
         target: Target,
         used: np.ndarray,
         folds: list[np.ndarray],
         progress: Progress,
     ) -> "_Trial":
-        terms = _terms(encoding, frame.iloc[used])
+        terms = _terms(encoding, cells[0])
         kept = [~np.isin(used, rows) for rows in folds]
         paths = [self._path(terms[rows], target.take(used[rows]), _PENALTIES) for rows in kept]
-        tests = [_terms(encoding, frame.iloc[rows]) for rows in folds]
+        ends = np.cumsum([len(rows) for rows in folds[:-1]], dtype=int)
+        tests = [_terms(encoding, own) for own in np.split(cells[1], ends)]
         truth, trials = target.take(np.concatenate(folds)), []
         for penalty in _PENALTIES:
             fits = map_threads(next, paths, self.n_jobs)
@@ -174,8 +177,8 @@ class _Trial(NamedTuple):
     held_out: np.ndarray
 
 
-def _terms(encoding: DenseEncoding, frame: pd.DataFrame) -> np.ndarray:
-    return np.column_stack([np.ones(len(frame)), encoding.transform(frame)])
+def _terms(encoding: DenseEncoding, cells: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(cells)), encoding.expand(cells)])
 
 
 @kernel

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc, gammaln
 
 from gapwood.core.outcomes import Classes, Continuous, Family, NonNegative
 from gapwood.core.target import Target, even_quantiles
@@ -23,7 +22,7 @@ from gapwood.parallel import Progress
 _KEPT_QUANTILES = 399
 _POWERS = [step / 4 for step in range(11)]
 _LEAST_NOISE = 0.05  # of the held-out squared error, so that none is divided by next to nothing
-_LEAST_ROWS = 100  # for a model of the columns
+_LEAST_ROWS = {"binary": 30, "continuous": 100, "nonnegative": 100}  # for a model of the columns
 _BINARY = Classes.of([0, 1])
 _SIDE_MEMBERS: dict[str, list[tuple[type, dict[str, str]]]] = {
     "binary": [(BoostedClassifier, {}), (LinearClassifier, {})],
@@ -32,7 +31,11 @@ _SIDE_MEMBERS: dict[str, list[tuple[type, dict[str, str]]]] = {
         (kind, {"family": "nonnegative"}) for kind in (BoostedRegressor, LinearRegressor)
     ],
 }
-_ROOT = 0.25
+_ROOT = 0.25  # tames a long right tail as a log does, without making a long left one
+_LEAST_CHANCE = 0.1  # of the average one, in dividing a mean
+_SLOPE_PULL = 4.0  # the prior precision of a slope of the log overdispersion
+_STEPS = 8  # over which a count is spread between its lowest and its highest level
+_HURDLE_ROWS, _HURDLE_EXPOSURES = 300, 20  # the latter is the greatest exposure over the least
 
 
 class Rows(NamedTuple):
@@ -79,7 +82,9 @@ class SideModel:
         known = np.quantile(_figures(rows), [0.005, 0.995], axis=0)
         folds = [np.flatnonzero(errors.folds == k) for k in np.unique(errors.folds)]
         training, baseline = Training(_table(rows, known), truth, folds), family.baseline(truth)
-        is_learnable = truth.size >= _LEAST_ROWS and len(folds) > 1 and np.ptp(truth.y) > 0
+        is_learnable = (
+            truth.size >= _LEAST_ROWS[family.name] and len(folds) > 1 and np.ptp(truth.y) > 0
+        )
         is_learnable = is_learnable and not family.indispensable(truth.y, errors.folds).any()
         members, held_out = [], [np.tile(baseline, (len(truth), 1))]
         for kind, settings in _SIDE_MEMBERS[family.name] if is_learnable else ():
@@ -105,8 +110,12 @@ def _figures(rows: Rows) -> np.ndarray:
 
 
 def _table(rows: Rows, known: np.ndarray) -> pd.DataFrame:
-    figures = pd.DataFrame(_figures(rows).clip(*known))
-    return pd.concat([rows.frame.reset_index(drop=True), figures], axis=1, ignore_index=True)
+    return _beside(rows.frame, _figures(rows).clip(*known))
+
+
+def _beside(frame: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+    both = [frame.reset_index(drop=True), pd.DataFrame(values)]
+    return pd.concat(both, axis=1, ignore_index=True)
 
 
 class Distribution(ABC):
@@ -176,7 +185,7 @@ class Noise(Distribution):
 
 @dataclass(frozen=True, eq=False)
 class Hurdle(Distribution):
-    """A chance of 0, and otherwise the mean times a ratio, whose root has `Noise`."""
+    """A chance of 0. Otherwise y is its mean above 0 times a ratio, whose root has `Noise`."""
 
     chance: SideModel | None  # of a y above 0
     centre: SideModel  # of that root
@@ -184,34 +193,40 @@ class Hurdle(Distribution):
 
     @classmethod
     def learn(cls, rows: Rows, errors: Errors) -> Self:
-        y, logged = errors.truth.y, _logged(rows)
-        chance = None
+        y, logged, chance, chances = errors.truth.y, _logged(rows), None, np.ones(len(rows.mean))
         if not y.all():
-            chance = SideModel.learn(logged, errors.of(_BINARY, (y > 0).astype(int)))[0]
-        above = np.flatnonzero(y)
-        roots = errors.of(Continuous(), (y / rows.mean) ** _ROOT).take(above)
-        centre, centres = SideModel.learn(logged.take(above), roots)
-        return cls(chance, centre, Noise.learn(_rooted(logged.take(above), centres), roots))
+            chance, chances = SideModel.learn(logged, errors.of(_BINARY, (y > 0).astype(int)))
+        above, ratios = np.flatnonzero(y), y / _mean_above_zero(rows, chances, chance)
+        roots, logged = errors.of(Continuous(), ratios**_ROOT).take(above), logged.take(above)
+        centre, centres = SideModel.learn(logged, roots)
+        return cls(chance, centre, Noise.learn(_rooted(logged, centres), roots))
 
     def describe(self, rows: Rows, levels: list[float]) -> tuple[np.ndarray, ...]:
-        logged = _logged(rows)
-        chance = np.ones(len(rows.mean))
+        logged, chances = _logged(rows), np.ones(len(rows.mean))
         if self.chance is not None:
-            chance = np.maximum(self.chance.predict(_BINARY, logged), 1e-12)
-        centres = self.centre.predict(Continuous(), logged)
+            chances = np.maximum(self.chance.predict(_BINARY, logged), 1e-12)
+        typical, centres = (
+            _mean_above_zero(rows, chances, self.chance),
+            self.centre.predict(Continuous(), logged),
+        )
         spread = np.sqrt(self.noise.variances(_rooted(logged, centres))[0])
 
-        def ratios(factors: Any) -> np.ndarray:
-            return np.maximum(centres + factors * spread, 0) ** (1 / _ROOT)
+        def values(factors: Any) -> np.ndarray:
+            return typical * np.maximum(centres + factors * spread, 0) ** (1 / _ROOT)
 
-        within = 1 - (1 - np.array(levels))[:, None] / chance
-        quantiles = rows.mean * ratios(self.noise.factors(within.clip(0))) * (within > 0)
-        squares = sum(np.square(ratios(error) - 1) for error in self.noise.errors)
-        total = np.square(rows.mean) * (1 - chance + chance * squares / len(self.noise.errors))
+        within = 1 - (1 - np.array(levels))[:, None] / chances
+        quantiles = values(self.noise.factors(within.clip(0))) * (within > 0)
+        squares = sum(np.square(values(error) - rows.mean) for error in self.noise.errors)
+        total = (1 - chances) * np.square(rows.mean) + chances * squares / len(self.noise.errors)
         return quantiles, total, np.maximum(total - rows.epistemic, _LEAST_NOISE * total)
 
 
+def _mean_above_zero(rows: Rows, chances: np.ndarray, model: SideModel | None) -> np.ndarray:
+    return rows.mean / np.maximum(chances, _LEAST_CHANCE * model.pool.average[1] if model else 1)
+
+
 def _logged(rows: Rows) -> Rows:
+    """With the log of the mean, and variances relative to its square."""
     squares = np.square(rows.mean)
     return rows._replace(
         mean=np.log(rows.mean), epistemic=rows.epistemic / squares, local=rows.local / squares
@@ -219,64 +234,72 @@ def _logged(rows: Rows) -> Rows:
 
 
 def _rooted(logged: Rows, centres: np.ndarray) -> Rows:
-    frame = pd.concat(
-        [logged.frame.reset_index(drop=True), pd.Series(logged.mean)], axis=1, ignore_index=True
-    )
-    return logged._replace(
-        frame=frame, mean=centres, epistemic=_ROOT**2 * np.log1p(logged.epistemic)
-    )
+    """As `Noise` needs them for the root of a ratio. The log of the mean becomes a column."""
+    frame, epistemic = _beside(logged.frame, logged.mean), _ROOT**2 * np.log1p(logged.epistemic)
+    return logged._replace(frame=frame, mean=centres, epistemic=epistemic)
 
 
 @dataclass(frozen=True, eq=False)
 class Counts(Distribution):
-    """A negative binomial, read at the levels at which the held-out counts really fell."""
+    """A rounded `Hurdle`, which real counts follow more closely than any formula.
+
+    It needs many rows, and knows only their exposures. Elsewhere a negative binomial serves, read
+    at the levels at which the held-out counts really fell.
+    """
 
     coefficients: np.ndarray  # of the log overdispersion, on 1 and the `_terms`
     known: np.ndarray  # (2, terms): their range among the held-out rows
-    levels: np.ndarray  # evenly spaced quantiles of the held-out counts' randomised levels
+    levels: np.ndarray  # evenly spaced quantiles of the held-out counts' levels
+    hurdle: Hurdle | None = None
+    exposures: tuple[float, float] = (1.0, 1.0)
 
     @classmethod
     def learn(cls, rows: Rows, errors: Errors) -> Self:
         from scipy.optimize import minimize
+        from scipy.stats import nbinom
 
-        truth, mean = errors.truth, rows.mean
-        y, known = truth.y, np.quantile(_terms(rows), [0.01, 0.99], axis=0)
+        truth, y = errors.truth, errors.truth.y
+        known = np.quantile(_terms(rows), [0.01, 0.99], axis=0)
 
         def loss(coefficients: np.ndarray) -> float:
-            shape = cls(coefficients, known, y)._shape(rows)
-            logs = gammaln(y + shape) - gammaln(shape) - shape * np.log1p(mean / shape)
-            logs -= y * np.log1p(shape / mean)
-            return coefficients[1:] @ coefficients[1:] * 2 - truth.weighted(logs).sum()
+            logs = nbinom.logpmf(y, *cls(coefficients, known, y)._parameters(rows))
+            return _SLOPE_PULL * np.square(coefficients[1:]).sum() / 2 - truth.weighted(logs).sum()
 
-        bounds = [(-12, 6), (-3, 3), (-3, 3)]
-        fitted = cls(minimize(loss, np.zeros(3), method="L-BFGS-B", bounds=bounds).x, known, y)
-        shape = fitted._shape(rows)
-        below, upto = (
-            np.where(k > 0, betainc(shape, np.maximum(k, 1), shape / (shape + mean)), 0)
-            for k in (y, y + 1)
-        )
-        steps = (np.arange(8) + 0.5)[:, None] / 8
-        weights = None if truth.weights is None else np.tile(truth.weights, 8)
-        levels = even_quantiles((below + steps * (upto - below)).ravel(), weights, _KEPT_QUANTILES)
-        return replace(fitted, levels=levels)
+        best = minimize(loss, np.zeros(3), method="L-BFGS-B", bounds=[(-12, 6), (-3, 3), (-3, 3)]).x
+        below, up_to = nbinom.cdf([y - 1, y], *cls(best, known, y)._parameters(rows))
+        spread = below + (np.arange(_STEPS)[:, None] + 0.5) / _STEPS * (up_to - below)
+        weights = None if truth.weights is None else np.tile(truth.weights, _STEPS)
+        levels = even_quantiles(spread.ravel(), weights, _KEPT_QUANTILES)
+        least, greatest = float(rows.exposure.min()), float(rows.exposure.max())
+        is_long = truth.size >= _HURDLE_ROWS and greatest <= _HURDLE_EXPOSURES * least
+        hurdle = Hurdle.learn(rows, errors) if is_long else None
+        return cls(best, known, levels, hurdle, (least, greatest))
 
     def describe(self, rows: Rows, levels: list[float]) -> tuple[np.ndarray, ...]:
         from scipy.stats import nbinom
 
-        shape, mean = self._shape(rows), rows.mean
-        read = np.interp(levels, np.linspace(0, 1, len(self.levels) + 2), [0, *self.levels, 1])
-        read = read.clip(1e-12, 1 - 1e-12)[:, None]
-        total = rows.mean + np.square(rows.mean) / shape
-        quantiles = nbinom.ppf(read, shape, shape / (shape + mean))
-        return quantiles, total, np.maximum(total - rows.epistemic, rows.mean)
+        (least, greatest), n_rows = self.exposures, len(rows.mean)
+        is_known = (least <= rows.exposure) & (rows.exposure <= greatest) & bool(self.hurdle)
+        quantiles, total = np.empty((len(levels), n_rows)), np.empty(n_rows)
+        if self.hurdle and len(own := np.flatnonzero(is_known)):
+            found, total[own], _ = self.hurdle.describe(rows.take(own), levels)
+            quantiles[:, own] = np.maximum(np.rint(found), found > 0)
+        if len(own := np.flatnonzero(~is_known)):
+            read = np.interp(levels, np.linspace(0, 1, len(self.levels) + 2), [0, *self.levels, 1])
+            counts = nbinom(*self._parameters(rows.take(own)))
+            quantiles[:, own] = counts.ppf(read.clip(1e-12, 1 - 1e-12)[:, None])
+            total[own] = counts.var()
+        return quantiles, total, np.maximum(total - rows.epistemic, _LEAST_NOISE * total)
 
-    def _shape(self, rows: Rows) -> np.ndarray:
+    def _parameters(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         terms = _terms(rows).clip(*self.known) - self.known.mean(axis=0)
         logs = self.coefficients[0] + (terms * self.coefficients[1:]).sum(axis=1)
-        return 1 / (np.exp(logs.clip(-15, 10)) + _logged(rows).epistemic)
+        shape = 1 / (np.exp(logs.clip(-12, 10)) + _logged(rows).epistemic)
+        return shape, np.minimum(shape / (shape + rows.mean), 1 - 1e-15)
 
 
 def _terms(rows: Rows) -> np.ndarray:
+    """The logs of the mean and of the members' view of the relative variance."""
     return _figures(_logged(rows))[:, [0, 2]]
 
 

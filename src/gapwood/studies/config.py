@@ -35,6 +35,7 @@ class BenchmarkSettings(Section):
     seeds: PositiveInt
     long_rows: PositiveInt
     interval_runs: PositiveInt
+    outcome_rows: int = Field(ge=100)
     survival_tables: list[str]
     survival_rows: list[PositiveInt]
     tables: list[str] | None = None
