@@ -43,6 +43,7 @@ def test_weighted_scores_of_classes_are_scikit_learns():
         (RNG.normal(50, 10, 500).round(), "normal"),
         (np.append(RNG.normal(50, 10, 499), 9999), "normal"),
         (RNG.uniform(0, 1, 500), "normal"),
+        (np.arange(500) % 2, "normal"),
         (RNG.poisson(0.02, 500), "count"),
         (RNG.negative_binomial(1, 0.2, 500), "count"),
         (RNG.lognormal(7, 1, 500).round(), "nonnegative"),

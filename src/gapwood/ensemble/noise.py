@@ -157,7 +157,8 @@ class Noise(Distribution):
         best = np.argmin(truth.size * np.array(losses) + np.square(_POWERS))
         sizes = np.abs(misses / spreads[best])
         sizes = np.minimum(sizes, np.quantile(sizes[sizes > 0], 0.99))
-        size, factors = SideModel.learn(rows, errors.of(NonNegative(), sizes))
+        halves = errors._replace(folds=2 * errors.folds // (errors.folds.max() + 1))  # for speed
+        size, factors = SideModel.learn(rows, halves.of(NonNegative(), sizes))
         inflation = float(np.sqrt(squares / mean(np.square(factors * spreads[best]))))
         scaled = misses / (inflation * factors * spreads[best])
         scaled = even_quantiles(scaled, truth.weights, _KEPT_QUANTILES)

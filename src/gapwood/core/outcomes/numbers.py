@@ -36,7 +36,8 @@ def _from_the_data(y: np.ndarray, has_exposure: bool) -> str:
     bulk = bulk / bulk.max()
     spread, centred = bulk.std(), bulk - bulk.mean()
     is_skewed = np.mean(centred**3) > _SKEWED * spread**3
-    has_floor = bulk.mean() < _NEAR_ZERO * spread and (is_skewed or np.mean(y == 0) > 0.1)
+    is_heaped = np.mean(y == 0) > 0.1 and np.ptp(y[y > 0]) > 0  # a yes or no has a ceiling too
+    has_floor = bulk.mean() < _NEAR_ZERO * spread and (is_skewed or is_heaped)
     if not (has_floor or has_exposure):
         return "normal"
     is_count = not (y % 1).any() and np.median(y[y > 0]) <= _LARGE_COUNT
