@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, TweedieRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from gapwood import MICE, StackedRegressor, gap_information, predict_collected
 from gapwood.core.outcomes import Count, NonNegative
@@ -192,6 +193,15 @@ def test_a_plain_trend_continues_and_intervals_widen(as_dates):
     np.testing.assert_allclose(mean, model.predict(X[500:]))
     np.testing.assert_allclose(mean, model.predict_draws(X[500:]).mean(axis=0))
     np.testing.assert_allclose(members["linear"], model.members_["linear"].predict(X[500:]))
+
+
+def test_a_member_may_refuse_the_rows_on_which_trends_are_tried():
+    start = np.arange(100.0)
+    X = pd.DataFrame({"start": start, "end": start + 1 + start % 7})
+    log_length = FunctionTransformer(lambda X: np.log((X["end"] - X["start"]).to_frame()))
+    model = StackedRegressor({"m": make_pipeline(log_length, LinearRegression())})
+    with np.errstate(all="ignore"):
+        assert model.fit(X, np.log1p(start % 7)).score(X, np.log1p(start % 7)) > 0.99
 
 
 def test_a_wave_is_not_continued_but_its_intervals_widen():

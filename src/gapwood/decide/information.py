@@ -38,10 +38,10 @@ class GapInformation:
     ----------
     cells : DataFrame shaped like X
         By how much collecting that one cell is expected to lower the row's loss: its cost if costs
-        were given, or else its log loss or squared error. NaN where the cell is observed.
+        were given, or else its log loss, squared error or deviance. NaN for an observed cell.
     rows : DataFrame
-        Each row's `uncertainty` (entropy in nats, or variance), the part of it that comes
-        `from_gaps`, and that part's `share`.
+        Each row's `uncertainty` (entropy in nats, variance or expected deviance), the part of it
+        that comes `from_gaps`, and that part's `share`.
     """
 
     cells: pd.DataFrame
@@ -89,7 +89,7 @@ def value_of_information(
     costs : Costs or None, default=None
         For two classes, of which the second is the event. Values are then in these units, and a
         cell is worth something only if it could change the decision. By default they are in log
-        loss for classes, and in squared error for a continuous target.
+        loss for classes, squared error for a continuous target, and deviance for counts and costs.
     **settings
         `columns`, `n_draws` and `progress`, as for `gap_information`.
 
@@ -145,7 +145,7 @@ def gap_information(
     costs : Costs or None, default=None
         For two classes, of which the second is the event. Values are then in these units, and a
         cell is worth something only if it could change the decision. By default they are in log
-        loss for classes, and in squared error for a continuous target.
+        loss for classes, squared error for a continuous target, and deviance for counts and costs.
     columns : list or None, default=None
         Those that can be collected; by default all. Gaps in the others get NaN.
     n_draws : int, default=16

@@ -61,13 +61,16 @@ def learn_trends(
         tried[-1].isetitem(j, frame.iloc[np.repeat(places[nearest], _ROWS), j].array)
     if not grids:
         return ()
-    found = scores(pd.concat(tried, ignore_index=True)).reshape(len(grids), _POINTS, _ROWS)
+    try:
+        found = scores(pd.concat(tried, ignore_index=True)).reshape(len(grids), _POINTS, _ROWS)
+    except ValueError:  # a user's member may refuse cells that never go together
+        return ()
     trends = []
     for (j, (ends, along)), own in zip(grids.items(), found, strict=True):
         along, distinct = np.unique(along, return_index=True)
         slopes = np.diff(own[distinct], axis=0) / np.diff(along)[:, None]
         trends.append(Trend(j, ends, *np.array([_outward(-slopes[::-1]), _outward(slopes)]).T))
-    return tuple(trends)
+    return tuple(trend for trend in trends if np.isfinite(trend.doubts).all())
 
 
 def _outward(slopes: np.ndarray) -> tuple[float, float]:
