@@ -199,7 +199,7 @@ def test_a_member_may_refuse_the_rows_on_which_trends_are_tried():
     start = np.arange(100.0)
     X = pd.DataFrame({"start": start, "end": start + 1 + start % 7})
     log_length = FunctionTransformer(lambda X: np.log((X["end"] - X["start"]).to_frame()))
-    model = StackedRegressor({"m": make_pipeline(log_length, LinearRegression())})
+    model = StackedRegressor({"m": make_pipeline(log_length, LinearRegression())}, family="normal")
     with np.errstate(all="ignore"):
         assert model.fit(X, np.log1p(start % 7)).score(X, np.log1p(start % 7)) > 0.99
 
