@@ -25,9 +25,9 @@ from gapwood.missing.outcome import OutcomeModel
 from gapwood.missing.regression import Fit, pick
 from gapwood.missing.rules import IMPOSSIBLE, Cells, Rules
 
-_NORMAL_CANDIDATES, _OTHER_CANDIDATES, _TILTED_STEPS = 4, 16, 5
+_NORMAL_CANDIDATES, _OTHER_CANDIDATES, _TILTED_STEPS = 4, 12, 5
 _SLICE_TRIES = (0, 3, 18)  # most rows need few; those in a tail need many
-_SCORES = np.linspace(-6, 6, 121)[:, None]
+_SCORES = np.linspace(-6, 6, 81)[:, None]
 _LEVELS = (np.arange(64) + np.arange(1, 65) * np.e % 1) / 64  # low digits choose among tied donors
 _MOST_CELLS = 2**21
 
@@ -52,7 +52,12 @@ class Compatible(Wrapper):
             if isinstance(model, BoxCox) and self.outcome:
                 drawn = model.quantiles(rows, _several(noise.random, _NORMAL_CANDIDATES, n))
             else:
-                drawn = _several(lambda _: model.draw(rows, noise), _OTHER_CANDIDATES, n)
+                drawn = _copies(
+                    model,
+                    rows,
+                    _OTHER_CANDIDATES,
+                    lambda: _several(noise.random, _OTHER_CANDIDATES, n),
+                )
             candidates = np.vstack([np.where(np.isnan(values), drawn[0], values), drawn])
             logs = self._log_weights(rows, candidates)
             if self.outcome is None:
@@ -74,7 +79,7 @@ class Compatible(Wrapper):
             nodes = model.scale.values(model.centres(rows) + model.sd * _SCORES)
             logs = self._log_weights(rows, nodes) - _SCORES**2 / 2
         else:
-            nodes = np.array([model.draw(rows, _Quantile(level)) for level in _LEVELS])
+            nodes = _copies(model, rows, len(_LEVELS), lambda: _LEVELS.repeat(len(rows)))
             logs = self._log_weights(rows, nodes)
         weights = np.exp(logs - logs.max(axis=0))
         # Unlike `sum`, this adds in one order however many rows there are.
@@ -135,17 +140,25 @@ class Compatible(Wrapper):
         return np.fmax(logs, np.full(shape, 1e6 * IMPOSSIBLE))
 
 
-class _Quantile:
-    """Noise that is the same for every row, for sums over a distribution."""
+class _Given:
+    """Noise from a function that gives uniforms."""
 
-    def __init__(self, level: float) -> None:
-        self._level = level
+    def __init__(self, uniforms: Callable[[], np.ndarray]) -> None:
+        self._uniforms = uniforms
 
     def random(self, size: int, /) -> np.ndarray:
-        return np.full(size, self._level)
+        return self._uniforms().ravel()
 
     def standard_normal(self, size: int, /) -> np.ndarray:
         return ndtri(self.random(size))
+
+
+def _copies(
+    model: Conditional, rows: Design, count: int, uniforms: Callable[[], np.ndarray]
+) -> np.ndarray:
+    """(count, rows) draws, in one call."""
+    repeated = Design(rows.table, np.tile(rows.rows, count), rows.terms)
+    return model.draw(repeated, _Given(uniforms)).reshape(count, len(rows))
 
 
 def _several(draw: Callable[[int], np.ndarray], count: int, size: int) -> np.ndarray:

@@ -67,6 +67,7 @@ class Selection:
             scores = scores if self._members is None else scores @ self._members
             statistics = scores.sum(axis=1) ** 2 / ((scores * scores).sum(axis=1) + 1e-12)
             statistics *= (rest * rest).sum(axis=1) > 1e-4 * (candidates * candidates).sum(axis=1)
+            statistics[list(chosen)] = 0.0
             if statistics[best := int(statistics.argmax())] < (later if chosen else first):
                 break
             chosen[best] = float(statistics[best])
@@ -128,7 +129,7 @@ class Search:
             ties = np.abs(_unit(lines) @ _unit(self._matrix[own]).T)
             is_own = np.tile(incomplete, 2)[:, None] == own
             own = own[np.argsort(-np.where(is_own, 0, ties).max(axis=0), kind="stable")]
-        found = (self._search(term, is_usable, gappy) for term in own[:most])
+        found = (self._search(term, is_usable, gappy, len(own[:most])) for term in own[:most])
         return sorted(filter(None, found), key=lambda f: (not f.is_regular, -f.strength))
 
     def skew(self, j: int) -> Scale | None:
@@ -142,13 +143,17 @@ class Search:
             self._skews[j] = scale if scale and scale.skewed else None
         return self._skews[j]
 
-    def _search(self, term: int, is_usable: np.ndarray, gappy: set[int]) -> Finding | None:
+    def _search(
+        self, term: int, is_usable: np.ndarray, gappy: set[int], n_searched: int
+    ) -> Finding | None:
         j, columns, known = int(self._columns[term]), self._columns, self._known
         rows, is_binary = known[j], self._profiles[j].n_distinct == 2
         y = self._matrix[term, rows]
         if len(y) < _LEAST_ROWS or np.ptp(y) == 0:
             return None
         y = 1.0 * (y > y.min()) if is_binary else y
+        if is_binary and min(y.sum(), len(y) - y.sum()) < _LEAST_ROWS / 2:
+            return None
         offered = np.flatnonzero(is_usable & ~np.isin(columns, list(self._rules.descendants({j}))))
         lines = self._matrix[offered][:, rows]
         if len(offered) > (room := min(_MOST_BASE, len(y) // 10)):
@@ -164,20 +169,19 @@ class Search:
         statistics = model.statistics()[1 : 1 + is_base.sum()]
         ranked = np.argsort(-statistics)[:_MOST_ACTIVE]
         active = [(int(columns[offered[is_base][t]]), base[1 + t], statistics[t]) for t in ranked]
-        products: list[tuple[str, ...]] = []
-        strength = 0.0
-        for k, _, statistic in active:
-            if k in gappy and statistic > _STRONG and (scale := self.skew(k)):
-                logs = scale.latent(self._table[k, rows])
-                model.add(np.nan_to_num(logs - np.nanmean(logs)))
-                ratio = f"({self._quoted[k]} - {scale.origin!r}) / {scale.unit!r}"
-                products.append(
-                    (f"log(maximum({ratio}, {float(np.exp(np.nanmin(logs)) / 1000)!r}))",)
-                )
-                strength = max(strength, statistic)
-
         texts: list[tuple[str, ...]] = []
-        candidates = []
+        candidates, products, strength = [], [], 0.0
+        for k, _, statistic in active:
+            if gappy & {j, k} and (scale := self.skew(k)):
+                logs = scale.latent(self._table[k, rows])
+                ratio = f"({self._quoted[k]} - {scale.origin!r}) / {scale.unit!r}"
+                texts.append((f"log(maximum({ratio}, {float(np.exp(np.nanmin(logs)) / 1000)!r}))",))
+                candidates.append(np.nan_to_num(logs - np.nanmean(logs)))
+                # Then even a straight line needs care: the column is not linear in the outcome.
+                if statistic > _STRONG and self._gaps_follow(k, j):
+                    model.add(candidates.pop())
+                    products.append(texts.pop())
+                    strength = max(strength, statistic)
         for t in np.flatnonzero(~is_base):
             if j in gappy or columns[offered[t]] in gappy:
                 texts.append((self._quoted[columns[offered[t]]],))
@@ -189,7 +193,7 @@ class Search:
                 texts.append((self._quoted[a], self._quoted[b]))
                 candidates.append(product)
         if candidates:
-            by_chance = 2 * np.log(len(candidates) + 1) + 8
+            by_chance = max(2 * np.log(len(candidates) * n_searched + 1) + 6, len(y) / 100)
             first = by_chance if not products else by_chance / 2 + 2
             chosen = model.forward(np.array(candidates), first, by_chance / 2 + 2, _MOST_ADDED)
             products += [texts[place] for place in chosen]
@@ -200,6 +204,18 @@ class Search:
         residuals = model.residuals[known[used][:, rows].all(axis=0)]
         is_regular = is_binary or (not self._profiles[j].support.listed and _is_normal(residuals))
         return Finding(j, list(dict.fromkeys(products)), is_regular, strength)
+
+    def lacks_tail(self, k: int, j: int) -> bool:
+        """Whether column `k` is mostly missing where the outcome `j` is highest, or lowest."""
+        rows = np.flatnonzero(self._known[j])
+        gaps = ~self._known[k, rows[self._table[j, rows].argsort()]]
+        count = max(len(gaps) // 100, 10)
+        share = max(gaps[:count].mean(), gaps[-count:].mean())
+        return self._profiles[j].n_distinct > 2 and share > max(0.5, gaps.mean() + 0.2)
+
+    def _gaps_follow(self, k: int, j: int) -> bool:
+        gaps, y = ~self._known[k, self._known[j]], self._table[j, self._known[j]]
+        return 0 < gaps.mean() < 1 and len(y) * np.corrcoef(gaps, y)[0, 1] ** 2 > 9
 
     def _may_multiply(self, a: int, b: int) -> bool:
         """The square of a skewed column would be all about its few largest cells."""

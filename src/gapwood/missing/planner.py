@@ -361,7 +361,8 @@ class Planner:
                 family, response, terms + self._mean_terms(j, fixed), finding.products, {j}
             )
             self._roles[j] = _Role(place, True, None, RESULT if finding.is_regular else None)
-            self._roles |= dict.fromkeys(covariates, _Role(place, False, is_open=True))
+            for k in covariates:
+                self._roles[k] = _Role(place, False, is_open=search.lacks_tail(k, j))
 
     def _add_outcome(
         self,
