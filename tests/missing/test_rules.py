@@ -155,6 +155,13 @@ def test_labels_are_not_taken_for_censored_numbers():
     assert set(MICE(1, 1, random_state=0).fit_draw(X)[0]["children"]) == {"0", "1", "2", ">2"}
 
 
+def test_other_text_among_limits_is_named():
+    X = assays(100, 0)
+    X.loc[0, "crp"] = "ND"
+    with pytest.raises(ValueError, match=r"but also \['ND'\]"):
+        MICE().fit(X)
+
+
 def test_a_saved_imputer_keeps_its_rules_and_each_row_stands_alone(tmp_path):
     X = holed(people()).assign(crp=assays(400, 0)["crp"])
     analysis = "sbp ~ bs(bmi, df=4) + cr(height, df=3) + sex * log(crp) + poly(weight, 2)"

@@ -64,7 +64,7 @@ def fit_part(
     del stack
     if data.X.isna().any(axis=None):
         some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(seed))
-        imputer = MICE(n_sweeps=5, random_state=seed, progress=False)
+        imputer = MICE(n_sweeps=5, discover=False, random_state=seed, progress=False)
         save(imputer.fit(data.finite.iloc[some, used]), folder / IMPUTER)
 
 

@@ -112,7 +112,7 @@ def _link(
         partial(_slope, weights=known.weights),
         0,
         delta=np.multiply(SHIFTS, step),
-        imputer=MICE(n_imputations=10, n_sweeps=3, n_jobs=1, progress=False),
+        imputer=MICE(n_imputations=10, n_sweeps=3, discover=False, n_jobs=1, progress=False),
         df_complete=len(table) - table.shape[1],
         random_state=rng,
     )

@@ -10,6 +10,7 @@ import pandas as pd
 
 _CENSORED = r"^\s*(<=|>=|[<>≤≥])\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*$"
 _LEAST_NUMBERS = 5  # 0, 1, 2 and >2 are labels
+_MANY_NUMBERS = 20
 
 
 def split_censored(
@@ -33,9 +34,15 @@ def split_censored(
         numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
         signs, bounds = cells.astype("string").str.extract(_CENSORED).fillna("").to_numpy(str).T
         strays = cells[cells.notna().to_numpy() & np.isnan(numbers) & (signs == "")]
-        if positions is not None and len(strays):
-            raise ValueError(f"Column {frame.columns[j]!r} held numbers, not {strays.iloc[0]!r}.")
         n_numbers = len(np.unique(numbers[~np.isnan(numbers)]))
+        is_measured = positions is not None or (n_numbers > _MANY_NUMBERS and (signs != "").any())
+        if len(strays) and is_measured and strays.nunique() <= _LEAST_NUMBERS:
+            raise ValueError(
+                f"Column {frame.columns[j]!r} holds numbers and limits, but also "
+                f"{strays.unique().tolist()}. Write those as limits, such as <5, or as NaN."
+            )
+        if len(strays) and positions is not None:
+            raise ValueError(f"Column {frame.columns[j]!r} held numbers in training, not text.")
         if positions is None and (len(strays) or n_numbers < _LEAST_NUMBERS):
             continue
         limit = np.where(signs == "", "0", bounds).astype(float)

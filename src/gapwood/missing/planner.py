@@ -241,7 +241,10 @@ class Planner:
 
     def _state_outcome(self, formula: Formula) -> None:
         names, rules = self._names, self._rules
-        factors = {text for term in formula.terms for text in term} | {formula.offset or "0"}
+        # The random intercepts stand in for a term of the cluster alone.
+        cluster = {self._options.cluster}
+        terms = [t for t in formula.terms if {j for f in t for j in names.columns(f)} != cluster]
+        factors = {text for term in terms for text in term} | {formula.offset or "0"}
         named = {j for text in factors for j in names.columns(text)}
         left = {*names.columns(formula.outcome), *names.columns(formula.event or "0")}
         for j in named | left:
@@ -258,7 +261,7 @@ class Planner:
         # Lower-order terms are added, so that the model holds the analysis however it is coded.
         parts = {
             part: None
-            for term in formula.terms
+            for term in terms
             for size in range(len(term))
             for part in combinations(sorted(term), size + 1)
         }
