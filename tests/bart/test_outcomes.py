@@ -180,3 +180,13 @@ def test_a_step_without_noise_is_fitted_in_single_precision():
     short = {"n_trees": 15, "n_chains": 4, "n_burn": 200, "n_draws": 50, "thin": 3}
     model = BARTRegressor(family="normal", random_state=0, **short).fit(X, 1 + 2.0 * (X[:, 0] > 0))
     np.testing.assert_allclose(model.predict(GRID[::2]), [1, 3], atol=0.01)
+
+
+@pytest.mark.parametrize("jitter", [0, 0.05])
+def test_a_target_that_is_mostly_one_value_still_gets_its_mean(jitter):
+    X, _, rng = table(2000)
+    y = (rng.random(2000) < ndtr(X[:, 0] - 1.3)) * rng.normal(5, 3, 2000)
+    model = BARTRegressor(**QUICK).fit(X, y + jitter * rng.normal(size=2000))
+    assert model.family_.name == "continuous"
+    by_third = pd.Series(model.predict(X) - y).groupby(pd.qcut(X[:, 0], 3, labels=False)).mean()
+    np.testing.assert_allclose(by_third, 0, atol=0.15)

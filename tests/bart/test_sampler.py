@@ -151,6 +151,7 @@ def last_leaf(chain):
 def student_levels(chain, plan, rng):
     """Each round draws y from the model, and gives the prior's level of each parameter."""
     noise = StudentNoise(chain, plan)
+    noise.is_plain = False
     noise.trees.prior = noise.trees.prior._replace(adapts_leaves=False)
     noise.step(1, keep=False)
     low, high = augmentations.DEGREES

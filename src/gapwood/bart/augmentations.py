@@ -27,6 +27,9 @@ _COUNT_INTERVAL = 8
 _MOST_ODDS = 20.0
 _FAR = 5.0  # standard deviations of y
 _EVEN_SHARE = 0.8
+_TIED_SHARE = 0.2
+_MOST_SKEW = 0.12  # scales from the mode to the mean
+_FENCE = 3.0  # times the range of the central 98%
 
 
 class StudentNoise(Augmentation):
@@ -52,6 +55,10 @@ class StudentNoise(Augmentation):
         is_far = np.abs(data.y) > _FAR
         self.is_explained = _explained(is_far, data.positions)
         self.counted = self.weights * (self.is_explained | ~is_far)
+        self.tame = self.weights * (self.is_explained | is_tame(self.y))
+        # t finds the mode. If that is a spike, or far from the mean, the first sum does without it.
+        n_tied = np.bincount(np.unique(data.y, return_inverse=True)[1], self.weights).max()
+        self.is_plain = n_tied > _TIED_SHARE * self.weights.sum()
         chain.aim(data.y, self.counted, NORMAL)
         # To fit a step exactly, leaves would grow and cancel until single precision gave way.
         chain.state.hyper.most_leaf_variance[0] = np.square(data.y[self.counted > 0]).max(initial=1)
@@ -68,7 +75,12 @@ class StudentNoise(Augmentation):
         squares, log_shape = errors**2 + LEAST_NOISE, self.trees.fit()
         relative = squares * np.exp(-log_shape) / self.variance
         now = _log_student(relative, self.degrees)
-        if chain.data.likelihood == GIVEN:
+        if chain.data.likelihood == GIVEN and n_done < self.even_until:
+            skew = (self.tame * errors).sum() / (self.tame * self.scales).sum()
+            self.is_plain |= abs(skew) > _MOST_SKEW + 3 / self.tame.sum() ** 0.5
+        if self.is_plain:
+            self.counted = self.tame
+        elif chain.data.likelihood == GIVEN:
             log_density = now - (log_shape + np.log(self.variance)) / 2
             self.counted = self.weights * (
                 self.is_explained | ~_is_wild(log_density, self.log_wild, rng)
@@ -91,7 +103,9 @@ class StudentNoise(Augmentation):
         self.scales = np.sqrt(self.variance * shape)
         average = (self.weights * shape).sum() / self.weights.sum()
         self.noise_sd = np.sqrt(self.variance * average * degrees / (degrees - 2))
-        if n_done < self.even_until:
+        if self.is_plain:
+            precision = counted * self.variance * 2 * gamma / (counted * squares).sum()
+        elif n_done < self.even_until:
             precision = np.where(self.is_explained, counted, precision * shape)
             precision /= np.exp(np.log(shape).mean())
         else:  # rows that are fitted almost exactly would let no tree move
@@ -172,6 +186,19 @@ def as_normal(
     precision = rng.wald(mean, mean**2 / variance_over_mean)
     residual = (successes - failures) / 2 / precision - log_odds
     return residual, precision * (successes + failures > 1e-4)
+
+
+def fences(values: np.ndarray) -> tuple[float, float]:
+    """The bounds beyond which a value is wild: far from all but the most extreme 1%."""
+    skipped = -(-len(values) // 100) * (len(values) >= 10)
+    low, high = np.partition(values, [skipped, -1 - skipped])[[skipped, -1 - skipped]].tolist()
+    reach = _FENCE * (high - low) or np.inf
+    return low - reach, high + reach
+
+
+def is_tame(values: np.ndarray) -> np.ndarray:
+    low, high = fences(values)
+    return (low <= values) & (values <= high)
 
 
 def log_ways(y: np.ndarray, size: np.ndarray | float) -> np.ndarray:

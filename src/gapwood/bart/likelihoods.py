@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtr, ndtri
 from scipy.stats import norm
 
-from gapwood.bart.augmentations import NegativeBinomial, StudentNoise, log_ways
+from gapwood.bart.augmentations import NegativeBinomial, StudentNoise, fences, is_tame, log_ways
 from gapwood.bart.extrapolation import spread_levels
 from gapwood.bart.posteriors import (
     CountPosterior,
@@ -38,7 +38,6 @@ from gapwood.trees.candidates import Candidates
 
 _NOISE_DRAWS = 2000
 _FARTHEST = 1e8  # standard deviations; any value so far out is as wild as the next
-_FENCE = 3.0  # times the range of the central 98%
 _HEADROOM = 1.5  # over the largest value that a training row both had and was expected to have
 _POWERS = np.linspace(0, 1, 11).clip(0.001)
 _SHAPE_ROWS = 4000
@@ -86,9 +85,7 @@ class Normal(Likelihood):
     prior_scale = 0.5
 
     def __init__(self, target: Target) -> None:
-        self.weights, (low, high) = target.weights, fences(target.y)
-        is_tame = (low <= target.y) & (target.y <= high)
-        tame = target.take(is_tame)
+        self.weights, tame = target.weights, target.take(is_tame(target.y))
         # A few heavy rows would understate the spread.
         self.centre, self.unit = standardise(tame.y, tame.weights)[1], standardise(tame.y)[2]
         with np.errstate(over="ignore"):
@@ -102,12 +99,15 @@ class Normal(Likelihood):
         log_variance = join_sums([run.noise for run in chains if run.noise])
         # Errors are shaped like the residuals: t would misjudge skew, and the mean with it.
         fits, scales = _fits(chains)
-        errors = (self.y - fits) / scales
-        weights = np.broadcast_to(1.0 if self.weights is None else self.weights, errors.shape)
-        low, high = fences(errors.mean(axis=0))
-        is_tame = (low <= errors.mean(axis=0)) & (errors.mean(axis=0) <= high)
-        errors, weights = errors[:, is_tame].ravel(), weights[:, is_tame].ravel()
-        skew, order = float(np.average(errors, weights=weights)), np.argsort(errors)
+        residuals = self.y - fits
+        rows = is_tame(residuals.mean(axis=0)) | is_tame((residuals / scales).mean(axis=0))
+        residuals, scales = residuals[:, rows].ravel(), scales[:, rows].ravel()
+        weights = np.tile(
+            np.ones(len(rows)) if self.weights is None else self.weights, (len(fits), 1)
+        )
+        errors, weights = residuals / scales, weights[:, rows].ravel()
+        # A ratio of totals keeps the overall mean, even if the noise's shape differs by row.
+        skew, order = _ratio(residuals, scales, weights), np.argsort(errors)
         levels = spread_levels(-(-_NOISE_DRAWS // sums.n_draws) * sums.n_draws)
         ends = weights[order].cumsum()
         noise = self.unit * (errors[order[ends.searchsorted(levels * ends[-1])]] - skew)
@@ -318,14 +318,6 @@ LIKELIHOODS: dict[str, type[Likelihood]] = {
     "binary": Probit,
     "multiclass": Probit,
 }
-
-
-def fences(values: np.ndarray) -> tuple[float, float]:
-    """The bounds beyond which a value is wild: far from all but the most extreme 1%."""
-    skipped = -(-len(values) // 100) * (len(values) >= 10)
-    low, high = np.partition(values, [skipped, -1 - skipped])[[skipped, -1 - skipped]].tolist()
-    reach = _FENCE * (high - low) or np.inf
-    return low - reach, high + reach
 
 
 def _symmetric_power(y: np.ndarray) -> float:
