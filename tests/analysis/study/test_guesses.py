@@ -200,3 +200,10 @@ def test_the_word_that_shows_an_encoding_stays_out_of_the_report(tmp_path):
     page = page_of(study, tmp_path)
     assert "cp1252" in page
     assert "alves" not in page
+
+
+def test_few_subjects_with_many_rows_each_are_grouped():
+    rng, who = np.random.default_rng(0), np.arange(400) // 20
+    frame = pd.DataFrame({"rat": [f"R{k}" for k in who], "weight": rng.normal(size=20)[who]})
+    frame = frame.assign(x=rng.normal(size=400), y=rng.normal(size=20)[who] + rng.normal(size=400))
+    assert design_of(frame).group == "rat"

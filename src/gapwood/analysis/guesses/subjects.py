@@ -122,6 +122,8 @@ class _Levels:
             return True
         if count < _SEVERAL and not n_constant:
             return False
+        if count >= _SEVERAL and size <= _LARGE and n_constant and self.clusters and self.are_equal:
+            return True
         by_design = self.in_runs or self.are_equal or (n_constant > 0 and self.clusters)
         return (size <= _MIDDLING and count >= _SEVERAL and by_design) or self.has_visits
 

@@ -22,7 +22,7 @@ from gapwood.table.reading.record import ColumnRule, Decision, Options, Reading
 from gapwood.table.reading.words import are_gaps, as_strings, keys, matches, strings
 from gapwood.table.wording import counted, value_text
 
-_FEW, _FEW_STRAYS, _PROBE, _MAX_LABELS = 20, 5, 300, 1000
+_FEW, _FEW_STRAYS, _PROBE, _MAX_LABELS, _KEYS = 20, 5, 300, 1000, 50_000
 _MARKS, _ORDERS = {POINT, COMMA}, {DAY_FIRST, MONTH_FIRST}
 _DOUBTS = {
     True: (_MARKS, "which mark is decimal", "option decimal to '.' or ','"),
@@ -125,16 +125,8 @@ class Column:
             self._describe(values, convention)
         elif self.values is None:
             self._read_labels()
-        if self.rule.kind == "number" and self.signs is not None:
-            signs, limits = self._spread(self.signs), self.values
-            self.values = np.where(pd.isna(signs), limits, np.nan)
         if self.rule.kind == "number":
-            self._mask_codes()
-            if not self.is_new:
-                self._review_numbers(may_ask)
-        if self.rule.kind == "number" and self.signs is not None:
-            self.values, at = self.values.astype(object), np.flatnonzero(pd.notna(signs))
-            self.values[at] = [signs[i] + level_name(limits[i]) for i in at]
+            self._finish_numbers(may_ask)
         if self.rule.kind == "date" and (self.given if self.is_new else self.rule).zoned:
             self.values = pd.DatetimeIndex(self.values, tz="UTC").array
         self._set(missing=tuple(dict.fromkeys([*self.rule.missing, *self.gaps])))
@@ -208,13 +200,13 @@ class Column:
     def _factorize(self) -> None:
         cells = as_strings(self.raw, is_guarded=not self.context.is_declared)
         probe = cells.take(np.arange(0, len(cells), len(cells) // 5000 + 1))
-        if len(cells) > 50_000 and not cells.null_count and len(probe.unique()) == len(probe):
+        if len(cells) > _KEYS and not cells.null_count and len(probe.unique()) == len(probe):
             texts, self.codes = cells, pa.array(np.arange(len(cells)))  # too few repeat to gain by
         else:
             texts, self.codes = (distinct := cells.dictionary_encode()).dictionary, distinct.indices
         self.texts, codes = words.tidied(texts), [c.strip().lower() for c in self.rule.missing]
         data, ends = words.utf8_bytes(texts)  # many texts that all end in a digit hold no word
-        self.are_keys = len(texts) > 50_000 and (data[ends[1:] - 1] - ord("0") < 10).all()
+        self.are_keys = len(texts) > _KEYS and (data[ends[1:] - 1] - ord("0") < 10).all()
         self.as_typed = cells if self.texts.equals(texts) else None
         self.declared = words.among(pc.utf8_lower(self.texts) if codes else texts, codes)
 
@@ -421,12 +413,20 @@ class Column:
         before = f"was in {rule.units!r}" if rule.units else "had no unit"
         self._refuse(wrong, f"{before} in training, but has {{}}. Write it as it was written then.")
 
-    def _mask_codes(self) -> None:
-        """Declared codes match by value too, so that -999 also matches -999.0."""
+    def _finish_numbers(self, may_ask: bool) -> None:
+        """Declared codes match by value too, so that -999 also matches -999.0. <999 is no code."""
+        if self.signs is not None:
+            signs, limits = self._spread(self.signs), self.values
+            self.values = np.where(pd.isna(signs), limits, np.nan)
         for code, value in zip(self.given.missing, code_values(self.given.missing), strict=True):
             if (found := self.values == value).any():
                 self.gaps[code] += int(found.sum())
                 self.values = np.where(found, np.nan, self.values)
+        if not self.is_new:
+            self._review_numbers(may_ask)
+        if self.rule.kind == "number" and self.signs is not None:
+            self.values, at = self.values.astype(object), np.flatnonzero(pd.notna(signs))
+            self.values[at] = [signs[i] + level_name(limits[i]) for i in at]
 
     def _review_numbers(self, may_ask: bool) -> None:
         """What only a whole column shows: undeclared codes, whole numbers, and 20240131."""
@@ -501,7 +501,7 @@ class Column:
         """Labels stay as typed, but for other spellings of a word or of a known label."""
         texts, known = self.texts, self.rule.labels
         if not self.is_new:
-            return texts if self.given.kind == "label" or self.are_keys else self._joined()
+            return texts if self.given.kind == "label" or len(texts) > _KEYS else self._joined()
         if not known:
             return texts
         own = pd.Series(keys(texts.to_pylist()))

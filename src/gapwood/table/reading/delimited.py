@@ -113,10 +113,9 @@ class _Parser:
     def _parse(self, text: str, width: int, first_row: int) -> Block:
         """Rows of another width are set aside, padded to one width, parsed and put back."""
         Limits().check(0, width)
-        has_quotes = text.find(self.quote) != text.rfind(self.quote) or bool(self.escape)
         data, names, ragged = text.encode(), [str(j) for j in range(width)], list[Any]()
         reading = csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
-        syntax = csv.ParseOptions(newlines_in_values=has_quotes, ignore_empty_lines=False)
+        syntax = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
         syntax.delimiter, syntax.quote_char = self.separator, self.quote
         syntax.escape_char = self.escape or False
         syntax.invalid_row_handler = lambda row: ragged.append(row) or "skip"  # type: ignore[func-returns-value]

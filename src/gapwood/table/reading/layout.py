@@ -173,8 +173,9 @@ def _blank(cells: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 
 def _empty_rows(block: Block) -> np.ndarray:
-    empty = _blank(block.cells[0])
-    for cells in block.cells.columns[1:]:
+    fullest, *others = sorted(block.cells.columns, key=lambda cells: cells.null_count)
+    empty = _blank(fullest)
+    for cells in others:
         if empty.any():
             empty[empty] = _blank(cells.take(np.flatnonzero(empty)))
     return empty
