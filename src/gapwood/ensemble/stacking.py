@@ -386,7 +386,8 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     def _learn(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
         frame, target = super()._learn(X, y, **per_row)
         keeps = check_choice("outliers", self.outliers, ("drop", "keep")) == "keep"
-        if keeps or not len(wild := wild_rows(frame, target.y, target.exposure)):
+        fixed = self.schema_.with_fixed_kinds(frame)  # or its doubts would be warned of again
+        if keeps or not len(wild := wild_rows(fixed, target.y, target.exposure)):
             return frame, target
         warnings.warn(
             f"y holds {listed([f'{value:g}' for value in target.y[wild]], 3)}, wildly unlike "
