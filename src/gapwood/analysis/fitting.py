@@ -115,8 +115,8 @@ class Fitted:
     def __init__(self, data: Prepared, fits: Fits, part: int) -> None:
         self._folder = next(filter(Path.is_dir, (Path(own, part_name(part)) for own in fits)))
         self.model, self.baseline = load(self._folder / MODEL), data.baseline(part)
-        if data.design.event is not None:
-            self.model.horizon = vars(data.family)["horizon"]
+        if data.family.horizon is not None:
+            self.model.horizon = data.family.horizon
         self._known = [list(data.family.labels).index(own) for own in self.model.family_.labels]
 
     @cached_property

@@ -56,11 +56,11 @@ def make_policy(data: Prepared, settings: Analysis) -> Policy:
 
 def _check_horizon(data: Prepared) -> None:
     """Every fit must have followed a row that far, and the tested rows must show both outcomes."""
-    if "follow_up" not in data.design.roles:
+    if (horizon := data.family.horizon) is None:
         if data.horizon is not None:
             raise ValueError("A horizon needs the option follow_up (--follow-up).")
         return
-    name, horizon = data.design.roles["follow_up"], vars(data.family)["horizon"]
+    name = data.design.roles["follow_up"]
     reach = min(data.target.y[data.trained_on(part)].max() for part in data.parts)
     events, others = np.bincount(data.sample(data.tested).y, minlength=2)[::-1]
     if horizon > reach or min(events, others) < LEAST_CLASS_ROWS:

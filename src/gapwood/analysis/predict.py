@@ -34,7 +34,7 @@ class Scorer:
             raise ValueError(f"{saved.path} holds an imputer, which only Python can use.")
         self.model.set_params(n_jobs=n_jobs)
         if horizon is not None:
-            if not hasattr(self.model, "horizon"):
+            if family_of(self.model).horizon is None:
                 raise ValueError("--horizon is for a model of the time to an event.")
             self.model.set_params(horizon=horizon)
         self.policy = _at_level(self.study.policy if self.study else Policy(), level)

@@ -54,6 +54,8 @@ class Family(ABC):
     method: str  # by which an estimator gives them
     words: Wording
     event: int | None = None  # the class that decisions are about
+    horizon: float | None = None  # the time by which the event counts
+    takes_exposure = False
     anchors: tuple[float, ...] = ()  # values that a chart's axis must reach
     power = 0.0  # of the mean, as which the loss takes the variance to grow
     is_discrete = False  # so that intervals hold more than their level

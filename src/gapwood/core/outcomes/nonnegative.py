@@ -27,6 +27,7 @@ class NonNegative(Continuous):
     """Under the Tweedie deviance whose variance is the mean to this `power`."""
 
     name, anchors, power, least = "nonnegative", (0,), 1.5, 0.0
+    takes_exposure = True
     words = Continuous.words._replace(
         kind="an amount that is skewed and never negative",
         error="error",

@@ -26,6 +26,7 @@ class Survival(Binary):
     """Output 1 is the risk of the event by the `horizon`. The report calls the event `label`."""
 
     name = "survival"
+    horizon: float
     words = Binary.words._replace(
         kind="the time to an event",
         prediction="risk that {happens}",
