@@ -55,7 +55,8 @@ def learn_trends(
         if len(values) < _POINTS:
             continue
         along = _along(values, values[[0, -1]])
-        nearest = np.abs(along - np.linspace(0, 1, _POINTS)[:, None]).argmin(axis=1)
+        misses = np.abs(along - np.linspace(0, 1, _POINTS)[:, None])
+        nearest = misses.round(9).argmin(axis=1)  # so that a column's unit breaks no tie
         grids[j] = values[[0, -1]], along[nearest]
         tried.append(sample.copy())
         tried[-1].isetitem(j, frame.iloc[np.repeat(places[nearest], _ROWS), j].array)
