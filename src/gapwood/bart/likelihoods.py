@@ -114,6 +114,10 @@ class Normal(Likelihood):
         noise = noise.reshape(-1, sums.n_draws)
         return NormalPosterior(scale, grid, sums, self.centre, self.unit, noise, log_variance, skew)
 
+    def n_sweeps(self, n_rows: int) -> float:
+        """The second sum takes the rest of the time."""
+        return 0.85 * super().n_sweeps(n_rows)
+
 
 class Counts(Likelihood):
     """A negative binomial, whose log rate is the sum."""
