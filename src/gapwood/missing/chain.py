@@ -153,7 +153,11 @@ class Chains:
         cells = table[visit.step.column]
         share = len(visit.gaps) / len(visit.observed)
         if not visit.step.profile.categorical:
-            squares = np.nan_to_num(cells - visit.step.profile.centre) ** 2
+            profile, outcome = visit.step.profile, self._plan.outcomes[visit.step.outcome or 0]
+            squares = np.nan_to_num((cells - profile.centre) / profile.scale) ** 2
+            texts = {factor.text for term in outcome.products for factor in term}
+            if any(visit.step.column in outcome.names.columns(text) for text in texts):
+                squares *= squares  # a curve rests on the tails even more than a line does
             share = squares[visit.gaps].sum() / (squares[visit.observed].sum() or 1.0)
         odds = share / max(1 - share, 0.01)
         return min(int(1.5 * odds**2) + 1, _MOST_REPEATS)
