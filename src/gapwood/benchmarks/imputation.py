@@ -92,7 +92,7 @@ def benchmark_scaling(
             seconds = _ours(gappy, method, seed)[0]
             records.append((f"gapwood {method}", n, seconds, 1e6 * seconds / n))
         _, gappy, formula = _survival_table(n, n_columns, rng)
-        seconds = _stated(gappy, formula, N_IMPUTATIONS, seed, n_sweeps=N_SWEEPS)[0]
+        seconds = _stated(gappy, N_IMPUTATIONS, seed, analysis=formula, n_sweeps=N_SWEEPS)[0]
         records.append(("gapwood, Cox analysis stated", n, seconds, 1e6 * seconds / n))
     return pd.DataFrame(records, columns=["method", "rows", "cpu_seconds", "microseconds_a_row"])
 
@@ -102,7 +102,7 @@ def benchmark_cox(
 ) -> pd.DataFrame:
     """Ten imputations, each imputer with its own default number of sweeps."""
     whole, gappy, formula = _survival_table(*shape, np.random.default_rng(seed))
-    runs = {"gapwood, analysis stated": _stated(gappy, formula, 10, seed)}
+    runs = {"gapwood, analysis stated": _stated(gappy, 10, seed, analysis=formula)}
     if r_command is not None:
         runs["R mice default"] = _r_mice(gappy, r_command, "default", seed, (10, 5))
     regression, rows = Regression.of_formula(whole, formula), []
@@ -119,11 +119,16 @@ def benchmark_clusters(
     """A mixed model of the GCSE scores of 1,905 pupils in 73 schools, whose gaps are real.
 
     Each imputer has its default length: 1,000 iterations a copy for jomo, and 5 sweeps for mice.
+    Like them, `cluster=` lets the slope between schools differ from that within; the analysis
+    does not. `z` is the difference from the first, in Monte Carlo errors.
     """
     pupils = bundled_table("mlmRev", "Gcsemv")
     gappy = pupils[["school", "written", "course"]].assign(girl=1 * (pupils["gender"] == "F"))
     regression = Regression.of_formula(gappy, formula := "written ~ course + girl + (1 | school)")
-    runs = {"gapwood": _stated(gappy, formula, n_imputations, seed)}
+    runs = {
+        "gapwood, cluster stated": _stated(gappy, n_imputations, seed, cluster="school"),
+        "gapwood, analysis stated": _stated(gappy, n_imputations, seed, analysis=formula),
+    }
     if r_command is not None:
         runs["R jomo"] = _r_mice(gappy, r_command, "jomo", seed, (n_imputations, 1000))
         runs["R mice 2l.pan"] = _r_mice(gappy, r_command, "2l.pan", seed, (n_imputations, 5))
@@ -132,7 +137,7 @@ def benchmark_clusters(
         part = regression.pooled(tables).set_index("term")[["estimate", "std_error"]]
         each = [regression.pooled([table, table])["estimate"] for table in tables]
         part["monte_carlo_error"] = np.std(each, axis=0, ddof=1) / np.sqrt(n_imputations)
-        ours = parts.setdefault("gapwood", part)
+        ours = next(iter(parts.values()), part)
         error = np.hypot(part["monte_carlo_error"], ours["monte_carlo_error"])
         z = (part["estimate"] - ours["estimate"]) / error
         parts[method] = part.assign(z=z.where([part is not ours] * len(z)), cpu_seconds=seconds)
@@ -153,10 +158,10 @@ def _survival_table(
     return X.assign(**outcome), gappy.assign(**outcome), f"Surv(time, died) ~ {' + '.join(X)}"
 
 
-def _stated(gappy: pd.DataFrame, formula: str, count: int, seed: int, **settings: Any) -> Timed:
-    make = partial(MICE, analysis=formula, for_new_rows=False, n_jobs=1, progress=False)
-    make(1, 1).fit_draw(gappy.head(2000))  # so that no clock runs while kernels load
-    return cpu_seconds(lambda: make(count, random_state=seed, **settings).fit_draw(gappy))
+def _stated(gappy: pd.DataFrame, count: int, seed: int, **settings: Any) -> Timed:
+    make = partial(MICE, **settings, for_new_rows=False, n_jobs=1, progress=False)
+    make(1).fit_draw(gappy.head(2000))  # so that no clock runs while kernels load
+    return cpu_seconds(lambda: make(count, random_state=seed).fit_draw(gappy))
 
 
 def _name(shape: tuple[int, int]) -> str:
