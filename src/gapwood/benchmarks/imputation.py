@@ -159,9 +159,9 @@ def _survival_table(
 
 
 def _stated(gappy: pd.DataFrame, count: int, seed: int, **settings: Any) -> Timed:
-    make = partial(MICE, **settings, for_new_rows=False, n_jobs=1, progress=False)
-    make(1).fit_draw(gappy.head(2000))  # so that no clock runs while kernels load
-    return cpu_seconds(lambda: make(count, random_state=seed).fit_draw(gappy))
+    imputer = MICE(1, **settings, for_new_rows=False, random_state=seed, n_jobs=1, progress=False)
+    imputer.fit(gappy.head(2000))  # so that no clock runs while kernels load
+    return cpu_seconds(lambda: imputer.set_params(n_imputations=count).fit_draw(gappy))
 
 
 def _name(shape: tuple[int, int]) -> str:
