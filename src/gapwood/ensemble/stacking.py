@@ -174,7 +174,7 @@ class StackedClassifier(PosteriorClassifier, _Stacked):
     >>> model = StackedClassifier(members, random_state=0).fit(X, y)
     >>> model.predict(X[[0, 149]])
     array([0, 2])
-    >>> model.set_params(logistic__C=0.1).estimators['logistic'].C
+    >>> model.set_params(logistic__C=0.1).estimators["logistic"].C
     0.1
     """
 

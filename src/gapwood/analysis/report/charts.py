@@ -201,7 +201,7 @@ def _curve(e: Evidence) -> Chart | None:
 def _survival(e: Evidence) -> Chart | None:
     if e.over_time is None:
         return None
-    curves, horizon = e.over_time.curves, e.family.horizon
+    curves, horizon = e.over_time.curves, e.family.horizon or 0.0
     y = _scale(e, curves["risk"])
     series = [
         Series(name, own["time"], own["risk"], f"class{k}")
