@@ -46,6 +46,10 @@ def users_folder(tmp_path, monkeypatch):
     table.assign(BAD=bad).to_excel(tmp_path / "loans.xlsx", index=False)
     for name in ("new.csv", "new_loans.csv", "survey.csv", "prices.csv"):
         table.to_csv(tmp_path / name, index=False)
+    trial = pd.DataFrame({"site": np.arange(150) % 15, "sex": rng.choice(["f", "m"], 150)})
+    trial.assign(dose=table["income"], y=rng.normal(size=150)).to_csv(
+        tmp_path / "trial.csv", index=False
+    )
     (tmp_path / "FOLDER").mkdir()
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -14,7 +14,10 @@ from gapwood.datasets.sparse import sparse_multiclass, sparse_regression
     [
         ProximityForestClassifier(n_trees=20, n_rounds=1),
         ProximityForestRegressor(n_trees=20, n_rounds=1),
-    ]
+    ],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "Weights are relative, and not repeats."
+    },
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

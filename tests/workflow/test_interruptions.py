@@ -46,7 +46,7 @@ with logged(snakemake) as job, open(job.output[0], "w", buffering=1) as out:
     out.write(Path(job.params.file["path"]).read_text())
 """
 LAUNCH = """
-import os, signal, sys
+import os, sys
 from gapwood.cli.console import run_plainly
 from gapwood.cli.launch import launch
 
@@ -58,7 +58,6 @@ def command():
     except ValueError as error:
         print(error)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 sys.exit(run_plainly(command))
 """
 WITHOUT_FLOCK = """

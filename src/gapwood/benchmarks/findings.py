@@ -15,7 +15,7 @@ from gapwood.benchmarks.entrants import (
     STOCHTREE,
     STOPPED,
 )
-from gapwood.benchmarks.survey import PEER, PEER_READER
+from gapwood.benchmarks.survey.peers import PEER, PEER_READER
 from gapwood.pipeline.provenance import read_receipts
 from gapwood.table.wording import listed
 

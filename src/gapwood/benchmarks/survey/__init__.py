@@ -1,6 +1,1 @@
 """The speed survey: time and memory of everything that users call, on tables of every shape."""
-
-PEER_TREES = 500
-PEER = f"scikit-learn forest, {PEER_TREES} trees"
-PLAIN_FOREST = "our forest, set up like scikit-learn's"
-READER, PEER_READER = "read_table", "pandas.read_csv"

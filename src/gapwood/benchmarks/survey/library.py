@@ -16,7 +16,7 @@ from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bayesnet.classifier import BMICClassifier
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.benchmarks.encoding import one_hot_then
-from gapwood.benchmarks.survey import PEER, PEER_READER, PEER_TREES, PLAIN_FOREST, READER
+from gapwood.benchmarks.survey.peers import PEER, PEER_READER, PEER_TREES, PLAIN_FOREST, READER
 from gapwood.benchmarks.survey.shapes import SHAPES, Shape, generate
 from gapwood.core.base import outputs
 from gapwood.decide.information import value_of_information

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gapwood.benchmarks.survey import PEER, PEER_READER, PLAIN_FOREST, READER
+from gapwood.benchmarks.survey.peers import PEER, PEER_READER, PLAIN_FOREST, READER
 
 _USUAL = "usual"
 _PAIRED = ["fit", "predict", "one_row_ms", "save", "load", "file_MB"]

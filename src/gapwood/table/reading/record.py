@@ -43,6 +43,15 @@ class Limits:
     n_bytes: float = 2_000_000_000
 
     def check(self, n_rows: int = 0, n_columns: int = 0, n_bytes: int = 0) -> None:
+        """Refuses a table of this size if it is past a limit.
+
+        Parameters
+        ----------
+        n_rows, n_columns : int
+            Its shape, as far as it is known.
+        n_bytes : int
+            Its text, once unpacked.
+        """
         sizes = {"columns": n_columns, "rows": n_rows, "cells": n_rows * n_columns}
         for noun, size in (sizes | {"bytes": n_bytes}).items():
             if size > (limit := getattr(self, noun, self.n_bytes)):
