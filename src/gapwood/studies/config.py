@@ -34,10 +34,10 @@ class BenchmarkSettings(Section):
     folds: int = Field(ge=2)
     seeds: PositiveInt
     long_rows: PositiveInt
-    interval_runs: PositiveInt
-    outcome_rows: int = Field(ge=100)
-    survival_tables: list[str]
-    survival_rows: list[PositiveInt]
+    interval_runs: PositiveInt = 1
+    outcome_rows: int = Field(600, ge=100)
+    survival_tables: list[str] = Field(["veteran", "cancer", "pbc"])
+    survival_rows: list[PositiveInt] = Field([300, 3000])
     tables: list[str] | None = None
 
     @field_validator("tables")
