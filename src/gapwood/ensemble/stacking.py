@@ -224,9 +224,9 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     >>> from gapwood import StackedRegressor
     >>> X, y = load_diabetes(return_X_y=True)
     >>> members = {"line": LinearRegression(), "near": KNeighborsRegressor()}
-    >>> model = StackedRegressor(members, random_state=0).fit(X, y)
-    >>> lower, upper = model.predict_interval(X, level=0.9)
-    >>> print(((lower <= y) & (y <= upper)).mean().round(1))
+    >>> model = StackedRegressor(members, random_state=0).fit(X[:300], y[:300])
+    >>> lower, upper = model.predict_interval(X[300:], level=0.9)
+    >>> print(((lower <= y[300:]) & (y[300:] <= upper)).mean().round(1))
     0.9
     """
 
