@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from gapwood import BayesianForestClassifier, BayesianForestRegressor, ampute
 from gapwood.core.outcomes import Classes, Continuous
 from gapwood.datasets.sparse import sparse_binary, sparse_multiclass, sparse_regression
 from gapwood.forest.likelihoods import Multinomial, Normal
-from gapwood.forest.weights import order_statistic_weights
+from gapwood.forest.weights import order_statistic_weights, updated_weights
 from gapwood.trees.greedy import growth_data
 
 
@@ -62,6 +63,27 @@ def test_published_weights_are_the_binomial_tails_of_their_ranks():
     needed = 50 - stats.rankdata(cdf)
     np.testing.assert_allclose(weights, stats.binom.sf(needed - 1, 50, cdf))
     np.testing.assert_allclose(complements, stats.binom.cdf(needed - 1, 50, cdf))
+
+
+def test_the_published_update_multiplies_each_weight_by_its_exponentiated_importance():
+    weights, gains = np.array([0.5, 0.3, 0.2, 0]), np.array([0, 6.0, 2.0, 0])
+    # With a step of log 16, shares of 3/4 and 1/4 are factors of 8 and 2.
+    expected = np.array([0.5, 2.4, 0.4, 0]) / 3.3
+    np.testing.assert_allclose(updated_weights(weights, gains, np.log(16)), expected)
+    np.testing.assert_allclose(updated_weights(weights, gains, 1e6), [0, 1, 0, 0])
+    np.testing.assert_allclose(updated_weights(weights, 0 * gains, 1), weights)
+
+
+def test_the_published_classifier_updates_its_weights_after_every_tree():
+    # Both columns start at weight 1 by (24). Only x parts the classes, so it has all the gain.
+    y = np.arange(40) % 2
+    X = pd.DataFrame({"x": y + np.arange(40) / 100, "z": np.where(np.arange(40) % 10, y, 1)})
+    published = partial(BayesianForestClassifier.as_published, max_features=200, random_state=0)
+    weights = published(n_trees=3, weight_step=np.log(2)).fit(X, y).variable_weights_
+    np.testing.assert_allclose(weights, [8 / 9, 1 / 9])
+    assert published(n_trees=20).fit(X, y).plan_.weight_step == 0.5
+    with pytest.raises(ValueError, match="weight_step"):
+        published(weight_step=-1).fit(X, y)
 
 
 def test_published_statistics_agree_with_scipy():

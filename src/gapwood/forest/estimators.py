@@ -43,6 +43,7 @@ class _Forest(PosteriorModel):
         imputation_method: str = "fast",
         missing: str = "auto",
         variable_weights: str = "adaptive",
+        weight_step: float | Auto | None = None,
         max_features: int | str = "auto",
         min_leaf: int | Auto = "auto",
         leaf_prior: str = "parent",
@@ -58,6 +59,7 @@ class _Forest(PosteriorModel):
         self.imputation_method = imputation_method
         self.missing = missing
         self.variable_weights = variable_weights
+        self.weight_step = weight_step
         self.max_features = max_features
         self.min_leaf = min_leaf
         self.leaf_prior = leaf_prior
@@ -209,6 +211,10 @@ class BayesianForestRegressor(PosteriorRegressor, _Forest):
     variable_weights : {"adaptive", "published", "uniform"}, default="adaptive"
         A split's candidates are drawn by weights that come from split gains, or from the paper's
         linear statistics. The latter also enter the criterion, as in its equation (17).
+    weight_step : float, "auto" or None, default=None
+        The step η of Algorithm 2's line 19, for published weights. They then sum to 1, and each
+        tree multiplies them by exp(η times the column's share of its gain). "auto" is
+        10 / n_trees, so that more trees do not move them further. None leaves them as they are.
     max_features : int, "sqrt", "third" or "auto", default="auto"
         Columns drawn, with replacement, for each split. "auto" mixes three types of tree.
     min_leaf : int or "auto", default="auto"
@@ -301,6 +307,10 @@ class BayesianForestClassifier(PosteriorClassifier, _Forest):
     variable_weights : {"adaptive", "published", "uniform"}, default="adaptive"
         A split's candidates are drawn by weights that come from split gains, or from the paper's
         linear statistics. The latter also enter the criterion, as in its equation (17).
+    weight_step : float, "auto" or None, default=None
+        The step η of Algorithm 2's line 19, for published weights. They then sum to 1, and each
+        tree multiplies them by exp(η times the column's share of its gain). "auto" is
+        10 / n_trees, so that more trees do not move them further. None leaves them as they are.
     max_features : int, "sqrt", "third" or "auto", default="auto"
         Columns drawn, with replacement, for each split. "auto" mixes three types of tree.
     min_leaf : int or "auto", default="auto"
@@ -369,4 +379,5 @@ class BayesianForestClassifier(PosteriorClassifier, _Forest):
         estimator
             Unfitted.
         """
-        return cls(**_PUBLISHED | settings)
+        own: dict[str, Any] = {"weight_step": "auto"}
+        return cls(**_PUBLISHED | own | settings)

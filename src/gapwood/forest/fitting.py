@@ -10,7 +10,12 @@ from gapwood.forest.imputation import ImputedRows, ImputerSettings, impute, mode
 from gapwood.forest.leaves import Leaves
 from gapwood.forest.likelihoods import Likelihood
 from gapwood.forest.plan import ForestPlan, TreeType
-from gapwood.forest.weights import bin_values, effective_number, order_statistic_weights
+from gapwood.forest.weights import (
+    bin_values,
+    effective_number,
+    order_statistic_weights,
+    updated_weights,
+)
 from gapwood.parallel import Progress
 from gapwood.table.binning import MISSING
 from gapwood.trees.flat import take_trees
@@ -69,14 +74,16 @@ class ForestGrower:
         draws = turns % (repeats * plan.imputing.n_imputations)
         parts, all_weights = [], []
         for imputation in range(n_tables):
-            weights, penalty, start = chosen.weights, np.ones(len(chosen.weights)), 0
-            if raw is not None:
-                weights, penalty = self._published_weights(imputed, imputation, raw, rng)
+            if raw is None:
+                weights, start = chosen.weights, 0
+                for kind, count in self.tree_counts(chosen.shares, plan.n_trees):
+                    search = self.search(kind, weights)
+                    own, start = draws[imputation, start : start + count], start + count
+                    parts.append(self.trees(imputed, imputation, kind, search, own, rng))
+            else:
+                grown, weights = self._as_printed(imputed, imputation, raw, draws[imputation], rng)
+                parts.append(grown)
             all_weights.append(weights)
-            for kind, count in self.tree_counts(chosen.shares, plan.n_trees):
-                search = self.search(kind, weights)._replace(penalty=penalty)
-                own, start = draws[imputation, start : start + count], start + count
-                parts.append(self.trees(imputed, imputation, kind, search, own, rng))
 
         # Shuffled, the types of tree are one stream of exchangeable draws within each imputation.
         order = rng.permuted(np.arange(draws.size).reshape(draws.shape), axis=1)
@@ -158,6 +165,31 @@ class ForestGrower:
         trees = grown.trees._replace(column=np.where(column >= p, column + shift, column))
         return grown._replace(trees=trees, gains=gains)
 
+    def _as_printed(
+        self,
+        imputed: ImputedRows,
+        imputation: int,
+        raw: np.ndarray,
+        draws: np.ndarray,
+        rng: np.random.Generator,
+    ) -> tuple[GrownTrees, np.ndarray]:
+        """One imputation's trees under the paper's criterion, and the weights after the last."""
+        kind, step = self.plan.kinds[0], self.plan.weight_step
+
+        def trees(weights: np.ndarray, complements: np.ndarray, own: np.ndarray) -> GrownTrees:
+            penalty = np.maximum(complements, _LEAST_PENALTY)
+            search = self.search(kind, weights)._replace(penalty=penalty)
+            return self.trees(imputed, imputation, kind, search, own, rng)
+
+        weights, complements = self._published_weights(imputed, imputation, raw, rng)
+        if step is None:
+            return trees(weights, complements, draws), weights
+        parts, weights = [], weights / weights.sum()
+        for draw in draws[:, None]:
+            parts.append(trees(weights, 1 - weights, draw))
+            weights = updated_weights(weights, parts[-1].gains, step)
+        return join_grown(parts), weights
+
     def _published_weights(
         self, imputed: ImputedRows, imputation: int, raw: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -167,10 +199,7 @@ class ForestGrower:
             for j, bins in zip(imputed.modelled, imputed.imputations[imputation], strict=True):
                 raw[j], binned[j] = bin_values(raw[j], binned[j], bins), bins
             data = data._replace(binned=binned)
-        weights, complements = order_statistic_weights(
-            self.likelihood.statistic_cdf(raw, data, rng)
-        )
-        return weights, np.maximum(complements, _LEAST_PENALTY)
+        return order_statistic_weights(self.likelihood.statistic_cdf(raw, data, rng))
 
 
 def _taken(grown: GrownTrees, chosen: np.ndarray) -> GrownTrees:

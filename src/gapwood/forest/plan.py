@@ -12,6 +12,7 @@ from gapwood.settings import check_choice, check_count, check_number, is_auto
 MAX_CUTS = 255
 _TREES, _LEAST_TREES = 500, 50
 _SHORT_TABLE = 1500
+_SUM_OF_STEPS = 10.0
 _STRENGTHS = (0.25, 1.0, 3.0, 10.0, 30.0, 100.0)
 _TREE_ROWS, _MOST_TREE_ROWS = 12_000, 100_000
 # A leaf holds a number for every class, so many classes mean fewer leaves, and then fewer trees.
@@ -35,6 +36,7 @@ class ForestPlan:
     n_trees: int  # for each imputation
     kinds: tuple[TreeType, ...]
     variable_weights: str
+    weight_step: float | None
     max_features: int | None
     min_leaf: int
     tree_rows: int
@@ -92,10 +94,15 @@ def make_plan(
     most_leaves = max(min(_MOST_LEAVES, _MOST_LEAF_NUMBERS // n_outputs), n_outputs)
     n_trees = max(min(_TREES, _TREES * _MOST_LEAF_NUMBERS // n_outputs**2), _LEAST_TREES)
     n_tables = imputing.n_imputations if has_gaps else 1
+    n_trees = count("n_trees", -(-n_trees // n_tables), 1_000_000)
+    step = settings["weight_step"] if weights == "published" else None
+    if step not in (None, 0):
+        step = _SUM_OF_STEPS / n_trees if is_auto(step) else check_number("weight_step", step, 0)
     return ForestPlan(
-        n_trees=count("n_trees", -(-n_trees // n_tables), 1_000_000),
+        n_trees=n_trees,
         kinds=tuple(kinds if n_folds else kinds[:1]),
         variable_weights=weights,
+        weight_step=step,
         max_features=columns_to_try(settings["max_features"], n_columns),
         min_leaf=count("min_leaf", -(-tree_rows // most_leaves)),
         tree_rows=tree_rows,

@@ -84,6 +84,12 @@ def order_statistic_weights(cdf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
+def updated_weights(weights: np.ndarray, gains: np.ndarray, step: float) -> np.ndarray:
+    """Algorithm 2's line 19. A column's importance is its share of one tree's gain."""
+    with np.errstate(divide="ignore"):
+        return special.softmax(np.log(weights) + step * gains / (gains.sum() or 1))
+
+
 def centred_columns(values: np.ndarray) -> np.ndarray:
     """(columns, rows), each scaled to at most 1 and centred, with 0 in its gaps."""
     known = np.isfinite(values)

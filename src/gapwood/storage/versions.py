@@ -18,6 +18,9 @@ _NEW_IN_2: dict[str, Fields] = {
     "study": {"exposure": None},
     "boosted classifier": {"shift_": 0.0},
     "boosted regressor": {"family": "normal", "shift_": 0.0},
+    "forest classifier": {"weight_step": None},
+    "forest regressor": {"weight_step": None},
+    "forest plan": {"weight_step": None},
     "linear regressor": {"family": "normal"},
     "stacked regressor": {
         "family": "normal",
