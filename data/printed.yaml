@@ -1,5 +1,5 @@
 # The papers' printed figures: quotations, used only by the scoreboard.
-# docs/reproduction.md states the rules that `printed`, `between`, `above` and `below` select.
+# docs/reproduction.md states the rules that `printed`, `between`, `above`, `below` and `margin` select.
 # `measure` names our figure, and `data` the data set on which a claim can be judged.
 
 # Bayesian Learning Strategies for Reducing Uncertainty of Decision-Making in Case of Missing Values
@@ -44,11 +44,13 @@ trees:
         claim: Accuracy minus the forest's, in the condition where they differ most
         printed: "similar"
         between: [-0.01, 0.01]
+        margin: 0
       - measure: heart f1
         where: "3.4"
         claim: F1 minus the forest's, in the condition where they differ most
         printed: "similar"
         between: [-0.02, 0.02]
+        margin: 0
       - measure: heart entropy
         where: "3.4"
         claim: Entropy minus the forest's, in the least favourable condition
@@ -63,11 +65,13 @@ trees:
         claim: Accuracy minus the forest's, in the condition where they differ most
         printed: "similar"
         between: [-0.01, 0.01]
+        margin: 0
       - measure: credit f1
         where: "3.4"
         claim: F1 minus the forest's, in the condition where they differ most
         printed: "similar"
         between: [-0.02, 0.02]
+        margin: 0
       - measure: credit entropy
         where: "3.4"
         claim: Entropy minus the forest's, in the least favourable condition

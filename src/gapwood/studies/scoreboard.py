@@ -1,4 +1,10 @@
-"""A paper's printed figures beside ours, each with a verdict that a stated rule computes."""
+"""A paper's printed figures beside ours, each with a verdict that a stated rule computes.
+
+A number or a range is judged by an equivalence test. It is reproduced if our whole interval lies
+within the claim's margin of it, not reproduced if the whole interval lies further off, and
+otherwise undecided. A direction is judged alike, by the side of its bound. A score stays undecided
+if a predictor that ignores the columns would pass too: give that predictor's as `Measure.baseline`.
+"""
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -8,18 +14,22 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 import yaml
-from pydantic import model_validator
+from pydantic import NonNegativeFloat, model_validator
 
 from gapwood.pipeline.settings import Section
-from gapwood.pipeline.tables import bounded
+from gapwood.pipeline.tables import bounded, number
+from gapwood.studies.theses import AGAINST, FOR, OPEN, UNDECIDED, locate
 
 REPRODUCED, NOT_REPRODUCED, NOT_COMPARABLE = "reproduced", "not reproduced", "not comparable"
+_VERDICTS = {FOR: REPRODUCED, AGAINST: NOT_REPRODUCED, OPEN: UNDECIDED}
+RELATIVE_MARGIN = 0.05
 
 Interval = tuple[float, float, float]
 """A value and its bounds. A figure without an interval has NaN bounds."""
+NO_FIGURE: Interval = (np.nan, np.nan, np.nan)
 Tables = Mapping[str, pd.DataFrame]
 Found = Iterator[tuple[str, list[Interval]]]
-"""Each measure's name, with the paper variant's figure and, if there is one, our default's."""
+"""Each measure's name, with the paper variant's figure and then any more of a `Measure`'s."""
 
 
 class Claim(Section):
@@ -33,12 +43,33 @@ class Claim(Section):
     between: tuple[float, float] | None = None
     above: float | None = None
     below: float | None = None
+    margin: NonNegativeFloat | None = None
+    """How far off a number or range ours may lie, in its unit. By default 5% of it.
+
+    "Similar" is a range about zero, with a margin of 0.
+    """
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         if sum(rule is not None for rule in (self.between, self.above, self.below)) > 1:
             raise ValueError("a claim takes only one of between, above and below")
+        if self.margin is not None and (self.above, self.below) != (None, None):
+            raise ValueError("a direction takes no margin")
         return self
+
+    def accepted(self) -> tuple[float, float, str]:
+        """The least and the greatest figure that bear the claim out, and that range in words."""
+        if self.above is not None:
+            return np.nextafter(self.above, np.inf), np.inf, f"above {self.above:g}"
+        if self.below is not None:
+            return -np.inf, np.nextafter(self.below, -np.inf), f"below {self.below:g}"
+        ends = np.array(self.between or [float(self.printed)] * 2)
+        margins = RELATIVE_MARGIN * abs(ends) if self.margin is None else np.full(2, self.margin)
+        if not self.between:
+            rounding = 10.0 ** int(Decimal(self.printed).as_tuple().exponent) / 2
+            margins = np.maximum(margins, rounding)
+        least, most = ends + margins * [-1, 1]
+        return least, most, f"between {least:.4g} and {most:.4g}"
 
 
 class Experiment(Section):
@@ -55,10 +86,12 @@ class Measure(NamedTuple):
     dataset: str
     label: str
     paper: Interval
-    default: Interval = (np.nan, np.nan, np.nan)
+    default: Interval = NO_FIGURE
+    baseline: Interval = NO_FIGURE
+    """The same score for a predictor that ignores the columns."""
 
 
-_NOT_RUN = Measure("", "Not run", (np.nan, np.nan, np.nan))
+_NOT_RUN = Measure("", "Not run", NO_FIGURE)
 
 
 def measures_of(dataset: str, label: str, figures: Found) -> dict[str, Measure]:
@@ -89,43 +122,33 @@ def tally(paper: str, board: pd.DataFrame) -> str:
     counts = board["verdict"].value_counts()
     return (
         f"{paper} makes {len(board)} quantitative claims. In this run, {counts.get(REPRODUCED, 0)} "
-        f"are reproduced and {counts.get(NOT_REPRODUCED, 0)} are not; "
+        f"are reproduced, {counts.get(NOT_REPRODUCED, 0)} are not and "
+        f"{counts.get(UNDECIDED, 0)} are undecided; "
         f"{counts.get(NOT_COMPARABLE, 0)} cannot be compared, and each row says why."
     )
 
 
-def judge(claim: Claim, ours: Interval) -> tuple[bool, str]:
-    """Whether our figure bears the claim out, and why."""
+def judge(claim: Claim, ours: Interval, baseline: Interval = NO_FIGURE) -> tuple[str, str]:
+    """The verdict on our figure, and why."""
     value, lower, upper = ours
     if np.isnan(value):
-        return False, "we have no figure"
-    subject = "our interval"
+        return UNDECIDED, "we have no figure"
+    subject, wholly = "our interval", "wholly "
     if np.isnan(lower) or np.isnan(upper):
-        subject, lower, upper = "our figure", value, value
-    for side, bound in ("above", claim.above), ("below", claim.below):
-        if bound is not None:
-            holds = lower > bound if side == "above" else upper < bound
-            wholly = "" if lower == upper else "wholly "
-            return holds, f"{subject} is {'' if holds else 'not '}{wholly}{side} {bound:g}"
-    if claim.between:
-        least, most = claim.between
-        target = f"the range {least:g} to {most:g}"
-    else:
-        printed = Decimal(claim.printed)
-        rounding = 10.0 ** int(printed.as_tuple().exponent) / 2
-        least, most = float(printed) - rounding, float(printed) + rounding
-        target = "the printed figure"
-    if upper < least:
-        return False, f"{subject} lies below {target}"
-    if lower > most:
-        return False, f"{subject} lies above {target}"
-    return True, f"{subject} meets {target}"
+        subject, wholly, lower, upper = "our figure", "", value, value
+    least, most, target = claim.accepted()
+    reading = locate(lower, upper, least, most)
+    if reading == FOR and least <= baseline[0] <= most:
+        useless = f"a predictor that ignores the columns ({number(baseline[0])})"
+        return UNDECIDED, f"{subject} is {target}, but so is {useless}"
+    extent = {FOR: wholly, AGAINST: "nowhere " if wholly else "not ", OPEN: "only partly "}
+    return _VERDICTS[reading], f"{subject} is {extent[reading]}{target}"
 
 
 def _verdict(experiment: Experiment, claim: Claim, measure: Measure) -> tuple[str, str]:
     if measure is _NOT_RUN:
         return NOT_COMPARABLE, "The configuration leaves this experiment out."
-    holds, why = judge(claim, measure.paper)
+    verdict, why = judge(claim, measure.paper, measure.baseline)
     if measure.dataset != experiment.data:
         return NOT_COMPARABLE, f"{experiment.otherwise} Here, {why}."
-    return REPRODUCED if holds else NOT_REPRODUCED, f"{why.capitalize()}."
+    return verdict, f"{why.capitalize()}."
