@@ -160,6 +160,7 @@ def test_a_long_fit_shows_a_bar(capsys, monkeypatch):
         {"moves": {"birth": 0.4, "death": 0.4, "graft": 0.2}},
         {"moves": {"leap": 1.0}},
         {"step": 0},
+        {"proposal_range": "leaf"},
         {"sweep": True},
         {"max_cuts": 0},
         {"temperatures": (2, 1)},

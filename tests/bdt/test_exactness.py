@@ -58,9 +58,32 @@ def test_each_treatment_of_gaps_draws_its_posterior(missing):
     assert distance("mixed", {"missing": missing, "alpha": 0.5}) < 0.02
 
 
-def test_the_papers_moves_and_range_prior_are_exact_without_sweeping():
-    prior = {"threshold_prior": "range", "missing": "ext"}
-    assert distance("gaps", prior, moves=PAPER_MOVES, step=0.3, sweep="never") < 0.02
+@pytest.mark.parametrize(
+    ("table", "missing", "proposal_range"),
+    [
+        ("gaps", "ext", "column"),
+        ("gaps", "ext", "node"),
+        ("numbers", "ext", "node"),
+        ("deep", "ext", "node"),
+        ("mixed", "mia", "node"),
+    ],
+)
+def test_the_papers_moves_and_range_prior_are_exact_without_sweeping(
+    table, missing, proposal_range
+):
+    prior = {"threshold_prior": "range", "missing": missing}
+    settings = {"moves": PAPER_MOVES, "step": 0.3, "sweep": "never", "n_draws": 100_000}
+    assert distance(table, prior, proposal_range=proposal_range, **settings) < 0.02
+
+
+def test_births_from_the_nodes_range_are_not_wasted():
+    # The prior accepts every possible birth. From the column, one in k falls within its leaf.
+    X, y = np.arange(1000)[:, None], np.arange(1000) % 2
+    model = BayesianTreeClassifier.as_published(
+        n_chains=20, n_burn=0, n_draws=1, thin=10, min_leaf=1, gamma=-50.0, random_state=0
+    ).set_params(moves={"birth": 0.999, "death": 0.001})
+    assert model.fit(X, y).acceptance_.loc["birth", "rate"] > 0.9
+    assert model.set_params(proposal_range="column").fit(X, y).acceptance_["rate"].max() < 0.5
 
 
 @pytest.mark.parametrize(

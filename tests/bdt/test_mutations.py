@@ -32,6 +32,10 @@ slow = pytest.mark.slow
             marks=slow,
             id="truncation",
         ),
+        pytest.param("moves", "forth - back", "0.0", "papers", marks=slow, id="node range"),
+        pytest.param(
+            "node_range", " / _mass_in(span, new, sd)", "", "papers", marks=slow, id="step"
+        ),
         pytest.param("chain", ">= log_ratio", ">= 1", "tempering", marks=slow, id="exchange"),
     ],
 )

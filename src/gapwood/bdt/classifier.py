@@ -53,6 +53,9 @@ class BayesianTreeClassifier(PosteriorClassifier):
     step : float or "auto", default="auto"
         The standard deviation of a threshold's move, as a share of the column's range (or of its
         cuts, under the quantile prior). "auto" mixes small and large steps.
+    proposal_range : {"column", "node"}, default="column"
+        Where births, changes of split and steps of a fixed size propose a threshold: in the whole
+        column, or in the range of the node's own rows (the paper's equation 13). Both are exact.
     sweep : {"burn_in", "always", "never"}, default="burn_in"
         When a change that leaves a leaf too small collapses its split instead of being rejected.
         "always" is the paper's strategy, and biases the draws.
@@ -126,6 +129,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
         missing: str = "mia",
         moves: Mapping[str, float] | None = None,
         step: float | Auto = "auto",
+        proposal_range: str = "column",
         sweep: str = "burn_in",
         threshold_prior: str = "quantile",
         max_cuts: int | Auto = "auto",
@@ -144,6 +148,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
         self.missing = missing
         self.moves = moves
         self.step = step
+        self.proposal_range = proposal_range
         self.sweep = sweep
         self.threshold_prior = threshold_prior
         self.max_cuts = max_cuts
@@ -177,6 +182,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
             "missing": "ext",
             "moves": dict(PAPER_MOVES),
             "step": 0.3,
+            "proposal_range": "node",
             "sweep": "always",
             "threshold_prior": "range",
         }

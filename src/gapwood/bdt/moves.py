@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapwood.bdt.likelihood import NOWHERE, evaluate, leaf_score
+from gapwood.bdt.node_range import draw_in_range, log_range_share, nudge_in_range
 from gapwood.bdt.state import (
     ANCHOR,
     LONGEST_PATH,
@@ -26,6 +27,7 @@ from gapwood.bdt.state import (
 from gapwood.compiled import inlined, wide
 from gapwood.trees.flat import has_bin
 from gapwood.trees.rule_draws import (
+    AUTO_STEP,
     draw_levels,
     draw_threshold,
     flip_bin,
@@ -49,6 +51,7 @@ class Kernel(NamedTuple):
     log_size_prior: np.ndarray  # (max_splits + 1,): of one tree shape with that many splits
     step: float
     collapse: bool  # the sweeping strategy
+    node_range: bool  # births and changes propose from the node's own range
 
 
 @inlined
@@ -79,7 +82,7 @@ def attempt(
     elif move in (BIRTH, GRAFT):
         place, top, log_ratio = _grow(data, kernel, nodes, root, length, rng)
     elif move in (DEATH, PRUNE):
-        place, top, log_ratio = _shrink(kernel, nodes, root, length, rng)
+        place, top, log_ratio = _shrink(data, kernel, nodes, root, length, rng)
     else:
         place, top, log_ratio = _rotate(nodes, root, rng)
 
@@ -93,7 +96,7 @@ def attempt(
     if log_ratio > IMPOSSIBLE:
         score, collapsed = evaluate(data, nodes, place, top, kernel.collapse and is_change)
         if collapsed != NOWHERE:
-            log_ratio = _log_shrink_ratio(kernel, nodes, root, 1)
+            log_ratio = _log_shrink_ratio(data, kernel, nodes, root, nodes.source[collapsed], 1)
         if score > IMPOSSIBLE:
             log_ratio += beta * (score - nodes.score[place])
             if -rng.standard_exponential() < log_ratio:
@@ -133,12 +136,15 @@ def _grow(
     while nodes.above[ancestor] != ANCHOR and nodes.size[ancestor] <= length:
         n_removable -= nodes.size[ancestor] == length
         ancestor = wide(nodes.above[ancestor]) >> 1
-    return place, top, _log_growth_ratio(kernel, size, length, n_removable)
+    log_ratio = _log_growth_ratio(kernel, size, length, n_removable)
+    if kernel.node_range and length == 1:
+        log_ratio += draw_in_range(data, nodes, place, top, rng)
+    return place, top, log_ratio
 
 
 @inlined
 def _shrink(
-    kernel: Kernel, nodes: Nodes, root: int, length: int, rng: np.random.Generator
+    data: TreeData, kernel: Kernel, nodes: Nodes, root: int, length: int, rng: np.random.Generator
 ) -> Proposal:
     """Replace a path of `length` splits by a leaf. One split is the paper's death."""
     n_removable = nodes.subtree_counts[nodes.child[root], length]
@@ -147,7 +153,7 @@ def _shrink(
     place = find_subtree(nodes, root, length, random_below(rng, n_removable))
     if nodes.subtree_counts[nodes.child[place], 1] > 1:  # it forks, so no graft could put it back
         return place, NONE, IMPOSSIBLE
-    return place, NONE, _log_shrink_ratio(kernel, nodes, root, length)
+    return place, NONE, _log_shrink_ratio(data, kernel, nodes, root, nodes.child[place], length)
 
 
 @inlined
@@ -162,11 +168,17 @@ def _log_growth_ratio(kernel: Kernel, size: int, length: int, n_removable: int) 
 
 
 @inlined
-def _log_shrink_ratio(kernel: Kernel, nodes: Nodes, root: int, length: int) -> float:
+def _log_shrink_ratio(
+    data: TreeData, kernel: Kernel, nodes: Nodes, root: int, node: int, length: int
+) -> float:
+    """For removing the `length` splits from `node` down."""
     tree = nodes.child[root]
-    return -_log_growth_ratio(
+    log_ratio = -_log_growth_ratio(
         kernel, nodes.size[tree] - length, length, nodes.subtree_counts[tree, length]
     )
+    if kernel.node_range and length == 1:
+        log_ratio -= log_range_share(data, nodes, wide(nodes.above[node]), wide(node))
+    return log_ratio
 
 
 @inlined
@@ -179,9 +191,13 @@ def _change(
     place = find_split(nodes, root, random_below(rng, size))
     top = clone(nodes, nodes.child[place])
     if move == CHANGE_RULE:
+        if kernel.node_range and kernel.step != AUTO_STEP and nodes.rule[top] >= 0:
+            return place, top, nudge_in_range(data, nodes, place, top, kernel.step, rng)
         return place, top, _nudge_rule(data, nodes, top, kernel.step, rng)
+    back = log_range_share(data, nodes, place, top) if kernel.node_range else 0.0
     _draw_rule(data, nodes, top, rng)
-    return place, top, 0.0
+    forth = draw_in_range(data, nodes, place, top, rng) if kernel.node_range else 0.0
+    return place, top, forth - back
 
 
 @inlined

@@ -12,6 +12,7 @@ from gapwood.trees.bitsets import BLOCK_ROWS
 from gapwood.trees.rule_draws import AUTO_STEP
 
 SWEEPS = ("burn_in", "always", "never")
+PROPOSAL_RANGES = ("column", "node")
 PAPER_MOVES = {"birth": 0.1, "death": 0.1, "change_split": 0.2, "change_rule": 0.6}
 DEFAULT_MOVES = {
     "birth": 0.25,
@@ -45,6 +46,7 @@ class TreePlan:
     alpha: np.ndarray
     chance: np.ndarray  # of each of MOVES
     step: float
+    proposal_range: str
     sweep: str
     temperatures: tuple[float, ...]
 
@@ -80,6 +82,7 @@ def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features:
         alpha=_alpha(settings["alpha"], class_counts),
         chance=_move_chances(settings["moves"]),
         step=min(step, _WIDEST_STEP),  # already flat, and a wider one is slower to draw from
+        proposal_range=check_choice("proposal_range", settings["proposal_range"], PROPOSAL_RANGES),
         sweep=check_choice("sweep", settings["sweep"], SWEEPS),
         temperatures=_temperatures(settings["temperatures"]),
     )

@@ -98,7 +98,8 @@ class Chain:
 
     def _kernel(self, gamma: float, collapse: bool) -> Kernel:
         size_prior = log_size_prior(gamma, self._data.max_splits)
-        return Kernel(self._plan.chance, size_prior, self._plan.step, collapse)
+        plan = self._plan
+        return Kernel(plan.chance, size_prior, plan.step, collapse, plan.proposal_range == "node")
 
     def _run(
         self, kernel: Kernel, n_proposals: int, stride: int, buffer_nodes: int

@@ -34,6 +34,7 @@ class TreeData(NamedTuple):
 
 class Nodes(NamedTuple):
     above: np.ndarray  # (nodes,): the place that holds the node, or ANCHOR
+    source: np.ndarray  # (nodes,): the node that a proposal's node was cloned from
     feature: np.ndarray  # (nodes,)
     rule: np.ndarray  # (nodes,): -1 if the node has its own `levels` and `left_rows`
     levels: np.ndarray  # (nodes, words): the bins that an unordered split sends left
@@ -59,6 +60,7 @@ def initial_nodes(data: TreeData, alpha: np.ndarray, n_trees: int) -> Nodes:
     # Indices are unsigned so that numba leaves out its checks for negative ones.
     nodes = Nodes(
         above=np.full(capacity, ANCHOR, np.uint32),
+        source=np.zeros(capacity, np.uint32),
         feature=np.zeros(capacity, np.uint32),
         rule=np.full(capacity, -1),
         levels=np.zeros((capacity, level_words(data.candidates)), np.uint64),
@@ -101,6 +103,7 @@ def take_spare(nodes: Nodes) -> int:
 def clone(nodes: Nodes, source: int) -> int:
     """A spare node with the rule of `source`, which borrows its children."""
     node = take_spare(nodes)
+    nodes.source[node] = source
     nodes.feature[node], nodes.rule[node] = nodes.feature[source], nodes.rule[source]
     nodes.child[2 * node] = nodes.child[2 * source]
     nodes.child[2 * node + 1] = nodes.child[2 * source + 1]

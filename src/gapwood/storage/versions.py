@@ -15,6 +15,8 @@ _NEW_IN_2: dict[str, Fields] = {
     "bart amounts": {"grid": None, "log_variance": None, "skew": 0.0},
     "bart classes": {"grid": None, "tilt": None, "pulls": None},
     "bart regressor": {"family": "normal"},
+    "tree classifier": {"proposal_range": "column"},
+    "tree plan": {"proposal_range": "column"},
     "study": {"exposure": None},
     "boosted classifier": {"shift_": 0.0},
     "boosted regressor": {"family": "normal", "shift_": 0.0},
