@@ -88,46 +88,52 @@ benchmarks:
 
 forest:
   n_rows: 200
-  n_columns: {quick: 30, full: 1000}
-  folds: {quick: 3, full: 10}
-  split_jobs: {quick: false, full: true}  # a job for each design and condition, or one for all
+  n_columns: 1000
+  folds: 10
+  fresh:  # each fit gets a table of its own; null cross-validates one table, as the paper does
+    tables: {quick: 3, full: 6}  # for each design, mechanism and rate
+    complete_tables: {quick: 8, full: 12}
+    test_rows: 200
+  split_jobs: {quick: false, full: true}  # a job for each design and mechanism, or one for all
   gaps: {rates: [0.25, 0.5, 0.75], per: row, within_row: 1.0, strength: 1.0}
   models:  # smaller than the models' defaults, since the grid makes thousands of fits
     brf:
-      n_trees: {quick: 25, full: 40}  # for each imputation
-      n_imputations: {quick: 2, full: 5}
+      n_trees: {quick: 20, full: 40}  # for each imputation
+      n_imputations: 5
       n_sweeps: {quick: 2, full: 5}
-      inner_folds: {quick: 2, full: 5}
+      inner_folds: {quick: 3, full: 5}
     rf:
-      n_trees: {quick: 50, full: 100}
+      n_trees: {quick: 100, full: 200}  # as many as BRF has in all
       round_trees: {quick: 10, full: 20}
     bart:
       n_trees: 20
       n_chains: {quick: 1, full: 2}
-      n_burn: {quick: 200, full: 1500}
+      n_burn: 1500
       n_draws: 100
-      thin: {quick: 2, full: 5}
+      thin: 5
     boosting:
-      max_iter: {quick: 20, full: 30}
+      max_iter: 30
       learning_rate: 0.2
       max_depth: 3
       max_bins: 15
       min_samples_leaf: 5
+    other_rivals: {quick: false, full: true}  # default BART and boosting, which the paper lacks
   traced:  # Table 1 and Figure 1
     n_trees: {quick: 200, full: 1000}
     n_imputations: 5
     n_sweeps: {quick: 30, full: 50}
     inner_folds: {quick: 2, full: 5}
   wide:
-    data: {quick: [permeability], full: [permeability, khan, riboflavin]}
+    data: [permeability, khan, riboflavin]  # the last two only if data_dir holds them
     folds: {quick: 3, full: 5}
-    gap_rates: []
+    gap_rates: [0.5]
+    gap_columns: 30
   theory:
     repeats: {quick: 3, full: 5}
     n_trees: {quick: 30, full: 50}
-    rows: {quick: [100, 200], full: [100, 200, 400, 800]}
-    columns: {quick: [30, 120], full: [50, 200, 800]}
-    imputations: {quick: [1, 4], full: [1, 2, 5, 10, 20]}
+    rows: {quick: [50, 100, 200], full: [100, 200, 400, 800]}
+    columns: {quick: [30, 60, 120], full: [50, 200, 800]}
+    imputations: {quick: [1, 2, 4], full: [1, 2, 5, 10, 20]}
 
 bmic:
   series:  # add your own as NAME: {file: prices.csv, target: COLUMN}; null drops one

@@ -247,8 +247,8 @@ trees:
 # Bayesian Random Forest with Multiple Imputation by Chain Equations for High-Dimensional Missing
 # Data. A table row's nine cells are quoted as their range, and met by our mean over the nine.
 forest:
-  - data: standardised 200 x 1000
-    otherwise: The run is not of the paper's size, 200 rows by 1,000 columns.
+  - data: standardised 200 x 1000, 5000 trees
+    otherwise: The run is not of the paper's size, 5,000 trees on 200 rows by 1,000 columns.
     claims:
       - measure: rhat
         where: "Table 1"
@@ -261,94 +261,193 @@ forest:
         claim: The smallest effective sample size of 5,000 trees
         printed: "above 4800"
         above: 4800
-      - measure: standardised rmse complete BRF
+
+  # A row of Table 2 is quoted as the mean of its nine cells. Its margin is 10%: the paper scored one
+  # table of 200 rows, which leaves its own RMSE a standard error of about 5%.
+  - data: standardised 200 x 1000
+    otherwise: The run is not of the paper's size, 200 rows by 1,000 columns.
+    claims:
+      - measure: standardised rmse complete BRF (sqrt p)
         where: "Table 2"
-        claim: BRF's RMSE, complete cases
+        claim: RMSE of BRF (sqrt p), complete cases
         printed: "24.33"
-      - measure: standardised rmse complete RF
+        margin: 2.43
+      - measure: standardised rmse complete BRF (p/3)
         where: "Table 2"
-        claim: RF's RMSE, complete cases
+        claim: RMSE of BRF (p/3), complete cases
+        printed: "24.33"
+        margin: 2.43
+      - measure: standardised rmse complete RF (sqrt p)
+        where: "Table 2"
+        claim: RMSE of RF (sqrt p), complete cases
         printed: "28.45"
+        margin: 2.84
+      - measure: standardised rmse complete RF (p/3)
+        where: "Table 2"
+        claim: RMSE of RF (p/3), complete cases
+        printed: "28.45"
+        margin: 2.84
       - measure: standardised rmse complete BART2
         where: "Table 2"
-        claim: BART2's RMSE, complete cases
-        printed: "24.96 to 30.11"
-        between: [24.96, 30.11]
-      - measure: standardised rmse imputed BRF
+        claim: RMSE of BART2, complete cases
+        printed: "28.49"
+        margin: 2.85
+      - measure: standardised rmse imputed BRF (sqrt p)
         where: "Table 2"
-        claim: BRF's RMSE, imputed cases
-        printed: "24.33 to 24.59"
-        between: [24.33, 24.59]
-      - measure: standardised rmse imputed RF
+        claim: RMSE of BRF (sqrt p), imputed cases
+        printed: "24.42"
+        margin: 2.44
+      - measure: standardised rmse imputed BRF (p/3)
         where: "Table 2"
-        claim: RF's RMSE, imputed cases
-        printed: "28.42 to 28.45"
-        between: [28.42, 28.45]
+        claim: RMSE of BRF (p/3), imputed cases
+        printed: "24.42"
+        margin: 2.44
+      - measure: standardised rmse imputed RF (sqrt p)
+        where: "Table 2"
+        claim: RMSE of RF (sqrt p), imputed cases
+        printed: "28.44"
+        margin: 2.84
+      - measure: standardised rmse imputed RF (p/3)
+        where: "Table 2"
+        claim: RMSE of RF (p/3), imputed cases
+        printed: "28.44"
+        margin: 2.84
       - measure: standardised rmse imputed BART2
         where: "Table 2"
-        claim: BART2's RMSE, imputed cases
-        printed: "24.88 to 35.92"
-        between: [24.88, 35.92]
-      - measure: standardised rmse deleted BRF
+        claim: RMSE of BART2, imputed cases
+        printed: "29.22"
+        margin: 2.92
+      - measure: standardised rmse deleted BRF (sqrt p)
         where: "Table 2"
-        claim: BRF's RMSE, deleted cases
-        printed: "19.14 to 32.16"
-        between: [19.14, 32.16]
-      - measure: standardised rmse deleted RF
+        claim: RMSE of BRF (sqrt p), deleted cases
+        printed: "27.54"
+        margin: 2.75
+      - measure: standardised rmse deleted BRF (p/3)
         where: "Table 2"
-        claim: RF's RMSE, deleted cases
-        printed: "21.90 to 38.71"
-        between: [21.90, 38.71]
+        claim: RMSE of BRF (p/3), deleted cases
+        printed: "27.54"
+        margin: 2.75
+      - measure: standardised rmse deleted RF (sqrt p)
+        where: "Table 2"
+        claim: RMSE of RF (sqrt p), deleted cases
+        printed: "30.03"
+        margin: 3.00
+      - measure: standardised rmse deleted RF (p/3)
+        where: "Table 2"
+        claim: RMSE of RF (p/3), deleted cases
+        printed: "30.03"
+        margin: 3.00
       - measure: standardised rmse deleted BART2
         where: "Table 2"
-        claim: BART2's RMSE, deleted cases
-        printed: "26.38 to 43.16"
-        between: [26.38, 43.16]
-      - measure: standardised against RF
+        claim: RMSE of BART2, deleted cases
+        printed: "32.72"
+        margin: 3.27
+      - measure: standardised BRF (sqrt p) against RF (sqrt p)
         where: "Abstract"
-        claim: BRF's RMSE relative to RF's, imputed cases
+        claim: RMSE of BRF (sqrt p) relative to RF (sqrt p), imputed cases
         printed: "15 to 20% lower"
         between: [-0.20, -0.15]
-      - measure: standardised against BART2
+        margin: 0.05
+      - measure: standardised BRF (sqrt p) against BART2
         where: "Abstract"
-        claim: BRF's RMSE relative to BART2's, imputed cases
+        claim: RMSE of BRF (sqrt p) relative to BART2, imputed cases
         printed: "15 to 20% lower"
         between: [-0.20, -0.15]
-      - measure: standardised against BART2 under MNAR
+        margin: 0.05
+      - measure: standardised BRF (p/3) against RF (p/3)
+        where: "Abstract"
+        claim: RMSE of BRF (p/3) relative to RF (p/3), imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+        margin: 0.05
+      - measure: standardised BRF (p/3) against BART2
+        where: "Abstract"
+        claim: RMSE of BRF (p/3) relative to BART2, imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+        margin: 0.05
+      - measure: standardised BRF (sqrt p) against BART2 under MNAR
         where: "2.3"
-        claim: BRF's RMSE relative to BART2's under MNAR
+        claim: RMSE of BRF (sqrt p) relative to BART2 under MNAR
         printed: "20 to 30% lower"
         between: [-0.30, -0.20]
+        margin: 0.05
         note: The paper speaks of case studies that it does not show.
-      - measure: standardised imputed against complete
+      - measure: standardised BRF (p/3) against BART2 under MNAR
+        where: "2.3"
+        claim: RMSE of BRF (p/3) relative to BART2 under MNAR
+        printed: "20 to 30% lower"
+        between: [-0.30, -0.20]
+        margin: 0.05
+        note: The paper speaks of case studies that it does not show.
+      - measure: standardised BRF (sqrt p) imputed against complete
         where: "6.2"
-        claim: Relative rise of BRF's RMSE from complete to imputed cases
+        claim: Relative rise in the RMSE of BRF (sqrt p) from complete to imputed cases
         printed: "none to 1.1%"
         between: [0, 0.011]
-      - measure: standardised deleted against imputed
+        margin: 0.05
+      - measure: standardised BRF (p/3) imputed against complete
         where: "6.2"
-        claim: Relative rise of BRF's RMSE from imputed to deleted cases
-        printed: "deletion harms"
-        above: 0
+        claim: Relative rise in the RMSE of BRF (p/3) from complete to imputed cases
+        printed: "none to 1.1%"
+        between: [0, 0.011]
+        margin: 0.05
+      - measure: time BRF (sqrt p) over RF (sqrt p)
+        where: "Table 7"
+        claim: BRF (sqrt p), CPU time over RF (sqrt p)
+        printed: "slower"
+        above: 1
+      - measure: time BRF (sqrt p) over BART2
+        where: "Table 7"
+        claim: BRF (sqrt p), CPU time over BART2
+        printed: "faster"
+        below: 1
+        note: The paper gives no sizes for its timed models; these are the grid's.
+      - measure: time BRF (p/3) over RF (p/3)
+        where: "Table 7"
+        claim: BRF (p/3), CPU time over RF (p/3)
+        printed: "slower"
+        above: 1
+      - measure: time BRF (p/3) over BART2
+        where: "Table 7"
+        claim: BRF (p/3), CPU time over BART2
+        printed: "faster"
+        below: 1
+        note: The paper gives no sizes for its timed models; these are the grid's.
 
   - data: unit 200 x 1000
     otherwise: The run is not of the paper's size, 200 rows by 1,000 columns.
     claims:
-      - measure: unit rmse complete BRF
+      - measure: unit rmse complete BRF (sqrt p)
         where: "Table 2"
-        claim: BRF's RMSE, complete cases
+        claim: RMSE of BRF (sqrt p), complete cases
         printed: "24.33"
+        margin: 2.43
         note: On this scale y has a standard deviation of about 3.
-      - measure: unit against RF
+      - measure: unit BRF (sqrt p) against RF (sqrt p)
         where: "Abstract"
-        claim: BRF's RMSE relative to RF's, imputed cases
+        claim: RMSE of BRF (sqrt p) relative to RF (sqrt p), imputed cases
         printed: "15 to 20% lower"
         between: [-0.20, -0.15]
-      - measure: unit against BART2
+        margin: 0.05
+      - measure: unit BRF (sqrt p) against BART2
         where: "Abstract"
-        claim: BRF's RMSE relative to BART2's, imputed cases
+        claim: RMSE of BRF (sqrt p) relative to BART2, imputed cases
         printed: "15 to 20% lower"
         between: [-0.20, -0.15]
+        margin: 0.05
+      - measure: unit BRF (p/3) against RF (p/3)
+        where: "Abstract"
+        claim: RMSE of BRF (p/3) relative to RF (p/3), imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+        margin: 0.05
+      - measure: unit BRF (p/3) against BART2
+        where: "Abstract"
+        claim: RMSE of BRF (p/3) relative to BART2, imputed cases
+        printed: "15 to 20% lower"
+        between: [-0.20, -0.15]
+        margin: 0.05
 
   - data: theory
     otherwise: The simulations have too few sizes to show a rate.
@@ -381,27 +480,27 @@ forest:
   - data: null
     otherwise: The paper does not describe its classification designs, so ours stand in.
     claims:
-      - measure: binary error_rate complete BRF
+      - measure: binary error_rate complete BRF (sqrt p)
         where: "Table 3"
-        claim: BRF's error rate, complete cases
+        claim: Error rate of BRF (sqrt p), complete cases
         printed: "0.050"
-      - measure: binary error_rate complete RF
+      - measure: binary error_rate complete RF (sqrt p)
         where: "Table 3"
-        claim: RF's error rate, complete cases
+        claim: Error rate of RF (sqrt p), complete cases
         printed: "0.050"
       - measure: binary error_rate complete BART2
         where: "Table 3"
         claim: BART2's error rate, complete cases
         printed: "0.050 to 0.100"
         between: [0.050, 0.100]
-      - measure: binary error_rate imputed BRF
+      - measure: binary error_rate imputed BRF (sqrt p)
         where: "Table 3"
-        claim: BRF's error rate, imputed cases
+        claim: Error rate of BRF (sqrt p), imputed cases
         printed: "0.050 to 0.100"
         between: [0.050, 0.100]
-      - measure: binary error_rate imputed RF
+      - measure: binary error_rate imputed RF (sqrt p)
         where: "Table 3"
-        claim: RF's error rate, imputed cases
+        claim: Error rate of RF (sqrt p), imputed cases
         printed: "0.050 to 0.075"
         between: [0.050, 0.075]
       - measure: binary error_rate imputed BART2
@@ -409,14 +508,14 @@ forest:
         claim: BART2's error rate, imputed cases
         printed: "0.050 to 0.100"
         between: [0.050, 0.100]
-      - measure: binary error_rate deleted BRF
+      - measure: binary error_rate deleted BRF (sqrt p)
         where: "Table 3"
-        claim: BRF's error rate, deleted cases
+        claim: Error rate of BRF (sqrt p), deleted cases
         printed: "0.063 to 0.333"
         between: [0.063, 0.333]
-      - measure: binary error_rate deleted RF
+      - measure: binary error_rate deleted RF (sqrt p)
         where: "Table 3"
-        claim: RF's error rate, deleted cases
+        claim: Error rate of RF (sqrt p), deleted cases
         printed: "0.031 to 0.226"
         between: [0.031, 0.226]
       - measure: binary error_rate deleted BART2
@@ -424,27 +523,27 @@ forest:
         claim: BART2's error rate, deleted cases
         printed: "0.061 to 0.333"
         between: [0.061, 0.333]
-      - measure: binary f1 complete BRF
+      - measure: binary f1 complete BRF (sqrt p)
         where: "Table 4"
-        claim: BRF's F1, complete cases
+        claim: F1 of BRF (sqrt p), complete cases
         printed: "0.954"
-      - measure: binary f1 complete RF
+      - measure: binary f1 complete RF (sqrt p)
         where: "Table 4"
-        claim: RF's F1, complete cases
+        claim: F1 of RF (sqrt p), complete cases
         printed: "0.954"
       - measure: binary f1 complete BART2
         where: "Table 4"
         claim: BART2's F1, complete cases
         printed: "0.910 to 0.954"
         between: [0.910, 0.954]
-      - measure: binary f1 imputed BRF
+      - measure: binary f1 imputed BRF (sqrt p)
         where: "Table 4"
-        claim: BRF's F1, imputed cases
+        claim: F1 of BRF (sqrt p), imputed cases
         printed: "0.905 to 0.954"
         between: [0.905, 0.954]
-      - measure: binary f1 imputed RF
+      - measure: binary f1 imputed RF (sqrt p)
         where: "Table 4"
-        claim: RF's F1, imputed cases
+        claim: F1 of RF (sqrt p), imputed cases
         printed: "0.932 to 0.954"
         between: [0.932, 0.954]
       - measure: binary f1 imputed BART2
@@ -452,14 +551,14 @@ forest:
         claim: BART2's F1, imputed cases
         printed: "0.905 to 0.954"
         between: [0.905, 0.954]
-      - measure: binary f1 deleted BRF
+      - measure: binary f1 deleted BRF (sqrt p)
         where: "Table 4"
-        claim: BRF's F1, deleted cases
+        claim: F1 of BRF (sqrt p), deleted cases
         printed: "0.682 to 0.942"
         between: [0.682, 0.942]
-      - measure: binary f1 deleted RF
+      - measure: binary f1 deleted RF (sqrt p)
         where: "Table 4"
-        claim: RF's F1, deleted cases
+        claim: F1 of RF (sqrt p), deleted cases
         printed: "0.783 to 0.971"
         between: [0.783, 0.971]
       - measure: binary f1 deleted BART2
@@ -467,81 +566,76 @@ forest:
         claim: BART2's F1, deleted cases
         printed: "0.682 to 0.942"
         between: [0.682, 0.942]
-      - measure: binary against RF
-        where: "6.3"
-        claim: BRF's error rate relative to RF's, imputed cases
-        printed: "RF is best"
-        above: 0
-      - measure: multiclass error_rate complete BRF
+      - measure: multiclass error_rate complete BRF (sqrt p)
         where: "Table 5"
-        claim: BRF's error rate, complete cases
+        claim: Error rate of BRF (sqrt p), complete cases
         printed: "0.067 to 0.100"
         between: [0.067, 0.100]
-      - measure: multiclass error_rate complete RF
+      - measure: multiclass error_rate complete RF (sqrt p)
         where: "Table 5"
-        claim: RF's error rate, complete cases
+        claim: Error rate of RF (sqrt p), complete cases
         printed: "0.100"
-      - measure: multiclass error_rate imputed BRF
+      - measure: multiclass error_rate imputed BRF (sqrt p)
         where: "Table 5"
-        claim: BRF's error rate, imputed cases
+        claim: Error rate of BRF (sqrt p), imputed cases
         printed: "0.083 to 0.133"
         between: [0.083, 0.133]
-      - measure: multiclass error_rate imputed RF
+      - measure: multiclass error_rate imputed RF (sqrt p)
         where: "Table 5"
-        claim: RF's error rate, imputed cases
+        claim: Error rate of RF (sqrt p), imputed cases
         printed: "0.067 to 0.117"
         between: [0.067, 0.117]
-      - measure: multiclass error_rate deleted BRF
+      - measure: multiclass error_rate deleted BRF (sqrt p)
         where: "Table 5"
-        claim: BRF's error rate, deleted cases
+        claim: Error rate of BRF (sqrt p), deleted cases
         printed: "0.086 to 0.464"
         between: [0.086, 0.464]
-      - measure: multiclass error_rate deleted RF
+      - measure: multiclass error_rate deleted RF (sqrt p)
         where: "Table 5"
-        claim: RF's error rate, deleted cases
+        claim: Error rate of RF (sqrt p), deleted cases
         printed: "0.070 to 0.464"
         between: [0.070, 0.464]
-      - measure: multiclass f1 complete BRF
+      - measure: multiclass f1 complete BRF (sqrt p)
         where: "Table 6"
-        claim: BRF's F1, complete cases
+        claim: F1 of BRF (sqrt p), complete cases
         printed: "0.900 to 0.933"
         between: [0.900, 0.933]
-      - measure: multiclass f1 complete RF
+      - measure: multiclass f1 complete RF (sqrt p)
         where: "Table 6"
-        claim: RF's F1, complete cases
+        claim: F1 of RF (sqrt p), complete cases
         printed: "0.900"
-      - measure: multiclass f1 imputed BRF
+      - measure: multiclass f1 imputed BRF (sqrt p)
         where: "Table 6"
-        claim: BRF's F1, imputed cases
+        claim: F1 of BRF (sqrt p), imputed cases
         printed: "0.867 to 0.917"
         between: [0.867, 0.917]
-      - measure: multiclass f1 imputed RF
+      - measure: multiclass f1 imputed RF (sqrt p)
         where: "Table 6"
-        claim: RF's F1, imputed cases
+        claim: F1 of RF (sqrt p), imputed cases
         printed: "0.883 to 0.933"
         between: [0.883, 0.933]
-      - measure: multiclass f1 deleted BRF
+      - measure: multiclass f1 deleted BRF (sqrt p)
         where: "Table 6"
-        claim: BRF's F1, deleted cases
+        claim: F1 of BRF (sqrt p), deleted cases
         printed: "0.536 to 0.914"
         between: [0.536, 0.914]
-      - measure: multiclass f1 deleted RF
+      - measure: multiclass f1 deleted RF (sqrt p)
         where: "Table 6"
-        claim: RF's F1, deleted cases
+        claim: F1 of RF (sqrt p), deleted cases
         printed: "0.536 to 0.930"
         between: [0.536, 0.930]
 
   - data: null
     otherwise: The paper timed R on another machine, and our models are smaller.
     claims:
-      - measure: seconds BRF
+      - measure: seconds BRF (sqrt p)
         where: "Table 7"
-        claim: Seconds for BRF
+        claim: Seconds for BRF (sqrt p)
         printed: "1.17 to 2.40"
         between: [1.17, 2.40]
-      - measure: seconds RF
+      - measure: seconds RF (sqrt p)
         where: "Table 7"
-        claim: Seconds for RF
+        claim: Seconds for RF (sqrt p)
         printed: "0.41 to 0.44"
         between: [0.41, 0.44]
       - measure: seconds BART2

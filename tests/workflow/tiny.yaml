@@ -35,14 +35,17 @@ forest:
   n_rows: 160
   n_columns: 12
   folds: 2
+  fresh: {tables: 2, complete_tables: 2, test_rows: 80}
   gaps: {rates: [0.5]}
   models:
+    brf: {n_trees: 20, n_imputations: 2, inner_folds: 2}
     bart: {n_trees: 10, n_chains: 1, n_burn: 200, n_draws: 50, thin: 2}
     rf: {n_trees: 20, round_trees: 4}
     boosting: {max_iter: 5}
+    other_rivals: true
   traced: {n_trees: 50, n_imputations: 3, n_sweeps: 8}
-  wide: {data: [permeability], folds: 2}
-  theory: {repeats: 2, n_trees: 10, rows: [50, 150], columns: [20, 80]}
+  wide: {data: [permeability], folds: 2, gap_columns: 5}
+  theory: {repeats: 2, n_trees: 10, rows: [50, 150], columns: [20, 80], imputations: [1, 4]}
 bmic:
   series: {commodities: null, rice: null}
   splits: {repeats: 3, inner_folds: 2}

@@ -17,6 +17,7 @@ rule forest_tables:
         **table_files("forest", *(f"table{number}" for number in range(1, 8))),
         **table_files("forest", "folds", "scores", "summary", "contrasts", "coverage"),
         **table_files("forest", "overview", "recovery", "wide", "theory", "theory_slopes"),
+        **table_files("forest", "speed", "default_cells", "wide_overview"),
     log:
         f"{LOGS}/forest/tables.log",
     conda:
@@ -32,9 +33,11 @@ rule forest_figures:
         traces=rules.forest_traces.output.traces,
         folds=rules.forest_tables.output.folds,
         theory=rules.forest_tables.output.theory,
+        default_cells=rules.forest_tables.output.default_cells,
         code=code("forest_figures"),
     output:
-        **figure_files("forest", *(f"figure{number}" for number in range(1, 11)), "theory"),
+        **figure_files("forest", *(f"figure{number}" for number in range(1, 11))),
+        **figure_files("forest", "theory", "default_cells"),
     log:
         f"{LOGS}/forest/figures.log",
     conda:
@@ -51,7 +54,7 @@ rule forest_scoreboard:
         printed=ROOT / "data" / "printed.yaml",
         code=code("forest_scoreboard"),
     output:
-        **table_files("forest", "scoreboard"),
+        **table_files("forest", "scoreboard", "theses"),
     log:
         f"{LOGS}/forest/scoreboard.log",
     conda:

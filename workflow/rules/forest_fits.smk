@@ -1,32 +1,9 @@
-# Paper 2's data and fits. Each fit uses one thread and leaves its records in results/forest/runs/.
-
-
-rule forest_designs:
-    input:
-        code("forest_designs"),
-    output:
-        data=of_designs("data", DESIGNS),
-        masks=of_designs("masks", DESIGNS),
-    log:
-        f"{LOGS}/forest/designs.log",
-    conda:
-        "../../envs/main.yaml"
-    resources:
-        **needs(),
-    params:
-        n_rows=FOREST.n_rows,
-        n_columns=FOREST.n_columns,
-        gaps=FOREST.gaps.model_dump(),
-        seed=seed("forest", "designs"),
-    script:
-        "../scripts/forest_designs.py"
+# Paper 2's fits. Each fit uses one thread and leaves its records in results/forest/runs/.
 
 
 rule forest_grid:
     input:
-        data=lambda wildcards: of_designs("data", GRID_PARTS[wildcards.part][0]),
-        masks=lambda wildcards: of_designs("masks", GRID_PARTS[wildcards.part][0]),
-        code=code("forest_grid"),
+        code("forest_grid"),
     output:
         **forest_records("grid/{part}"),
     log:
@@ -37,9 +14,10 @@ rule forest_grid:
     resources:
         **needs(minutes=20, full=(2, 240)),
     params:
-        conditions=lambda wildcards: GRID_PARTS[wildcards.part][1],
+        cells=lambda wildcards: GRID_PARTS[wildcards.part],
+        tables=FOREST.model_dump(include={"n_rows", "n_columns", "folds", "fresh"})
+        | {"gaps": FOREST_GAPS},
         models=FOREST.models.model_dump(),
-        n_folds=FOREST.folds,
         seed=seed("forest", "grid"),
     script:
         "../scripts/forest_grid.py"
@@ -60,6 +38,7 @@ rule forest_wide:
         **needs(minutes=10, full=(4, 240)),
     params:
         rates=FOREST.wide.gap_rates,
+        gap_columns=FOREST.wide.gap_columns,
         models=FOREST.models.model_dump(),
         n_folds=FOREST.wide.folds,
         seed=seed("forest", "wide"),
@@ -69,9 +48,7 @@ rule forest_wide:
 
 rule forest_traces:
     input:
-        data=of_designs("data", [STANDARDISED])[0],
-        masks=of_designs("masks", [STANDARDISED])[0],
-        code=code("forest_traces"),
+        code("forest_traces"),
     output:
         traces=f"{FOREST_RUNS}/traces/traces.parquet",
         table1=f"{FOREST_RUNS}/traces/table1.parquet",
@@ -82,6 +59,10 @@ rule forest_traces:
     resources:
         **needs(minutes=10, full=(4, 120)),
     params:
+        n_rows=FOREST.n_rows,
+        n_columns=FOREST.n_columns,
+        rates=FOREST.gaps.rates,
+        gaps=FOREST_GAPS,
         forest=FOREST.traced.model_dump(),
         seed=seed("forest", "traces"),
     script:

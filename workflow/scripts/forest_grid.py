@@ -1,16 +1,11 @@
-from pathlib import Path
-
 from gapwood.pipeline.crossfit import Records
 from gapwood.pipeline.jobs import logged
-from gapwood.studies.forest.grid import run_grid
-from gapwood.studies.forest.names import NO_GAPS
-from gapwood.studies.masks import read_masked
+from gapwood.studies.forest.designs import simulated_splits
+from gapwood.studies.forest.grid import run_cell
 
 with logged(snakemake) as job:
-    records, settings = Records(), dict(job.params.items())
-    wanted = settings.pop("conditions")
-    for table, masks in zip(job.input.data, job.input.masks, strict=True):
-        data, masked = read_masked(table, masks)
-        conditions = [entry for entry in [(*NO_GAPS, data), *masked] if entry[:2] in wanted]
-        run_grid(records, data, conditions, name=Path(table).stem, **settings)
+    records, seed = Records(), job.params.seed
+    for design, condition in job.params.cells:
+        splits = list(simulated_splits(design, condition, **job.params.tables, seed=seed))
+        run_cell(records, design, condition, splits, models=job.params.models, seed=seed)
     records.write(job.output)

@@ -2,16 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from gapwood.plots.panels import blocks, error_bars, legend_below, variant_colour
-from gapwood.plots.style import COLOURS, GREEN, RED, SKY, WIDTH, styled
+from gapwood.plots.panels import blocks, error_bars, legend_below
+from gapwood.plots.style import BLUE, COLOURS, GREY, ORANGE, WIDTH, styled
 
-_OWN_COLOURS = {"RF": GREEN, "BART2": RED, "default BART": SKY}
 _SCORES = {"rmse": "RMSE", "error_rate": "misclassification rate"}
-_ARMS = {"test gaps": "imputed, with gaps in test rows"}
+_ARMS = {
+    "complete": "no gaps",
+    "imputed": "gaps in training rows",
+    "deleted": "those rows deleted",
+    "test gaps": "gaps in test rows too",
+}
 
 
 @styled()
@@ -35,21 +38,58 @@ def plot_tree_traces(traces: pd.DataFrame) -> Figure:
 
 @styled()
 def plot_folds(folds: pd.DataFrame, mechanism: str) -> Figure:
-    """Boxes of a score over the folds: a panel for each arm, and in it a group for each rate."""
+    """Every fit's score as a dot, and their mean: a panel for each arm, a line for each method."""
     folds = folds[folds["mechanism"].isin(["none", mechanism])]
     score = next(name for name in _SCORES if folds[name].notna().any())
-    methods = list(folds["method"].unique())
-    rates = folds.groupby("cases", sort=False)["rate"].unique()
-    widths = [len(own) for own in rates]
-    figure, parts = blocks(folds, (1, len(rates)), 3.4, sharey=True, width_ratios=widths)
+    methods = pd.Index(folds.loc[folds["cases"] == "imputed", "method"].unique())
+    rates = list(folds.loc[folds["rate"] > 0, "rate"].unique())
+    arms, height = folds["cases"].unique(), 1.2 + 0.32 * len(methods)
+    figure, parts = blocks(folds, (1, len(arms)), height, sharex=True, sharey=True)
     for rows, (axes,) in parts:
-        for ax, (cases, shown) in zip(axes, rates.items(), strict=True):
-            _boxes(ax, rows[rows["cases"] == cases], score, methods, list(shown))
-            ax.set_title(_ARMS.get(cases, cases))
-            ax.set_xticks(range(len(shown)), [f"{rate:.0%}" for rate in shown])
-            ax.set(xlabel=mechanism.upper() if shown.any() else "", xlim=(-0.55, len(shown) - 0.45))
-        axes[0].set_ylabel(_SCORES[score])
-    legend_below(parts[-1][1])
+        for ax, cases in zip(axes, arms, strict=True):
+            for rate, own in rows[rows["cases"] == cases].groupby("rate"):
+                turn = rates.index(rate) if rate else (len(rates) - 1) / 2
+                shift = 0.75 * ((turn + 0.5) / len(rates) - 0.5)
+                colour = COLOURS[int(turn) % len(COLOURS)] if rate else GREY
+                label = f"{rate:.0%} {mechanism.upper()}" if rate else None
+                places = methods.get_indexer(own["method"]) + shift
+                ax.plot(own[score], places, ".", color=colour, alpha=0.6, label=label)
+                means = own.groupby(places)[score].mean()
+                ax.plot(means, means.index, "k|", ms=6, label="mean of the fits (dots)")
+            ax.set(title=_ARMS[cases], xlabel=_SCORES[score])
+            ax.hlines(
+                np.arange(1, len(methods)) - 0.5,
+                0,
+                1,
+                "0.9",
+                lw=0.6,
+                transform=ax.get_yaxis_transform(),
+            )
+        axes[0].set_yticks(range(len(methods)), methods)
+        axes[0].set_ylim(len(methods) - 0.5, -0.5)
+    legend_below(parts[-1][1][:, ::-1])
+    return figure
+
+
+@styled()
+def plot_default_cells(cells: pd.DataFrame) -> Figure:
+    """The default forest's RMSE or log loss against each simpler treatment, cell by cell."""
+    cells = cells[cells["score"] != "error_rate"]
+    cells = cells.assign(cell=cells["mechanism"].str.upper() + cells["rate"].map(" {:.0%}".format))
+    names, rivals = pd.Index(cells["cell"].unique()), cells["against"].unique()
+    height = 1 + 0.18 * len(names)
+    figure, parts = blocks(cells, (1, len(rivals)), height, sharex=True, sharey=True)
+    for rows, (axes,) in parts:
+        score = _SCORES.get(rows["score"].iloc[0], "log loss")
+        for ax, rival in zip(axes, rivals, strict=True):
+            own = rows[rows["against"] == rival]
+            bars = error_bars(own, "excess")
+            ax.axvline(0, color=GREY, lw=0.8)
+            ax.errorbar(own["excess"], names.get_indexer(own["cell"]), xerr=bars, fmt="o", ms=4)
+            ax.set_xlabel(f"default's {score} above {rival}")
+            ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes[0].set_yticks(range(len(names)), names)
+        axes[0].invert_yaxis()
     return figure
 
 
@@ -62,26 +102,18 @@ def plot_theory(curves: pd.DataFrame) -> Figure:
     axes = figure.subplots(2, -(-len(groups) // 2))
     for ax, ((quantity, varied), rows) in zip(axes.flat, groups, strict=False):
         for method, own in rows.groupby("method", sort=False):
-            style = {"color": variant_colour(str(method)), "label": method, "ms": 4}
-            ax.errorbar(own["size"], own["value"], error_bars(own, "value"), fmt="o-", **style)
+            colour = BLUE if str(method).startswith("default") else ORANGE
+            # Two points show no shape, so they are not joined.
+            style = {
+                "fmt": "o-" if len(own) > 2 else "o",
+                "color": colour,
+                "label": method,
+                "ms": 4,
+            }
+            ax.errorbar(own["size"], own["value"], error_bars(own, "value"), **style)
         ax.set(title=quantity, xlabel=varied, xscale="log", ylim=(0, None))
         ax.set_xticks(own["size"], [f"{size:,}" for size in own["size"]])
         ax.xaxis.set_minor_locator(NullLocator())
         ax.yaxis.set_major_locator(MaxNLocator(5))
     legend_below(axes)
     return figure
-
-
-def _boxes(ax: Axes, rows: pd.DataFrame, score: str, methods: list[str], rates: list) -> None:
-    offsets = np.linspace(-0.36, 0.36, len(methods))
-    for offset, method in zip(offsets, methods, strict=True):
-        own = rows[rows["method"] == method].groupby("rate")[score]
-        if not own.ngroups:
-            continue
-        colour = _OWN_COLOURS.get(method) or variant_colour(method)
-        # Lines, not `boxplot`, whose hundreds of artists take seconds to lay out.
-        least, lower, median, upper, most = own.quantile([0, 0.25, 0.5, 0.75, 1]).unstack().T.values
-        places = [rates.index(rate) + offset for rate in own.groups]
-        ax.vlines(places, least, most, colour, lw=0.8)
-        ax.vlines(places, lower, upper, colour, lw=5, label=method)
-        ax.plot(places, median, "k_", ms=5, mew=1)

@@ -1,94 +1,129 @@
-"""What paper 2's tables say: in plain words, and as our figure for each printed claim."""
+"""What paper 2's tables say: as theses, in plain words, and as a figure for each printed claim."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gapwood.pipeline.tables import measured, number, pick, select, with_interval
+from gapwood.pipeline.tables import measured, pick, select
 from gapwood.studies.forest import names
 from gapwood.studies.forest.names import (
     BART,
     BART2,
-    COMPLETE,
-    IMPUTED,
-    PAPER,
+    BINARY,
+    BRF,
+    DEFAULT,
+    DESIGNS,
+    MEAN,
+    MULTICLASS,
     RF,
     STANDARDISED,
-    TEST_GAPS,
+    TRIED,
     UNIT,
     VARIANTS,
 )
-from gapwood.studies.scoreboard import Found, Measure, Tables, measures_of
+from gapwood.studies.scoreboard import NO_FIGURE, Found, Measure, Tables, measures_of
+from gapwood.studies.theses import Effect, Thesis
 
-_SCORES = {"rmse": "RMSE", "log_loss": "log loss"}
-_PAIRS = {"BRF": VARIANTS, "RF": (RF,), "BART2": (BART2, BART)}
+_MARGIN = 5
+"""In per cent of an error: a third of the least gain that the paper claims."""
+_GAUSSIAN, _CLASSES = (STANDARDISED, UNIT), (BINARY, MULTICLASS)
+_DELETION = "deleted against imputed"
+_MATCHED = (
+    "The paper does not say how many of the p columns a split tries, so both usual numbers are run."
+)
+
+
+def theses(tables: Tables) -> Iterator[Thesis]:
+    def effects(designs: Sequence[str], contrast: str) -> list[Effect]:
+        found = []
+        for design in designs:
+            own = select(tables["contrasts"], design=design)
+            for tried in TRIED:
+                named = contrast.format(RF=RF[tried])
+                if len(rows := select(own, contrast=named, method=BRF[tried])):
+                    rows = rows[rows["score"].isin(["rmse", "error_rate"])]
+                    share, lower, upper = 100 * np.array(pick(rows, "excess"))
+                    label, stand_in = rows["data"].iloc[0], design != STANDARDISED
+                    found.append(Effect(label, share, lower, upper, stand_in, tried))
+        return found
+
+    yield Thesis(
+        "BRF with MICE beats a random forest on a Gaussian response.",
+        where="Table 2",
+        measure="RMSE, % above the random forest's",
+        claimed="below",
+        margin=_MARGIN,
+        effects=effects(_GAUSSIAN, "against {RF}"),
+        note=_MATCHED,
+    )
+    yield Thesis(
+        "BRF with MICE beats BARTm.",
+        where="Tables 2 and 3",
+        measure="RMSE or error rate, % above BARTm's",
+        claimed="below",
+        margin=_MARGIN,
+        effects=effects((*_GAUSSIAN, BINARY), f"against {BART2}"),
+        note="BARTm is the paper's BART2, in our implementation.",
+    )
+    yield Thesis(
+        "On classes, the random forest beats BRF.",
+        where="6.3, 6.4 and 7",
+        measure="BRF's error rate, % above the random forest's",
+        claimed="above",
+        margin=_MARGIN,
+        effects=effects(_CLASSES, "against {RF}"),
+        note="The paper's results say so; its abstract and conclusion claim the opposite.",
+    )
+    for task, where, score, designs in (
+        ("regression", "Table 2", "RMSE", _GAUSSIAN),
+        ("classification", "Tables 3 and 5", "error rate", _CLASSES),
+    ):
+        yield Thesis(
+            f"Deleting the rows with gaps harms {task}.",
+            where=where,
+            measure=f"BRF's {score} after deletion, % above that after MICE",
+            claimed="above",
+            margin=_MARGIN,
+            effects=effects(designs, _DELETION),
+            note="In the paper's design most rows with gaps have lost every useful column.",
+        )
 
 
 def findings(tables: Tables) -> Iterator[str]:
-    for data, own in tables["summary"].groupby("data", sort=False):
-        score, best = _ranking(select(own, cases=TEST_GAPS))
-        _, on_whole = _ranking(select(own, cases=IMPUTED))
-        yield (
-            f"{data}. By {score} with gaps in training and test rows, best first: "
-            f"{', '.join(best)}. On whole test rows, the best is {on_whole[0]}."
+    def change(design: str, method: str, contrast: str) -> str:
+        share, lower, upper = pick(
+            tables["contrasts"], "excess", design=design, method=method, contrast=contrast
         )
-    yield _cost_of_gaps(select(tables["contrasts"], design=UNIT))
-    yield _coverage(select(tables["coverage"], design=UNIT, cases=TEST_GAPS))
-    yield _recovery(select(tables["recovery"], design=UNIT, cases=COMPLETE))
-    for data, own in select(tables["wide"], cases=COMPLETE).groupby("data", sort=False):
-        score, best = _ranking(own)
-        yield f"{data}. By {score}, best first: {', '.join(best)}."
-    yield _theory(tables["theory"], tables["theory_slopes"])
+        return f"{share:+z.0%} [{lower:+z.0%}, {upper:+z.0%}]"
+
+    few, many = (change(STANDARDISED, BRF[tried], f"against {RF[tried]}") for tried in TRIED)
+    yield (
+        "The paper reports an RMSE 15 to 20% below the random forest's. When both forests try the "
+        f"same number of columns, the difference is {few} with √p and {many} with p/3."
+    )
+    yield _order_of_speed(tables["table7"])
+    ours = change(STANDARDISED, DEFAULT, f"against {BART2}")
+    cells = _default_in_cells(tables["default_cells"])
+    yield f"Our default forest's RMSE differs from BARTm's by {ours}. {cells}"
 
 
-def _ranking(scores: pd.DataFrame) -> tuple[str, list[str]]:
-    score = measured(scores, *_SCORES)[0]
-    ranked = scores.sort_values(score, kind="stable")
-    return _SCORES[score], [f"{m} ({number(x)})" for m, x in ranked[["method", score]].to_numpy()]
-
-
-def _cost_of_gaps(contrasts: pd.DataFrame) -> str:
-    def changes(contrast: str) -> str:
-        own = select(contrasts, contrast=contrast)
-        shares = [pick(own, "excess", method=variant) for variant in VARIANTS]
-        paper, ours = ("{:+z.0%} [{:+z.0%}, {:+z.0%}]".format(*share) for share in shares)
-        return f"by {paper} for the paper's forest and by {ours} for ours"
-
-    text = f"On columns in (0, 1), imputed gaps change RMSE {changes('imputed against complete')}."
-    if len(select(contrasts, contrast="deleted against imputed")):
-        text += f" Deleting their rows instead changes that {changes('deleted against imputed')}."
-    return text
-
-
-def _coverage(coverage: pd.DataFrame) -> str:
-    listed = ", ".join(f"{row.method} {row.coverage:.0%}" for row in coverage.itertuples())
+def _order_of_speed(table7: pd.DataFrame) -> str:
+    seconds = _mean_seconds(table7)[list(names.PRINTED_METHODS)].sort_values()
     return (
-        f"There, with gaps in training and test rows, {names.LEVEL:.0%} prediction intervals "
-        f"cover these shares of held-out rows: {listed}."
+        "The paper's order of speed is RF, BRF, BART2. Here, fastest first, it is "
+        f"{', '.join(seconds.index)}."
     )
 
 
-def _recovery(recovery: pd.DataFrame) -> str:
-    listed = ", ".join(f"{row.method} {row.found:.1f}" for row in recovery.itertuples())
+def _default_in_cells(cells: pd.DataFrame) -> str:
+    cells = cells[cells["score"] != "log_loss"]
+    worse, better = cells["excess_lower"] > 0, cells["excess_upper"] < 0
     return (
-        f"Without gaps, a method's five most important columns hold this many true ones: {listed}."
-    )
-
-
-def _theory(curves: pd.DataFrame, slopes: pd.DataFrame) -> str:
-    def slope(quantity: str, varied: str) -> str:
-        return with_interval(*pick(slopes, "slope", method=PAPER, quantity=quantity, varied=varied))
-
-    far = select(curves, quantity=names.FAR_DRAWS, method=PAPER).iloc[-1]
-    return (
-        f"Section 5.5, for the paper's forest: with {far['size']:,} rows, {far['value']:.0%} of "
-        f"draws lie further than {names.FAR} from the truth, a share said to vanish. The distance "
-        "from the complete-data forest goes as the number of imputations to the power "
-        f"{slope(names.ORACLE_DISTANCE, names.IMPUTATIONS)} (claimed: -0.5), and splits on an "
-        "irrelevant column as the number of columns to the power "
-        f"{slope(names.NOISE_SPLITS, names.COLUMNS)} (claimed: -1)."
+        f"Of {len(cells)} comparisons with deletion and with MIA alone, it wins {better.sum()} and "
+        f"loses {worse.sum()} by their 95% intervals; chance alone would give about "
+        f"{0.025 * len(cells):.0f} of each."
     )
 
 
@@ -96,14 +131,17 @@ def measures(tables: Tables, n_rows: int, n_columns: int) -> dict[str, Measure]:
     """A design's data set is named like "unit 200 x 1000": a claim holds at the paper's size."""
     size = f"{n_rows} x {n_columns}"
     found: dict[str, Measure] = {}
-    for design in names.DESIGNS:
+    for design in DESIGNS:
         summary = select(tables["summary"], design=design)
         for figures in (_scores(design, summary), _contrasts(design, tables["contrasts"])):
             found |= measures_of(f"{design} {size}", summary["data"].iloc[0], figures)
     theory = "theory" if tables["theory"].groupby("varied")["size"].nunique().min() >= 3 else ""
+    # R-hat and the effective size are claims about 5,000 trees.
+    traced = f"{STANDARDISED} {size}, {tables['table1']['trees'].iloc[0]} trees"
     for dataset, table, figures in (
-        (f"{STANDARDISED} {size}", "table1", _convergence(tables["table1"])),
+        (traced, "table1", _convergence(tables["table1"])),
         ("", "table7", _seconds(tables["table7"])),
+        (f"{STANDARDISED} {size}", "speed", _time_ratios(tables["speed"])),
         (theory, "theory", _theory_figures(tables["theory"], tables["theory_slopes"])),
     ):
         found |= measures_of(dataset, tables[table]["data"].iloc[0], figures)
@@ -111,16 +149,27 @@ def measures(tables: Tables, n_rows: int, n_columns: int) -> dict[str, Measure]:
 
 
 def _scores(design: str, summary: pd.DataFrame) -> Found:
+    """Each printed method's score, with our default of its kind and the mean predictor's."""
+    ours = dict.fromkeys(BRF.values(), DEFAULT) | {BART2: BART}
     for score in measured(summary, "rmse", "error_rate", "f1"):
-        for cases in summary["cases"].unique():
-            for name, methods in _PAIRS.items():
-                ours = [pick(summary, score, cases=cases, method=method) for method in methods]
-                yield f"{design} {score} {cases} {name}", ours
+        for cases, own in summary.groupby("cases"):
+            figures = {method: pick(own, score, method=method) for method in own["method"]}
+            for method in names.PRINTED_METHODS:
+                default = figures.get(ours.get(method), NO_FIGURE)
+                yield (
+                    f"{design} {score} {cases} {method}",
+                    [figures[method], default, figures[MEAN]],
+                )
 
 
 def _contrasts(design: str, contrasts: pd.DataFrame) -> Found:
-    for contrast, own in select(contrasts, design=design).groupby("contrast"):
-        yield f"{design} {contrast}", _both(own, "excess")
+    contrasts = select(contrasts[contrasts["score"] != "log_loss"], design=design)
+    for contrast, own in contrasts.groupby("contrast"):
+        for method in own.loc[own["method"].isin(BRF.values()), "method"]:
+            yield (
+                f"{design} {method} {contrast}",
+                [pick(own, "excess", method=m) for m in (method, DEFAULT)],
+            )
 
 
 def _convergence(table1: pd.DataFrame) -> Found:
@@ -128,10 +177,18 @@ def _convergence(table1: pd.DataFrame) -> Found:
     yield "ess", _both(table1.sort_values("ess"), "ess")
 
 
+def _mean_seconds(table7: pd.DataFrame) -> pd.Series:
+    return table7.set_index("method").filter(regex="missing$").mean(axis=1)
+
+
 def _seconds(table7: pd.DataFrame) -> Found:
-    seconds = table7.set_index("method").filter(regex="missing$").mean(axis=1)
-    for name, methods in _PAIRS.items():
-        yield f"seconds {name}", [(seconds[method], np.nan, np.nan) for method in methods]
+    for method, seconds in _mean_seconds(table7).items():
+        yield f"seconds {method}", [(seconds, np.nan, np.nan)]
+
+
+def _time_ratios(speed: pd.DataFrame) -> Found:
+    for (method, rival), own in speed.groupby(["method", "rival"]):
+        yield f"time {method} over {rival}", [pick(own, "time_ratio")]
 
 
 def _theory_figures(curves: pd.DataFrame, slopes: pd.DataFrame) -> Found:

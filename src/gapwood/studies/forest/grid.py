@@ -1,6 +1,6 @@
-"""Cross-validating every method on a table: whole, with its gaps, and with their rows deleted."""
+"""Fitting every method to a table: whole, with its gaps, and with their rows deleted."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,26 +13,38 @@ from threadpoolctl import threadpool_limits
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.datasets.dataset import Dataset
 from gapwood.forest.proximity import ProximityForestClassifier, ProximityForestRegressor
-from gapwood.missing.ampute import ampute
 from gapwood.pipeline.clock import each_with_cpu_seconds
-from gapwood.pipeline.crossfit import Fit, Maker, Records, assign_folds, by_family, fits
+from gapwood.pipeline.crossfit import (
+    NEVER_SCORED,
+    Fit,
+    Maker,
+    Records,
+    assign_folds,
+    by_family,
+    fits,
+)
 from gapwood.pipeline.seeds import derive_seed
+from gapwood.studies.forest.designs import Condition, Split, real_splits
 from gapwood.studies.forest.names import (
     BART,
     BART2,
     BOOSTING,
+    BRF,
     COMPLETE,
+    DEFAULT,
     DELETED,
     IMPUTED,
     LEVEL,
     MEAN,
+    MIA,
     NO_GAPS,
+    PUBLISHED,
     RF,
     TEST_GAPS,
+    TRIED,
     TRUE_COLUMNS,
 )
 from gapwood.studies.forest.variants import ONE_THREAD, forests
-from gapwood.studies.masks import Condition
 
 _LEAST_TRAINING_ROWS = 10
 Settings = Mapping[str, Any]
@@ -40,47 +52,52 @@ Settings = Mapping[str, Any]
 _BARTM: Settings = {"soft": False, "sparse": False, "prior_sd": 1.5}
 
 
-def run_grid(
+def run_cell(
     records: Records,
-    data: Dataset,
-    conditions: Iterable[Condition],
+    design: str,
+    condition: Condition,
+    splits: Sequence[Split],
     *,
-    name: str,
-    models: Mapping[str, Any],
-    n_folds: int,
+    models: Settings,
     seed: int,
 ) -> None:
     """Adds held-out "predictions", and a line about each of the "fits", to `records`."""
-    seed = derive_seed(seed, name)
-    folds = assign_folds(data, n_folds, seed)
-    predict = by_family(classes=_probabilities, continuous=_intervals)[data.family]
+    family, (mechanism, rate) = splits[0].data.family, condition
+    predict = by_family(classes=_probabilities, continuous=_intervals)[family]
     with threadpool_limits(1):
-        for mechanism, rate, masked in conditions:
-            keys = {"data": data.label, "design": name, "mechanism": mechanism, "rate": rate}
-            for arm, trainable in _arms((mechanism, rate), masked, folds):
-                for method, make in contenders(data.family, arm == IMPUTED, **models).items():
-                    fitted = fits(masked, folds, make, derive_seed(seed, method), trainable)
-                    for seconds, fit in each_with_cpu_seconds(fitted):
-                        records.add("fits", _about(fit, seconds), **keys, cases=arm, method=method)
-                        tested = {arm: data.X.iloc[fit.rows]}
-                        if arm == IMPUTED:
-                            tested[TEST_GAPS] = fit.X
-                        for cases, X in tested.items():
-                            rows = {"family": data.family, "fold": fit.fold, "row": fit.rows}
-                            part = pd.DataFrame(rows | predict(fit, X, data))
-                            records.add("predictions", part, **keys, cases=cases, method=method)
+        for arm, (stratum, fold, data, masked, held_out), trainable in _arms(condition, splits):
+            keys = {"data": data.label, "design": design, "mechanism": mechanism, "rate": rate}
+            keys |= {"stratum": stratum, "fold": fold}
+            tested = {arm: data.X[held_out]}
+            if arm == IMPUTED:
+                tested[TEST_GAPS] = masked[held_out]
+            # One seed for all methods gives the two BRFs the same imputations.
+            own, scored = derive_seed(seed, stratum, fold), np.where(held_out, 0, NEVER_SCORED)
+            for method, make in contenders(family, arm == IMPUTED, **models).items():
+                fitted = fits(data._replace(X=masked), scored, make, own, trainable)
+                seconds, fit = next(each_with_cpu_seconds(fitted))
+                records.add("fits", _about(fit, seconds), **keys, cases=arm, method=method)
+                for cases, X in tested.items():
+                    part = pd.DataFrame({"family": family, "row": fit.rows} | predict(fit, X, data))
+                    records.add("predictions", part, **keys, cases=cases, method=method)
 
 
 def run_wide(
-    data: Dataset, *, name: str, rates: Iterable[float], seed: int, **settings: Any
+    data: Dataset,
+    *,
+    name: str,
+    rates: Iterable[float],
+    gap_columns: int | None,
+    n_folds: int,
+    models: Settings,
+    seed: int,
 ) -> Records:
-    """A real table as it is, and with each share of all its cells removed at random."""
-    conditions: list[Condition] = [(*NO_GAPS, data)]
-    for rate in rates:
-        masked = ampute(data.X, "mcar", rate, random_state=derive_seed(seed, name, rate))
-        conditions.append(("mcar", rate, data._replace(X=masked)))
-    records = Records()
-    run_grid(records, data, conditions, name=name, seed=seed, **settings)
+    """A real table as it is, and with gaps at each rate."""
+    records, seed = Records(), derive_seed(seed, name)
+    folds = assign_folds(data, n_folds, seed)
+    for condition in [NO_GAPS, *(("mcar", rate) for rate in rates)]:
+        splits = real_splits(data, folds, condition[1], gap_columns, derive_seed(seed, *condition))
+        run_cell(records, name, condition, list(splits), models=models, seed=seed)
     return records
 
 
@@ -93,21 +110,19 @@ def recovery(importances: pd.Series) -> dict[str, float]:
 
 
 def _arms(
-    condition: tuple[str, float], masked: Dataset, folds: np.ndarray
-) -> Iterator[tuple[str, np.ndarray | bool]]:
+    condition: Condition, splits: Sequence[Split]
+) -> Iterator[tuple[str, Split, np.ndarray | bool]]:
     """Each arm with the rows that it may train on. Deletion is left out where it leaves too few."""
-    if condition == NO_GAPS:
-        yield COMPLETE, True
-        return
-    yield IMPUTED, True
-    whole = masked.X.notna().all(axis=1).to_numpy()
-    left = [masked.y[whole & (folds != fold)] for fold in np.unique(folds)]
-    if all(len(y) >= _LEAST_TRAINING_ROWS and len(np.unique(y)) > 1 for y in left):
-        yield DELETED, whole
+    yield from ((COMPLETE if condition == NO_GAPS else IMPUTED, split, True) for split in splits)
+    whole = [(split, split.masked.notna().all(axis=1).to_numpy()) for split in splits]
+    left = [split.data.y[rows & ~split.held_out] for split, rows in whole]
+    enough = all(len(y) >= _LEAST_TRAINING_ROWS and len(np.unique(y)) > 1 for y in left)
+    if condition != NO_GAPS and enough:
+        yield from ((DELETED, split, rows) for split, rows in whole)
 
 
 def _about(fit: Fit, seconds: float) -> pd.DataFrame:
-    row = {"fold": fit.fold, "seconds": seconds, "found": np.nan, "true_share": np.nan}
+    row = {"seconds": seconds, "found": np.nan, "true_share": np.nan}
     if hasattr(fit.model, "feature_importances_") and set(TRUE_COLUMNS) <= set(fit.X):
         row |= recovery(pd.Series(fit.model.feature_importances_, fit.X.columns))
     return pd.DataFrame([row])
@@ -136,6 +151,7 @@ def contenders(
     rf: Settings,
     bart: Settings,
     boosting: Settings,
+    other_rivals: bool,
 ) -> dict[str, Maker]:
     """Without gaps, a forest still grows the trees of all its imputations, to keep arms alike."""
     if not has_gaps:
@@ -144,10 +160,18 @@ def contenders(
         classes=(ProximityForestClassifier, BARTClassifier, HistGradientBoostingClassifier),
         continuous=(ProximityForestRegressor, BARTRegressor, HistGradientBoostingRegressor),
     )[family]
-    return forests(family, **brf) | {
-        RF: partial(proximity, **rf, **ONE_THREAD),
+    bayesian = forests(family, **brf)
+    methods: dict[str, Maker] = {
         BART2: partial(sums, **_BARTM, **bart, **ONE_THREAD),
-        BART: partial(sums, **bart, **ONE_THREAD),
-        BOOSTING: partial(boosted, **boosting),
+        DEFAULT: bayesian[DEFAULT],
         MEAN: by_family(classes=DummyClassifier, continuous=lambda **_: DummyRegressor())[family],
     }
+    for name, tried in TRIED.items():
+        methods[BRF[name]] = partial(bayesian[PUBLISHED], max_features=tried)
+        methods[RF[name]] = partial(proximity, max_features=tried, **rf, **ONE_THREAD)
+    if has_gaps:
+        methods[MIA] = partial(bayesian[DEFAULT], missing="mia")
+    if other_rivals:
+        methods[BART] = partial(sums, **bart, **ONE_THREAD)
+        methods[BOOSTING] = partial(boosted, **boosting)
+    return methods

@@ -3,10 +3,17 @@
 STANDARDISED, UNIT, BINARY, MULTICLASS = DESIGNS = ("standardised", "unit", "binary", "multiclass")
 TRUE_COLUMNS = ["x1", "x2", "x3", "x4", "x5"]
 
-PAPER, DEFAULT = VARIANTS = ("paper BRF", "default BRF")
-RF, BART2, BART = "RF", "BART2", "default BART"
-BOOSTING, MEAN = "histogram boosting", "mean predictor"
-METHODS = (PAPER, RF, BART2, DEFAULT, BART, BOOSTING, MEAN)
+# The paper does not say how many columns a split tries, so its two forests run with each number.
+TRIED = {"sqrt p": "sqrt", "p/3": "third"}
+BRF = {tried: f"BRF ({tried})" for tried in TRIED}
+RF = {tried: f"RF ({tried})" for tried in TRIED}
+BART2 = "BART2"
+DEFAULT, MIA = "default BRF", "default BRF, MIA only"
+BART, BOOSTING, MEAN = "default BART", "histogram boosting", "mean predictor"
+PRINTED_METHODS = (*(forest[tried] for tried in TRIED for forest in (BRF, RF)), BART2)
+METHODS = (*PRINTED_METHODS, DEFAULT, MIA, BART, BOOSTING, MEAN)
+PUBLISHED, _ = VARIANTS = (BRF["sqrt p"], DEFAULT)
+"""`as_published()` and the default, which sections 5.5 and 6.1 are run with."""
 
 # The first three are scored on whole test rows. The last is the second's fit, on rows with gaps.
 COMPLETE, IMPUTED, DELETED, TEST_GAPS = ARMS = ("complete", "imputed", "deleted", "test gaps")

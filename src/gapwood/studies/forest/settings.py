@@ -59,12 +59,20 @@ class Models(Section):
     rf: Proximity
     bart: Bart
     boosting: Boosting
+    other_rivals: bool = True
 
 
 class Wide(Section):
     data: list[Literal["permeability", "khan", "riboflavin"]] = Field(min_length=1)
     folds: Several
     gap_rates: Rising[Rate]
+    gap_columns: PositiveInt | None = None
+
+
+class Fresh(Section):
+    tables: Several
+    complete_tables: Several
+    test_rows: PositiveInt
 
 
 class Theory(Section):
@@ -79,6 +87,7 @@ class ForestSettings(Section):
     n_rows: Rows
     n_columns: Columns
     folds: Several
+    fresh: Fresh | None = None
     split_jobs: bool
     gaps: Gaps
     models: Models

@@ -1,19 +1,18 @@
 """Paper 2's tables, and those that it lacks, from held-out predictions and the simulations."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from gapwood.pipeline.tables import bounded, grouped, measured, pick, select
-from gapwood.stats.counts import share
 from gapwood.stats.means import holm, mean_interval, paired_test
-from gapwood.stats.scores import row_scores
 from gapwood.studies.forest.names import (
     ARMS,
     BART2,
     BINARY,
+    BRF,
     COMPLETE,
     DEFAULT,
     DELETED,
@@ -23,16 +22,19 @@ from gapwood.studies.forest.names import (
     MEAN,
     MECHANISMS,
     METHODS,
+    MIA,
     MULTICLASS,
     NO_GAPS,
     NOISE_USED,
+    PRINTED_METHODS,
     RF,
     STANDARDISED,
-    TRUE_COLUMNS,
+    TEST_GAPS,
+    TRIED,
     UNIT,
-    VARIANTS,
     condition_name,
 )
+from gapwood.studies.forest.scores import CELL, SPLIT, excess, over_folds, score_predictions
 
 SCORES = ["rmse", "error_rate", "f1", "log_loss", "brier"]
 _PRINTED = {
@@ -44,33 +46,41 @@ _PRINTED = {
 }
 _ARM = ["data", "design", "cases", "method"]
 _DATA = "Simulations of section 5.5 (generated)"
-CELL = ("data", "design", "cases", "mechanism", "rate")
-"""What the methods in one comparison share."""
-_FOLD = [*CELL, "method", "fold"]
-_SHARES = ("error_rate", "f1", "true_share")
+_ERRORS = ("rmse", "error_rate", "log_loss")
+# The default's arm, and the arm and method that it must be no worse than.
+_SIMPLER = {
+    "deletion": (IMPUTED, DELETED, DEFAULT),
+    "MIA": (IMPUTED, IMPUTED, MIA),
+    "MIA, with test gaps": (TEST_GAPS, TEST_GAPS, MIA),
+}
 
 
 def grid_tables(predictions: pd.DataFrame, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    losses, folds = score_predictions(in_order(predictions))
-    fits = in_order(fits)
+    losses, folds = score_predictions(predictions)
+    folds, fits = in_order(folds), in_order(fits)
     scores = over_folds(folds, [*CELL, "method"], SCORES)
-    scores = scores.merge(paired_tests(losses), "left", [*CELL, "method"])
     simulated = folds[folds["design"].isin(DESIGNS)]
+    tests = paired_tests(simulated, losses[~losses["design"].isin(DESIGNS)])
+    scores = scores.merge(tests, "left", [*CELL, "method"])
     summary = over_folds(simulated, _ARM, SCORES)
     real = scores[~scores["design"].isin(DESIGNS)].drop(columns="mechanism")
+    timed = select(fits, design=STANDARDISED, cases=IMPUTED)
     tables = {
         name: _as_printed(scores[scores["design"].isin(designs)], score)
         for name, (designs, score) in _PRINTED.items()
     }
     return tables | {
-        "table7": _seconds(select(fits, design=STANDARDISED, cases=IMPUTED)),
+        "table7": _seconds(timed),
+        "speed": pd.DataFrame(_speed(timed)),
         "folds": folds,
         "scores": scores,
         "summary": summary,
         "overview": _overview(summary),
-        "contrasts": pd.DataFrame(_contrasts(simulated)),
-        "coverage": coverage(losses),
+        "contrasts": pd.DataFrame(_contrasts(folds)),
+        "default_cells": default_cells(simulated),
+        "coverage": coverage(folds),
         "recovery": over_folds(fits.dropna(subset="found"), _ARM, ["found", "true_share"]),
+        "wide_overview": _overview(over_folds(folds.drop(simulated.index), _ARM, SCORES)),
         "wide": real.dropna(axis="columns", how="all"),
     }
 
@@ -91,13 +101,15 @@ def _as_printed(scores: pd.DataFrame, score: str) -> pd.DataFrame:
 
 
 def _overview(summary: pd.DataFrame) -> pd.DataFrame:
-    """RMSE or log loss, with a column for each method."""
+    """RMSE or log loss, with a column for each arm."""
     rows = []
-    for row, own in grouped(summary, "data", "cases"):
-        row["score"] = score = measured(own, "rmse", "log_loss")[0]
-        for method in own["method"]:
-            row |= bounded(method, pick(own, score, method=method))
-        rows.append(row)
+    for keys, of_data in grouped(summary, "data"):
+        keys["score"] = score = measured(of_data, "rmse", "log_loss")[0]
+        for method in (name for name in METHODS if name in set(of_data["method"])):
+            row, own = keys | {"method": method}, select(of_data, method=method)
+            for cases in own["cases"]:
+                row |= bounded(cases, pick(own, score, cases=cases))
+            rows.append(row)
     return pd.DataFrame(rows)
 
 
@@ -111,27 +123,61 @@ def _seconds(fits: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _speed(fits: pd.DataFrame) -> Iterator[dict]:
+    """The median ratio of CPU times on the same rows, with its interval from order statistics."""
+    seconds = fits.pivot(index=["mechanism", "rate", *SPLIT], columns="method", values="seconds")
+    for tried in TRIED:
+        for rival in (RF[tried], BART2):
+            ratios = seconds[BRF[tried]] / seconds[rival]
+            bounds = stats.quantile_test(ratios).confidence_interval()
+            keys = {"data": fits["data"].iloc[0], "method": BRF[tried], "rival": rival}
+            yield keys | bounded("time_ratio", (ratios.median(), *bounds))
+
+
 def _contrasts(folds: pd.DataFrame) -> Iterator[dict]:
-    """The share by which one error exceeds another, with a t interval over the paired folds."""
+    """The share by which one error exceeds another, over all mechanisms and rates."""
+    rivals = {BRF[tried]: [RF[tried], BART2] for tried in TRIED} | {DEFAULT: [*RF.values(), BART2]}
     for keys, own in grouped(folds, "data", "design"):
-        score = measured(own, "rmse", "error_rate")[0]
-        errors = own.pivot(index=["mechanism", "rate", "fold"], columns=["cases", "method"])[score]
-        for method in VARIANTS:
-            imputed = errors[IMPUTED, method].dropna()
-            complete = errors[COMPLETE, method].dropna().droplevel(["mechanism", "rate"])
-            pairs = {
-                "imputed against complete": (imputed, complete.reindex(imputed.index, level="fold"))
-            }
-            if DELETED in errors:
-                pairs["deleted against imputed"] = errors[DELETED, method], imputed
-            for rival in (RF, BART2):
-                pairs[f"against {rival}"] = imputed, errors[IMPUTED, rival]
-            pairs[f"against {BART2} under MNAR"] = imputed.loc[["mnar"]], errors[IMPUTED, BART2]
-            for contrast, pair in pairs.items():
-                means = pd.concat(pair, axis=1).dropna().groupby("fold").mean().to_numpy()
-                excess = (means[:, 0] - means[:, 1]) / (means[:, 1].mean() or np.nan)
-                estimate = mean_interval(excess) if np.isfinite(excess).all() else (np.nan,) * 3
-                yield keys | {"contrast": contrast, "method": method} | bounded("excess", estimate)
+        for score in measured(own, *_ERRORS) if IMPUTED in set(own["cases"]) else ():
+            errors = own.pivot(index=["mechanism", "rate", *SPLIT], columns=["cases", "method"])[
+                score
+            ]
+            for method in (*PRINTED_METHODS, DEFAULT):
+                imputed = errors[IMPUTED, method].dropna()
+                pairs = {"imputed against complete": (imputed, errors[COMPLETE, method].dropna())}
+                if DELETED in errors:
+                    deleted = errors[DELETED, method].dropna()
+                    pairs["deleted against imputed"] = deleted, imputed[deleted.index]
+                for rival in rivals.get(method, ()):
+                    pairs[f"against {rival}"] = imputed, errors[IMPUTED, rival].dropna()
+                if method in rivals and "mnar" in imputed.index:
+                    both = pairs[f"against {BART2}"]
+                    pairs[f"against {BART2} under MNAR"] = both[0].loc["mnar"], both[1].loc["mnar"]
+                for contrast, pair in pairs.items():
+                    row = keys | {"score": score, "contrast": contrast, "method": method}
+                    yield row | bounded("excess", excess(*pair))
+
+
+def default_cells(folds: pd.DataFrame) -> pd.DataFrame:
+    """In each cell, the share by which the default's error exceeds that of a simpler treatment.
+
+    Holm's correction is over all cells of a score and rival.
+    """
+    rows = []
+    for keys, own in grouped(
+        folds[folds["cases"] != COMPLETE], "data", "design", "mechanism", "rate"
+    ):
+        for score in measured(own, *_ERRORS):
+            errors = own.pivot(index=SPLIT, columns=["cases", "method"], values=score)
+            for rival, (cases, *other) in _SIMPLER.items():
+                if tuple(other) in errors:
+                    ours, theirs = errors[cases, DEFAULT], errors[tuple(other)]
+                    test = excess(ours, theirs)
+                    row = keys | {"score": score, "against": rival}
+                    row |= {"default": ours.mean(), "rival": theirs.mean()}
+                    rows.append(row | bounded("excess", test) | {"p": test.p_value})
+    table = pd.DataFrame(rows)
+    return table.assign(p_holm=table.groupby(["score", "against"])["p"].transform(holm))
 
 
 def theory_tables(points: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -153,47 +199,29 @@ def theory_tables(points: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def in_order(records: pd.DataFrame) -> pd.DataFrame:
     """By data, arm, condition and method, however the jobs were cut."""
-    orders = {"data": records["data"].unique(), "cases": ARMS, "method": METHODS}
+    designs = dict.fromkeys([*DESIGNS, *records["design"].unique()])
+    orders: dict = {"design": designs, "cases": ARMS, "method": METHODS}
     orders["mechanism"] = (NO_GAPS[0], *MECHANISMS)
 
     def rank(column: pd.Series) -> pd.Series:
         order = orders.get(column.name)
         return column if order is None else column.map({v: i for i, v in enumerate(order)})
 
-    keys = ["data", "cases", "mechanism", "rate", "method"]
+    keys = ["design", "cases", "mechanism", "rate", "method"]
     return records.sort_values(keys, key=rank, kind="stable", ignore_index=True)
 
 
-def score_predictions(predictions: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows with their `loss`, a squared error or a log loss; and each fold's scores."""
-    scored = [
-        _SCORING[keys["family"]](own.dropna(axis="columns", how="all"))
-        for keys, own in grouped(predictions, "data", "family")
-    ]
-    losses, folds = zip(*scored, strict=True)
-    return pd.concat(losses, ignore_index=True), pd.concat(folds).reset_index()
+def paired_tests(simulated: pd.DataFrame, real_rows: pd.DataFrame) -> pd.DataFrame:
+    """Each method's loss minus our default forest's: by fit if simulated, and by row if real.
 
-
-def over_folds(folds: pd.DataFrame, keys: Sequence[str], scores: Sequence[str]) -> pd.DataFrame:
-    """The mean over folds, with its t interval. What `keys` leave out is averaged in each fold."""
-    means = folds.groupby([*keys, "fold"], sort=False)[list(scores)].mean().reset_index()
+    The loss is the squared error or the log loss. Holm is within a data set.
+    """
+    by_fit = simulated.assign(loss=(simulated["rmse"] ** 2).fillna(simulated["log_loss"]))
     rows = []
-    for row, own in grouped(means, *keys):
-        for score in scores:
-            if len(values := own[score].dropna()):
-                most = 1 if score in _SHARES else len(TRUE_COLUMNS) if score == "found" else np.inf
-                row |= bounded(score, np.clip(mean_interval(values), 0, most))
-        rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def paired_tests(losses: pd.DataFrame) -> pd.DataFrame:
-    """Each method's loss minus our default forest's, row by row. Holm is within a data set."""
-    rows = []
-    for keys, own in grouped(losses, *CELL):
-        wide = own.pivot(index="row", columns="method", values="loss")
-        for method in own["method"].unique():
-            if method != DEFAULT:
+    for unit, losses in ("fold", by_fit), ("row", real_rows):
+        for keys, own in grouped(losses, *CELL):
+            wide = own.pivot(index=unit, columns="method", values="loss")
+            for method in wide.columns.drop(DEFAULT):
                 test = paired_test(wide[method], wide[DEFAULT])
                 row = keys | {"method": method} | bounded("extra_loss", test)
                 rows.append(row | {"p": test.p_value})
@@ -201,49 +229,9 @@ def paired_tests(losses: pd.DataFrame) -> pd.DataFrame:
     return table.assign(p_holm=table.groupby("data")["p"].transform(holm))
 
 
-def coverage(losses: pd.DataFrame) -> pd.DataFrame:
+def coverage(folds: pd.DataFrame) -> pd.DataFrame:
     """The share of held-out rows inside their interval, averaged over an arm's conditions."""
-    bounds = losses.dropna(subset="lower")
-    bounds = bounds.assign(inside=bounds["y"].between(bounds["lower"], bounds["upper"]))
-    rows = []
-    for keys, own in grouped(bounds, *_ARM):
-        # The conditions score the same rows, so they add nothing to the count behind the interval.
-        covered = share(own["inside"], trials=own["row"].nunique())
-        rows.append(
-            keys
-            | bounded("coverage", covered)
-            | {"worst_condition": own.groupby(["mechanism", "rate"])["inside"].mean().min()}
-            | {"width": (own["upper"] - own["lower"]).mean()}
-        )
-    return pd.DataFrame(rows)
-
-
-def _score_means(own: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    own = own.assign(loss=(own["y"] - own["mean"]) ** 2)
-    return own, np.sqrt(own.groupby(_FOLD, sort=False).agg(rmse=("loss", "mean")))
-
-
-def _score_probabilities(
-    own: pd.DataFrame, event: int | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """F1 is the event's, or else the mean over the classes that occur or are predicted."""
-    y, shares = own["y"].to_numpy(int), own.filter(regex=r"^p\d+$").to_numpy()
-    classes, label = range(shares.shape[1]), shares.argmax(axis=1)
-    loss, brier = (row_scores(y, shares, score, classes=classes) for score in ("log_loss", "brier"))
-    own = own.assign(loss=loss, brier=brier, error_rate=y != label)
-    by_fold = own.groupby(_FOLD, sort=False)
-    # scikit-learn's F1 takes 2 ms a call, and the full grid makes thousands.
-    confusion = np.zeros((by_fold.ngroups, len(classes), len(classes)))
-    np.add.at(confusion, (by_fold.ngroup(), y, label), 1)
-    totals = pd.DataFrame(confusion.sum(axis=1) + confusion.sum(axis=2))
-    f1 = 2 * confusion.diagonal(axis1=1, axis2=2) / totals
-    folds = by_fold[["error_rate", "loss", "brier"]].mean().rename(columns={"loss": "log_loss"})
-    folds.insert(1, "f1", (f1.mean(axis=1) if event is None else f1[event]).to_numpy())
-    return own, folds
-
-
-_SCORING: dict[str, Callable] = {
-    "continuous": _score_means,
-    "binary": partial(_score_probabilities, event=1),
-    "multiclass": _score_probabilities,
-}
+    folds = folds.dropna(subset="coverage")
+    cells = folds.groupby([*_ARM, "mechanism", "rate"])[["coverage", "width"]].mean()
+    extras = cells.groupby(_ARM).agg(worst_condition=("coverage", "min"), width=("width", "mean"))
+    return over_folds(folds, _ARM, ["coverage"]).join(extras, on=_ARM)

@@ -1,6 +1,7 @@
 """Section 6.1: the trees' average predictions as chains, and the chains of MICE behind them."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,26 @@ from gapwood.missing.summaries import convergence_table as mice_convergence
 from gapwood.pipeline.crossfit import Records
 from gapwood.pipeline.seeds import derive_seed
 from gapwood.stats.convergence import convergence
+from gapwood.studies.forest.designs import paper_gaps, simulate
+from gapwood.studies.forest.names import STANDARDISED
 from gapwood.studies.forest.variants import forests
-from gapwood.studies.masks import Condition
 
 
 def trace_forests(
-    conditions: Iterable[Condition], *, forest: Mapping[str, int], seed: int
+    *,
+    n_rows: int,
+    n_columns: int,
+    rates: Iterable[float],
+    gaps: Mapping[str, Any],
+    forest: Mapping[str, int],
+    seed: int,
 ) -> Records:
     """The "traces" and "table1" of both variants, fitted to all rows at each MCAR rate."""
-    records = Records()
-    at_random = [(rate, data) for mechanism, rate, data in conditions if mechanism == "mcar"]
+    records, whole = Records(), simulate(STANDARDISED, n_rows, n_columns, seed)
+    at_random = [
+        (rate, whole._replace(X=paper_gaps(whole.X, ("mcar", rate), seed, **gaps)))
+        for rate in rates
+    ]
     for method, make in forests("continuous", **forest).items():
         for rate, data in at_random:
             model = make(random_state=derive_seed(seed, method, rate)).fit(data.X, data.y)

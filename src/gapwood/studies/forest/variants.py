@@ -5,7 +5,7 @@ from typing import Any
 
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.pipeline.crossfit import Maker, by_family
-from gapwood.studies.forest.names import DEFAULT, PAPER
+from gapwood.studies.forest.names import DEFAULT, PUBLISHED
 
 ONE_THREAD: dict[str, Any] = {"n_jobs": 1, "progress": False}
 
@@ -15,6 +15,6 @@ def forests(family: str, inner_folds: int | None = None, **settings: Any) -> dic
     validation: dict[str, Any] = {} if inner_folds is None else {"n_folds": inner_folds}
     forest = by_family(classes=BayesianForestClassifier, continuous=BayesianForestRegressor)[family]
     return {
-        PAPER: partial(forest.as_published, **settings, **ONE_THREAD),
+        PUBLISHED: partial(forest.as_published, **settings, **ONE_THREAD),
         DEFAULT: partial(forest, **settings, **validation, **ONE_THREAD),
     }
