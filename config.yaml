@@ -30,13 +30,14 @@ trees:
     credit: {quick: credit_complete, full: credit}
   also_compared: [xor_gaps, credit_data]
   folds: {quick: 3, full: 5}
+  repeats: 16
   resamples: {quick: 500, full: 2000}
   paper: {}  # changes to BayesianTreeClassifier.as_published(), the settings of section 3.2
   default: {}  # changes to BayesianTreeClassifier()
   forest_trees:
-    compared: {quick: 200, full: 500}
-    controlled: {quick: 60, full: 200}
-    tuning: {quick: 15, full: 50}
+    compared: {quick: 200, full: 300}
+    controlled: {quick: 60, full: 100}
+    tuning: {quick: 60, full: 100}  # a smaller forest would choose larger leaves
     timed: 2000
   xor_runs: {paper: 20, default: {quick: 3, full: 20}}
   benchmarks:  # the settings of Table 3
@@ -69,7 +70,7 @@ trees:
 sampler:
   enumeration_draws: {quick: 50000, full: 300000}
   repeats: {quick: 3, full: 10}
-  lengths: {quick: [0.4, 1], full: [0.5, 1, 2]}
+  lengths: {quick: [0.4, 1], full: [0.7, 1.4]}
   chains: {quick: 8, full: 16}
   parity_seeds: {quick: 3, full: 10}
 

@@ -11,11 +11,12 @@ trees:
         where: "3.1"
         claim: Accuracy
         printed: "1.000"
+        margin: 0.01
       - measure: xor acceptance
         where: "3.1"
         claim: Share of proposals accepted
         printed: "0.12"
-        note: The paper gives its step no unit; we read its variance of 2 on a column of range 1.
+        note: The paper gives its step no unit; we read its variance of 2 on a range of 1.
       - measure: xor splits
         where: "3.1"
         claim: Mean number of splits
@@ -31,23 +32,30 @@ trees:
         note: A tree with one split cannot do better than guessing on XOR.
       - measure: xor settled_after
         where: "3.1"
-        claim: Proposals until the log likelihood settles
+        claim: Samples until the log likelihood settles, if a sample is a proposal
         printed: "about 300"
         between: [250, 350]
-        note: If the paper counts one sample in 7 proposals here, its figure is 2,100.
+        margin: 0
+      - measure: xor settled_after_samples
+        where: "3.1"
+        claim: Samples until the log likelihood settles, if a sample is every seventh proposal
+        printed: "about 300"
+        between: [250, 350]
+        margin: 0
+        note: On this reading, burn-in takes 14,000 proposals.
 
   - data: heart
     otherwise: A stand-in replaces UCI Heart Failure.
     claims:
       - measure: heart accuracy
         where: "3.4"
-        claim: Accuracy minus the forest's, in the condition where they differ most
+        claim: The largest distance from the forest's accuracy, over the conditions
         printed: "similar"
         between: [-0.01, 0.01]
         margin: 0
       - measure: heart f1
         where: "3.4"
-        claim: F1 minus the forest's, in the condition where they differ most
+        claim: The largest distance from the forest's F1, over the conditions
         printed: "similar"
         between: [-0.02, 0.02]
         margin: 0
@@ -62,13 +70,13 @@ trees:
     claims:
       - measure: credit accuracy
         where: "3.4"
-        claim: Accuracy minus the forest's, in the condition where they differ most
+        claim: The largest distance from the forest's accuracy, over the conditions
         printed: "similar"
         between: [-0.01, 0.01]
         margin: 0
       - measure: credit f1
         where: "3.4"
-        claim: F1 minus the forest's, in the condition where they differ most
+        claim: The largest distance from the forest's F1, over the conditions
         printed: "similar"
         between: [-0.02, 0.02]
         margin: 0

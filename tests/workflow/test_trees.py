@@ -23,7 +23,7 @@ def table(built):
 @pytest.fixture
 def loans(built):
     """The held-out predictions of credit_data: y, and a column for each method."""
-    files = (built / "results" / "trees" / "runs").glob("[tp]*/credit_data/predictions.parquet")
+    files = (built / "results" / "trees" / "runs").glob("[tpc]*/credit_data/predictions.parquet")
     rows = pd.concat(map(pd.read_parquet, files))
     return rows.pivot(index=["row", "y"], columns="method", values="p").reset_index()
 
@@ -38,7 +38,7 @@ def test_xor_at_the_papers_settings_finds_the_true_tree(table):
 
 def test_scores_are_those_of_every_held_out_row(table, loans):
     scores = table("scores", "data", "method").loc[LOANS]
-    assert (len(loans), loans["y"].sum(), len(scores)) == (4454, 1254, 10)
+    assert (len(loans), loans["y"].sum(), len(scores)) == (4454, 1254, 12)
     trivial = stats.entropy([1254, 3200])
     assert scores.loc["base rate", "log_loss"] == pytest.approx(trivial, abs=1e-4)
     for method, row in scores.iterrows():
@@ -63,6 +63,20 @@ def test_table1_tests_ext_against_cont(table, loans):
     signs = stats.binomtest(((ext > 0.5) == y)[disagree].sum(), disagree.sum())
     assert rows.loc["accuracy", "p"] == pytest.approx(signs.pvalue)
     assert (rows["p_holm"] >= rows["p"]).all()
+
+
+def test_the_theses_rest_on_every_repeated_chain_and_name_their_stand_ins(table, built):
+    effects = table("theses")
+    assert effects["thesis"].nunique() == 5
+    assert (effects["stand_in"] == (effects["data"] != "XOR (generated)")).all()
+    runs = built / "results" / "trees" / "runs" / "chains" / "credit_data"
+    rows = pd.read_parquet(runs / "repeats.parquet").query("sweeping == 'as printed'")
+    brier = ((rows["p"] - rows["y"]) ** 2).groupby(rows["treatment"]).mean()
+    splits = pd.read_parquet(runs / "summary.parquet").query("treatment == 'Ext'")
+    splits = splits.groupby("sweeping")["splits"].mean()
+    ours = effects[effects["data"] == LOANS].set_index("where")["effect"]
+    assert ours["Table 1"] == pytest.approx(brier["Ext"] - brier["Cont"])
+    assert ours["2.4"] == pytest.approx(100 * (splits["as printed"] / splits["reject only"] - 1))
 
 
 def test_table2_counts_at_its_thresholds(table, loans):

@@ -9,6 +9,7 @@ masks:
 trees:
   also_compared: []
   folds: 2
+  repeats: 3
   resamples: 100
   paper: {n_burn: 10000, n_draws: 200}
   default: {n_chains: 4, n_burn: 6000, n_draws: 40, thin: 50, gamma: -1}

@@ -2,12 +2,11 @@
 # Its tables go to results/trees/, and share paper 1's captions.
 
 SAMPLER = SETTINGS.sampler
-SAMPLER_TABLES = table_files("trees", "sweeping_bias", "sweeping", "parity")
+SAMPLER_TABLES = table_files("trees", "sweeping_bias", "parity")
 
 
 rule sampler_checks:
     input:
-        data=[labelled(name) for name in (ROLES["xor"], *FIRMS)],
         code=code("sampler_checks"),
     output:
         **SAMPLER_TABLES,
@@ -46,7 +45,11 @@ rule sampler_mixing:
 
 rule sampler_section:
     input:
-        tables=[*rules.sampler_checks.output, *rules.sampler_mixing.output],
+        tables=[
+            *rules.sampler_checks.output,
+            *rules.sampler_mixing.output,
+            rules.trees_chain_tables.output.sweeping,
+        ],
         template=template("sampler"),
         parts=template("parts"),
         code=code("sampler_section"),
@@ -60,5 +63,6 @@ rule sampler_section:
         **needs(),
     params:
         settings=SAMPLER.model_dump(),
+        repeats=TREES.repeats,
     script:
         "../scripts/sampler_section.py"

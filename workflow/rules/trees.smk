@@ -3,7 +3,8 @@
 
 rule trees_comparison_tables:
     input:
-        predictions=gathered("treatments peers", "predictions", COMPARED),
+        predictions=gathered("treatments peers", "predictions", COMPARED)
+        + gathered("chains", "predictions", FIRMS),
         importance=gathered("treatments", "importance", COMPARED),
         summary=gathered("treatments", "summary", COMPARED),
         convergence=gathered("treatments", "convergence", COMPARED),
@@ -22,6 +23,24 @@ rule trees_comparison_tables:
         resamples=TREES.resamples,
     script:
         "../scripts/trees_comparison_tables.py"
+
+
+rule trees_chain_tables:
+    input:
+        repeats=gathered("chains", "repeats", REPEATED),
+        summary=gathered("chains", "summary", REPEATED),
+        convergence=gathered("chains", "convergence", REPEATED),
+        code=code("trees_chain_tables"),
+    output:
+        **table_files("trees", "repeated", "sweeping"),
+    log:
+        f"{LOGS}/trees/chain_tables.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(full=(4, 30)),
+    script:
+        "../scripts/trees_chain_tables.py"
 
 
 rule trees_triage_tables:
@@ -48,7 +67,8 @@ rule trees_controlled_tables:
         tuned=gathered("controlled controlled_peers", "tuned", CONTROLLED),
         code=code("trees_controlled_tables"),
     output:
-        **table_files("trees", "controlled", "controlled_tests", "controlled_summary", "tuned"),
+        **table_files("trees", "controlled", "controlled_tests", "controlled_summary"),
+        **table_files("trees", "controlled_means", "tuned"),
     log:
         f"{LOGS}/trees/controlled_tables.log",
     conda:
@@ -168,6 +188,7 @@ rule trees_drawings:
 
 TREE_TABLES = [
     *rules.trees_comparison_tables.output,
+    *rules.trees_chain_tables.output,
     *rules.trees_triage_tables.output,
     *rules.trees_controlled_tables.output,
     *rules.trees_sampler_tables.output,
@@ -188,7 +209,7 @@ rule trees_scoreboard:
         printed=ROOT / "data" / "printed.yaml",
         code=code("trees_scoreboard"),
     output:
-        **table_files("trees", "scoreboard"),
+        **table_files("trees", "scoreboard", "theses"),
     log:
         f"{LOGS}/trees/scoreboard.log",
     conda:
@@ -203,7 +224,7 @@ rule trees_scoreboard:
 
 rule trees_section:
     input:
-        tables=TREE_TABLES,
+        tables=[*TREE_TABLES, rules.trees_scoreboard.output.theses],
         figures=TREE_FIGURES,
         template=template("trees"),
         parts=template("parts"),

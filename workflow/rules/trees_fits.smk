@@ -62,6 +62,27 @@ rule trees_treatments:
         "../scripts/trees_treatments.py"
 
 
+rule trees_chains:
+    input:
+        data=lambda wildcards: labelled(wildcards.data),
+        code=code("trees_chains"),
+    output:
+        **records("chains/{data}", "predictions", "repeats", "summary", "convergence"),
+    log:
+        f"{LOGS}/trees/chains/{{data}}.log",
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(minutes=10, full=(2, 120)),
+    params:
+        n_folds=TREES.folds,
+        repeats=TREES.repeats,
+        paper=lambda wildcards: TREES.paper.model_dump() if wildcards.data in FIRMS else None,
+        seed=seed("trees", "{data}"),
+    script:
+        "../scripts/trees_chains.py"
+
+
 rule trees_peers:
     input:
         data=lambda wildcards: labelled(wildcards.data),

@@ -2,6 +2,7 @@ TREES = SETTINGS.trees
 ROLES = TREES.data.model_dump()
 FIRMS = [ROLES["liquidity"], ROLES["firms"]]
 COMPARED = list(dict.fromkeys(FIRMS + TREES.also_compared))
+REPEATED = [ROLES["xor"], *FIRMS]
 CONTROLLED = {ROLES[role]: role for role in TREES.controlled.roles}
 BENCHMARKS = TREES.benchmarks.model_dump()
 RUNS = f"{RESULTS}/trees/runs"

@@ -21,7 +21,7 @@ MAX_SPLITS = 2047
 _SLICE_SECONDS = 0.05
 _BURN_IN_ENTRIES = 2000
 _BUFFER_NODES = 2**15
-_SEARCH_SHARE = 0.4
+SEARCH_SHARE = 0.4
 _JUDGED_ENTRIES = 10
 _HARMLESS_DEFICIT = 50.0
 
@@ -157,7 +157,7 @@ def run_chains(
     burn_seeds, draw_seeds = seed.spawn(plan.n_chains), seed.spawn(plan.n_chains)
     # Under a prior that favours large trees, idle splits cut the rows up before an interaction can
     # be found. So burn-in starts under a neutral one.
-    n_search = round(_SEARCH_SHARE * plan.n_burn) if gamma < 0 else 0
+    n_search = round(SEARCH_SHARE * plan.n_burn) if gamma < 0 else 0
 
     def run(task: tuple[int, int]) -> Run:
         origin, index = task

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from gapwood.plots.panels import blocks, error_bars, legend_below, variant_colour
-from gapwood.plots.style import BLUE, COLOURS, GREY, PURPLE, RED, SKY, plain, styled
+from gapwood.plots.style import BLUE, GREY, ORANGE, PURPLE, RED, SKY, plain, styled
 
 _TITLES = {
     "log_loss": "log loss (lower is better)",
     "roc_auc": "ROC AUC",
-    "extra_log_loss": "log loss minus default MIA's, paired",
+    "extra_log_loss": "log loss minus our default MIA's",
     "accuracy": "accuracy",
     "f1": "F1",
     "entropy": "entropy (nats)",
@@ -21,13 +21,22 @@ _TITLES = {
 _VARIANTS = ("paper", "default")
 _TREATMENTS = {"Cont": PURPLE, "ContCat": SKY, "Ext": RED, "MIA": BLUE}
 
+_SETTINGS = ("moves", "step", "min_leaf", "n_burn", "n_draws", "thin")
 _CASES = 4
+_RANKED = 10
+
+
+def _named(method: object) -> str:
+    """A method for a legend, in which a bare "paper" would pass for a printed result."""
+    variant, _, treatment = str(method).partition(" ")
+    ours = {"paper": "our run of the paper's sampler", "default": "our default"}.get(variant)
+    return ", ".join(filter(None, (ours, treatment))) if ours else str(method)
 
 
 @styled()
 def plot_scores(scores: pd.DataFrame) -> Figure:
     """The base rate would squeeze the others together, so its log loss is given as text."""
-    figure, parts = blocks(scores, (1, 3), 2.5, sharey=True)
+    figure, parts = blocks(scores, (1, 3), 2.8, sharey=True)
     for rows, (axes,) in parts:
         trivial = rows["method"] == "base rate"
         shown, places = rows[~trivial], np.arange((~trivial).sum())
@@ -37,7 +46,7 @@ def plot_scores(scores: pd.DataFrame) -> Figure:
             ax.scatter(shown[name], places, c=colours, s=18)
             ax.set_xlabel(_TITLES[name])
             ax.xaxis.set_major_locator(MaxNLocator(5))
-        axes[0].set_yticks(places, shown["method"])
+        axes[0].set_yticks(places, map(_named, shown["method"]))
         axes[0].set_ylim(len(shown) - 0.5, -0.5)
         axes[0].set_xlabel(f"log loss (base rate: {rows.loc[trivial, 'log_loss'].iloc[0]:.3f})")
         axes[1].axvline(0, color="0.3", lw=0.8)
@@ -52,7 +61,8 @@ def plot_conditions(scores: pd.DataFrame) -> Figure:
         offsets = np.linspace(-0.27, 0.27, len(methods))
         for ax, name in zip(axes, ("accuracy", "f1", "entropy", "log_loss"), strict=True):
             for offset, (method, own) in zip(offsets, methods, strict=True):
-                style = {"color": variant_colour(str(method)), "ms": 3, "lw": 1, "label": method}
+                colour = variant_colour(str(method))
+                style = {"color": colour, "ms": 3, "lw": 1, "label": _named(method)}
                 places = np.arange(len(own))
                 ax.errorbar(places + offset, own[name], error_bars(own, name), fmt="o", **style)
             names = [f"{row.mechanism.upper()}\n{row.rate:.0%}" for row in own.itertuples()]
@@ -64,19 +74,28 @@ def plot_conditions(scores: pd.DataFrame) -> Figure:
 
 @styled()
 def plot_search(search: pd.DataFrame, band: tuple[float, float]) -> Figure:
-    """Validation log loss against acceptance and against tree size, for each setting tried."""
-    figure, parts = blocks(search, (1, 2), 3, sharey=True)
-    for rows, (axes,) in parts:
-        chosen = rows[rows["chosen"]]
-        axes[0].axvspan(*band, color="0.92", label="the paper's target")
-        for ax, name in zip(axes, ("acceptance", "splits"), strict=True):
-            for index, (stage, own) in enumerate(rows.groupby("stage")):
-                style = {"color": COLOURS[index % len(COLOURS)], "label": f"stage {stage}", "ms": 4}
-                bars = error_bars(own, "log_loss")
-                ax.errorbar(own[name], own["log_loss"], bars, fmt="o", elinewidth=0.5, **style)
-            ax.plot(chosen[name], chosen["log_loss"], "ko", ms=11, mfc="none", label="chosen")
-        axes[0].set(xlabel="share of proposals accepted", ylabel="validation log loss")
-        axes[1].set_xlabel("mean splits")
+    """A row for each setting tried, named by what its stage varies."""
+    n_trials = search["trial"].nunique()
+    figure, parts = blocks(search, (1, 3), 1.2 + 0.19 * n_trials, sharey=True)
+    for rows, ((loss, acceptance, splits),) in parts:
+        names = []
+        for stage, own in rows.groupby("stage"):
+            varied = [name for name in _SETTINGS if own[name].nunique() > 1] or _SETTINGS
+            for trial in own.to_dict("records"):
+                names.append(f"{stage}: " + ", ".join(f"{n} {trial[n]}" for n in varied))
+        places, chosen = np.arange(len(rows)), rows["chosen"].to_numpy()
+        loss.hlines(places, rows["log_loss_lower"], rows["log_loss_upper"], ORANGE, lw=1)
+        acceptance.axvspan(*band, color="0.92", label="the acceptance that section 3.7 aims for")
+        for ax, name in ((loss, "log_loss"), (acceptance, "acceptance"), (splits, "splits")):
+            ax.plot(rows[name], places, "o", color=ORANGE, ms=4)
+            ax.plot(rows[name][chosen], places[chosen], "ko", ms=9, mfc="none", label="chosen")
+            for start in np.flatnonzero(rows["stage"].diff() > 0):
+                ax.axhline(start - 0.5, color="0.7", lw=0.6)
+            ax.xaxis.set_major_locator(MaxNLocator(5))
+        loss.set_yticks(places, names)
+        loss.set(xlabel="validation log loss", ylabel="stage", ylim=(len(rows) - 0.5, -0.5))
+        acceptance.set_xlabel("share of proposals accepted")
+        splits.set_xlabel("mean splits")
     legend_below(parts[-1][1])
     return figure
 
@@ -100,8 +119,10 @@ def plot_curves(predictions: pd.DataFrame, scores: pd.DataFrame) -> Figure:
                 pr.step(recall, precision, where="post", color=colour, lw=1, label=labels[1])
             roc.plot([0, 1], [0, 1], ":", color=GREY)
             pr.axhline(rows["y"].mean(), ls=":", color=GREY)
-            roc.set(title=f"{variant}: ROC", xlabel="false positive rate", ylabel="recall")
-            pr.set(title=f"{variant}: precision-recall", xlabel="recall", ylabel="precision")
+            roc.set(title=f"{_named(variant)}:\nROC", xlabel="false positive rate", ylabel="recall")
+            pr.set(
+                title=f"{_named(variant)}:\nprecision-recall", xlabel="recall", ylabel="precision"
+            )
             for ax, place in ((roc, "lower right"), (pr, "lower left")):
                 ax.legend(loc=place, fontsize=8, handlelength=1, frameon=True, edgecolor="none")
     return figure
@@ -126,7 +147,7 @@ def plot_calibration(bins: pd.DataFrame, tests: pd.DataFrame) -> Figure:
             ax.set_yscale("function", functions=root)
             ticks = [0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1]
             ax.set(xlim=(0, 1), ylim=(0, 1), xticks=ticks, yticks=ticks)
-            ax.set(title=variant, xlabel="predicted probability")
+            ax.set(title=_named(variant), xlabel="predicted probability")
             ax.legend(loc="upper left")
         axes[0].set_ylabel("observed event rate")
     return figure
@@ -134,38 +155,34 @@ def plot_calibration(bins: pd.DataFrame, tests: pd.DataFrame) -> Figure:
 
 @styled()
 def plot_importance(importance: pd.DataFrame, indicators: pd.DataFrame) -> Figure:
-    """For each data set of `indicators`: Cont, ContCat, Ext's columns and Ext's indicators."""
-    figure, parts = blocks(importance[importance["data"].isin(indicators["data"])], (4, 1), 6.4)
-    for rows, axes in parts:
-        columns = list(rows["column"].unique())
+    """For each data set of `indicators`: the columns and the gaps whose splits gain most."""
+    figure, parts = blocks(importance[importance["data"].isin(indicators["data"])], (1, 4), 3.5)
+    for rows, (axes,) in parts:
         by_value, by_gap = (
-            rows.pivot(index="column", columns="method", values=name).loc[columns]
-            for name in ("split_share", "missingness_split_share")
+            rows.pivot(index="column", columns="method", values=name)
+            for name in ("gain_share", "missingness_gain_share")
         )
-        gappy = set(indicators.loc[indicators["data"] == rows["data"].iloc[0], "column"])
+        gappy = indicators.loc[indicators["data"] == rows["data"].iloc[0], "column"]
         panels = {
             "Cont": ("Cont", by_value + by_gap),
             "ContCat": ("ContCat", by_value + by_gap),
-            "Ext: the columns' values": ("Ext", by_value),
-            "Ext: the indicators of gaps": ("Ext", by_gap[by_gap.index.isin(gappy)]),
+            "Ext: values": ("Ext", by_value),
+            "Ext: gaps": ("Ext", by_gap.loc[gappy]),
         }
-        for ax, (title, (treatment, shares)) in zip(axes[:, 0], panels.items(), strict=True):
-            _bars(ax, shares, treatment)
-            ax.set_title(title, loc="left")
-        for ax in axes[:2, 0]:
-            ax.tick_params(labelbottom=False)
-        axes[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2)
+        for ax, (title, (treatment, shares)) in zip(axes, panels.items(), strict=True):
+            _ranked_bars(ax, shares[[f"{variant} {treatment}" for variant in _VARIANTS]])
+            ax.set_title(title)
+    legend_below(parts[-1][1])
     return figure
 
 
-def _bars(ax: Axes, shares: pd.DataFrame, treatment: str) -> None:
-    places = np.arange(len(shares))
-    for offset, variant in zip((-0.2, 0.2), _VARIANTS, strict=True):
-        heights = shares[f"{variant} {treatment}"]
-        ax.bar(places + offset, heights, 0.4, color=variant_colour(variant), label=variant)
-    crowded = len(shares) > 14
-    ax.set_xticks(places, map(plain, shares.index), rotation=90 * crowded, fontsize=8 - crowded)
-    ax.set(ylabel="share of splits", xlim=(-0.7, len(shares) - 0.3))
+def _ranked_bars(ax: Axes, shares: pd.DataFrame) -> None:
+    top = shares.loc[shares.mean(axis=1).nlargest(_RANKED).index]
+    places = np.arange(len(top))
+    for offset, variant, (_, widths) in zip((-0.2, 0.2), _VARIANTS, top.items(), strict=True):
+        ax.barh(places + offset, widths, 0.4, color=variant_colour(variant), label=_named(variant))
+    ax.set_yticks(places, map(plain, top.index))
+    ax.set(xlabel="share of the gain", ylim=(_RANKED - 0.4, -0.6))
 
 
 @styled()
@@ -180,8 +197,9 @@ def plot_traces(traces: pd.DataFrame, sizes: pd.DataFrame) -> Figure:
             _trace(panels[1], own, "n_splits", colour)
             pooled = sizes[(sizes["data"] == own["data"].iloc[0]) & (sizes["method"] == method)]
             _size_density(panels[2], pooled, colour)
-            for ax, title in zip(panels, ("log likelihood", "splits", "tree sizes"), strict=True):
-                ax.set_title(f"{method}: {title}")
+            panels[0].set_ylabel("log likelihood")
+            panels[1].set_ylabel("splits")
+            panels[0].set_title(_named(method), loc="left")
     return figure
 
 
@@ -191,6 +209,11 @@ def _trace(ax: Axes, traces: pd.DataFrame, name: str, colour: str) -> None:
         ax.plot(chain["proposal"], chain[name], color=colour, lw=0.7, alpha=alpha)
     ax.axvspan(0, traces.loc[traces["phase"] == "burn-in", "proposal"].max(), color="0.92")
     ax.set_xlabel("proposals (burn-in shaded)")
+    if (gamma := traces["gamma"].iloc[0]) < 0:
+        ax.axvline(traces["gamma_from"].iloc[0], color="0.2", ls=":", lw=1)
+        if name == "n_splits":
+            note = f"dotted: the size prior's gamma goes from 0 to {gamma:g}"
+            ax.set_title(note.replace("-", "\N{MINUS SIGN}"), fontsize=8)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
@@ -224,7 +247,7 @@ def plot_densities(draws: pd.DataFrame) -> Figure:
                 ax.set_axis_off()
             for ax, case in zip(panels.flat, cases.iloc[picks].itertuples(), strict=False):
                 for drawn in rows[rows["row"] == case.row].itertuples():
-                    style = {"color": variant_colour(drawn.method), "label": drawn.method}
+                    style = {"color": variant_colour(drawn.method), "label": _named(drawn.method)}
                     ax.hist(
                         drawn.draws, 40, (0, 1), True, histtype="stepfilled", alpha=0.6, **style
                     )

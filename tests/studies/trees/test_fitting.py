@@ -1,3 +1,4 @@
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -7,34 +8,47 @@ from sklearn.dummy import DummyClassifier
 
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
-from gapwood.pipeline.crossfit import assign_folds, cross_predict
+from gapwood.pipeline.crossfit import assign_folds
 from gapwood.studies.masks import draw_masks
-from gapwood.studies.trees import peers, sampling
+from gapwood.studies.trees import chains, controlled, peers, sampling
 from gapwood.studies.trees.controlled import Contender, run_conditions
 from gapwood.studies.trees.sampling import search_settings
 
 X, Y = xor(240, label_noise=0.1, gap_rate=0.1, random_state=0)
 DATA = Dataset.of(X.assign(kind=["a", "b", None] * 80), Y, "XOR")
 SHORT = {"n_burn": 300, "n_draws": 20, "thin": 5}
+TREES = {"paper": SHORT, "default": SHORT | {"n_chains": 2}}
+TUNING = {"tuning": {"rows": 60, "trials": 2, "folds": 2}}
+EXPERIMENTS = {
+    "treatments": lambda data, **own: sampling.compare_treatments(data, **TREES, **own)[0],
+    "chains": partial(chains.repeat_chains, repeats=2, paper=SHORT),
+    "peers": partial(peers.compare_peers, n_trees=5),
+    "search": partial(search_settings, inner_folds=2, paper=SHORT, stages=[{"min_leaf": [3, 30]}]),
+    "injected gaps": lambda data, **own: sampling.controlled_trees(
+        data, [("mcar", 0.1, data)], **TREES, **TUNING, **own
+    ),
+    "injected gaps, peers": lambda data, **own: peers.controlled_peers(
+        data, [("mcar", 0.1, data)], n_trees=5, tuning_trees=5, **TUNING, **own
+    ),
+}
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        sampling.paper_tree(**SHORT),
-        sampling.default_tree(n_chains=2, **SHORT),
-        lambda random_state: peers.forest(n_estimators=5, random_state=random_state),
-        lambda random_state: peers.boosting(max_iter=5, random_state=random_state),
-    ],
-    ids=["paper", "default", "forest", "boosting"],
-)
-def test_changing_a_folds_labels_changes_none_of_its_predictions(make):
-    folds = assign_folds(DATA, 3, seed=0)
-    flipped = DATA._replace(y=np.where(folds == 0, 1 - DATA.y, DATA.y))
-    before, after = (cross_predict(data, folds, make, seed=0) for data in (DATA, flipped))
-    own = before["fold"] == 0
-    assert before["p"][own].equals(after["p"][own])
-    assert not before["p"][~own].equals(after["p"][~own])
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_changing_the_test_rows_labels_changes_none_of_their_predictions(name, monkeypatch):
+    for module in (chains, controlled, peers, sampling):  # stratified folds would follow the labels
+        monkeypatch.setattr(module, "assign_folds", lambda data, n, _: np.arange(len(data.y)) % n)
+
+    def run(rows_to_flip):
+        flipped = DATA._replace(y=DATA.y ^ np.isin(np.arange(len(DATA.y)), rows_to_flip))
+        tables = EXPERIMENTS[name](flipped, n_folds=2, seed=0).tables()
+        return tables.get("repeats", tables["predictions"])
+
+    before = run([])
+    tested = before["fold"] == 0
+    after = run(before["row"][tested])
+    assert (before["y"] != after["y"])[tested].all()
+    assert before[tested].drop(columns="y").equals(after[tested].drop(columns="y"))
+    assert tested.all() or not before["p"][~tested].equals(after["p"][~tested])
 
 
 def test_identical_rows_share_a_fold():

@@ -15,7 +15,7 @@ def findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     return [
         "On tables small enough to list every tree, the share of draws that are misplaced is up to "
         f"{bias['as printed']:.1%} with the paper's sweeping strategy, and up to "
-        f"{bias['default']:.1%} with ours, sampling noise included.",
+        f"{bias['burn-in only']:.1%} with ours, sampling noise included.",
         f"On three-way parity among 20 noise columns, our defaults reach a held-out log loss of at "
         f"most {_SOLVED} in {(loss <= _SOLVED).sum()} of {len(loss)} runs (worst: "
         f"{number(loss.max())}; guessing scores 0.693).",

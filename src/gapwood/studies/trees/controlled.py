@@ -48,9 +48,10 @@ def run_conditions(
 ) -> Records:
     folds, records = folds_beside_tuning(data, n_folds, tuning["rows"], seed), Records()
     for mechanism, rate, masked in conditions:
+        # One seed, so that all methods are tuned on the same folds too.
+        own_seed = derive_seed(seed, mechanism, rate)
         for method, contender in contenders.items():
             keys = {"data": data.label, "mechanism": mechanism, "rate": rate, "method": method}
-            own_seed = derive_seed(seed, mechanism, rate, method)
             settings = {}
             if contender.suggest:
                 aside = masked.take(np.flatnonzero(folds == NEVER_SCORED))

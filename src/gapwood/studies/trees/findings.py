@@ -1,128 +1,79 @@
 """What paper 1's tables say: in plain words, and as our figure for each printed claim."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from gapwood.pipeline.tables import number, pick, select
+from gapwood.pipeline.tables import pick, select
 from gapwood.studies.scoreboard import Found, Interval, Measure, Tables, measures_of
 from gapwood.studies.trees.names import (
-    BASE_RATE,
     BOOSTING,
     DEFAULT,
     FOREST,
+    MATCHED_FOREST,
     PAPER,
+    POOLED,
+    THINNED,
     TUNED_PAPER,
     VARIANTS,
 )
+from gapwood.studies.trees.theses import Played
 from gapwood.table.wording import listed
 
 _LEVEL = 0.05
-_VERDICTS = ("better than", "not clearly different from", "worse than")
 
 
 def findings(tables: Tables) -> Iterator[str]:
-    yield _xor(tables["xor"])
-    for data, scores in tables["scores"].groupby("data", sort=False):
-        yield _ranking(str(data), scores.set_index("method"))
-    yield _treatments(tables["table1"])
-    yield _injected_gaps(tables["controlled_summary"])
-    yield _triage(tables["savings"])
+    """What the theses leave unsaid."""
+    yield _ranking(tables["scores"])
+    yield _injected_gaps(tables["controlled_means"])
     yield _convergence(tables["sampler"])
 
 
-def _xor(table: pd.DataFrame) -> str:
-    paper, default = (select(table, method=variant).iloc[0] for variant in VARIANTS)
+def _ranking(scores: pd.DataFrame) -> str:
+    def against(*rivals: str) -> str:
+        own = scores[scores["method"].isin(rivals)]
+        best = own.loc[own.groupby("data")["log_loss"].idxmin()]
+        clear = best.loc[best["p_holm"] < _LEVEL, "extra_log_loss"]
+        return _record((clear > 0).sum(), (clear < 0).sum(), len(best))
+
     return (
-        f"On XOR, whose true tree has 3 splits, the paper's sampler is {paper['accuracy']:.1%} "
-        f"accurate over {paper['runs']} runs and most often draws {paper['commonest_splits']} "
-        f"splits. Our default is {default['accuracy']:.1%} accurate and most often draws "
-        f"{default['commonest_splits']}."
+        f"Against the paper's sampler at its best, our default's log loss is "
+        f"{against(PAPER, POOLED)}. Against the best of scikit-learn's forests and boosting, it is "
+        f"{against(FOREST, MATCHED_FOREST, BOOSTING)}."
     )
 
 
-def _ranking(data: str, scores: pd.DataFrame) -> str:
-    rivals = {PAPER: "the paper's Ext", FOREST: "the forest", BOOSTING: "boosting"}
-    groups: dict[str, list[str]] = {verdict: [] for verdict in _VERDICTS}
-    better, level, worse = groups.values()
-    for method, name in rivals.items():
-        row = scores.loc[method]
-        group = level if row["p_holm"] >= _LEVEL else better if row["extra_log_loss"] > 0 else worse
-        group.append(f"{name} ({number(row['log_loss'])})")
-    verdicts = [f"{verdict} {listed(names)}" for verdict, names in groups.items() if names]
-    return (
-        f"{data}: our default has a log loss of {number(scores.loc[DEFAULT, 'log_loss'])}, where "
-        f"the base rate has {number(scores.loc[BASE_RATE, 'log_loss'])}. That is "
-        f"{'; '.join(verdicts)}."
-    )
-
-
-def _treatments(table1: pd.DataFrame) -> str:
-    records = []
-    for variant in VARIANTS:
-        tests = select(table1, variant=variant, rival="Cont", score="log_loss")
-        clear = tests.loc[tests["p_holm"] < _LEVEL, "difference"]
-        records.append(_record((clear < 0).sum(), (clear > 0).sum(), len(tests)))
-    return (
-        "The paper finds that indicators of gaps (Ext) beat a constant in their place (Cont). On "
-        f"the stand-ins for its data, Ext's log loss is {records[0]} with the paper's sampler, "
-        f"and {records[1]} with our default."
-    )
-
-
-def _injected_gaps(summary: pd.DataFrame) -> str:
-    totals = summary.groupby(["method", "score"])[["lower_in", "higher_in", "undecided_in"]].sum()
-    entropy = totals.loc[TUNED_PAPER, "entropy"]
+def _injected_gaps(means: pd.DataFrame) -> str:
     paper, ours = (
-        _record(loss["lower_in"], loss["higher_in"], loss.sum())
-        for loss in (totals.loc[TUNED_PAPER, "log_loss"], totals.loc[DEFAULT, "log_loss"])
+        _record((own["difference_upper"] < 0).sum(), (own["difference_lower"] > 0).sum(), len(own))
+        for own in (select(means, method=m, score="log_loss") for m in (TUNED_PAPER, DEFAULT))
     )
     return (
-        "With injected gaps, the paper's sampler is clearly surer than the tuned forest (lower "
-        f"entropy) in {entropy['lower_in']} of {entropy.sum()} conditions. Its log loss, which "
-        f"punishes false sureness, is {paper}. Our untuned default's is {ours}."
+        "Log loss punishes false sureness. With injected gaps, against the tuned forest's, that of "
+        f"the paper's sampler is {paper}, and our untuned default's is {ours}."
     )
 
 
 def _record(better: int, worse: int, total: int) -> str:
-    parts = [f"{word} in {n}" for word, n in (("better", better), ("worse", worse)) if n]
-    return f"clearly {listed(parts)} of {total} cases" if parts else "never clearly different"
-
-
-def _triage(savings: pd.DataFrame) -> str:
-    def change(method: str, baseline: str) -> str:
-        own = select(savings, data=data, method=method, baseline=baseline)
-        saved = pick(own, "share_saved")[0]
-        return f"{abs(saved):.0%} {'less' if saved > 0 else 'more'}"
-
-    data = savings["data"].iloc[-1]
-    return (
-        f"At the assumed costs, on {data}, the paper's triage loses "
-        f"{change(PAPER, 'threshold 0.5')} than acting above a probability of 0.5, and ours "
-        f"{change(DEFAULT, 'threshold 0.5')}. Against acting wherever that is expected to be "
-        f"cheaper, with no reviews, they lose {change(PAPER, 'cost threshold')} and "
-        f"{change(DEFAULT, 'cost threshold')}, given what is assumed of a review."
-    )
+    parts = [f"{word} on {n}" for word, n in (("better", better), ("worse", worse)) if n]
+    return f"clearly {listed(parts)} of {total} data sets" if parts else "never clearly different"
 
 
 def _convergence(sampler: pd.DataFrame) -> str:
     rhat = select(sampler, method=DEFAULT)["rhat_median_prediction"]
-    reading = (
-        "Above 1.01 the chains have not mixed: a prediction is then an average over the modes "
-        "that they found, not over the exact posterior."
-        if not (rhat <= 1.01).all()
-        else "That is within the usual limit of 1.01."
-    )
+    if (rhat <= 1.01).all():
+        return "Our default's chains mix: R-hat of the typical prediction is at most 1.01."
     return (
-        f"R-hat of our default's typical prediction runs from {rhat.min():.2f} to "
-        f"{rhat.max():.2f} over the data sets. {reading}"
+        f"Our default's chains do not mix (R-hat up to {rhat.max():.1f}), so a prediction averages "
+        "the modes that they found, not the exact posterior."
     )
 
 
-def measures(tables: Tables, played: Mapping[str, tuple[str, str]]) -> dict[str, Measure]:
-    """`played` holds, for each role in trees.data, the name and the label of its data set."""
+def measures(tables: Tables, played: Played) -> dict[str, Measure]:
     found = measures_of("xor", tables["xor"]["data"].iloc[0], _xor_figures(tables["xor"]))
     for role, (dataset, label) in played.items():
         own = {name: table[table["data"] == label] for name, table in tables.items()}
@@ -142,23 +93,34 @@ def _xor_figures(table: pd.DataFrame) -> Found:
     # The default's traces are too coarse to show the first few hundred proposals.
     for name in ("first_log_likelihood", "settled_after"):
         yield f"xor {name}", [pick(table, name, method="paper")]
+    yield "xor settled_after_samples", [pick(table, "settled_after_samples", method=THINNED)]
 
 
 def _controlled(role: str, tests: pd.DataFrame) -> Found:
     for score in ("accuracy", "f1", "entropy"):
-        ours = []
-        for method in (TUNED_PAPER, DEFAULT):
-            own = select(tests, method=method, score=score)
-            badness = own["difference_upper"] if score == "entropy" else own["difference"].abs()
-            ours.append(pick(own.loc[[badness.idxmax()]], "difference"))
-        yield f"{role} {score}", ours
+        own = (select(tests, method=method, score=score) for method in (TUNED_PAPER, DEFAULT))
+        yield f"{role} {score}", [_largest(each, either_way=score != "entropy") for each in own]
+
+
+def _largest(tests: pd.DataFrame, either_way: bool) -> Interval:
+    """The largest difference over the conditions.
+
+    All must lie under the upper bound, so it needs no correction. Any one can raise the lower
+    bound, so that gets Bonferroni's.
+    """
+    gaps = tests[["difference", "difference_lower", "difference_upper"]].to_numpy()
+    value, lower, upper = (np.vstack([gaps, -gaps[:, [0, 2, 1]]]) if either_way else gaps).T
+    wider = special.ndtri(_LEVEL / 2 / len(tests)) / special.ndtri(_LEVEL / 2)
+    least = (value - wider * (value - lower)).max()
+    return value.max(), max(least, 0) if either_way else least, upper.max()
 
 
 def _times(role: str, table: pd.DataFrame) -> Found:
-    seconds = [pick(table, "seconds", method=method) for method in (PAPER, DEFAULT)]
+    """In CPU time, since the forest takes every thread and the paper's one chain cannot."""
+    seconds = [pick(table, "cpu_seconds", method=method) for method in (PAPER, DEFAULT)]
     yield f"seconds {role}", seconds
     if role == "credit":
-        forest = pick(table, "seconds", method=FOREST)[0]
+        forest = pick(table, "cpu_seconds", method=FOREST)[0]
         yield "slowdown", [(ours[0] / forest, np.nan, np.nan) for ours in seconds]
 
 

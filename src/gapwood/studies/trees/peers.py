@@ -14,7 +14,9 @@ from gapwood.pipeline.crossfit import Maker, Records, assign_folds, cross_predic
 from gapwood.pipeline.seeds import derive_seed
 from gapwood.studies.masks import Condition
 from gapwood.studies.trees.controlled import Contender, Tuning, run_conditions
-from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, TUNED_FOREST
+from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, MATCHED_FOREST, TUNED_FOREST
+
+_PAPER_MIN_LEAF = 20  # Table 3 gives it to the trees and to the forest
 
 
 def forest(**settings: Any) -> Pipeline:
@@ -23,12 +25,15 @@ def forest(**settings: Any) -> Pipeline:
 
 
 def boosting(**settings: Any) -> Pipeline:
-    return make_pipeline(one_hot_then(), HistGradientBoostingClassifier(**settings))
+    """It validates its size, as our default does. Left alone, it would only on long tables."""
+    booster = HistGradientBoostingClassifier(early_stopping=True, **settings)
+    return make_pipeline(one_hot_then(), booster)
 
 
 def compare_peers(data: Dataset, *, n_folds: int, n_trees: int, seed: int) -> Records:
     makers: dict[str, Maker] = {
         FOREST: partial(forest, n_estimators=n_trees),
+        MATCHED_FOREST: partial(forest, n_estimators=n_trees, min_samples_leaf=_PAPER_MIN_LEAF),
         BOOSTING: boosting,
         BASE_RATE: DummyClassifier,
     }

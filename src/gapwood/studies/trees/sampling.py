@@ -10,6 +10,7 @@ import pandas as pd
 
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.bdt.plan import PAPER_MOVES
+from gapwood.bdt.sampler import SEARCH_SHARE
 from gapwood.datasets.dataset import Dataset
 from gapwood.datasets.xor import xor
 from gapwood.pipeline.crossfit import Fit, Maker, Records, assign_folds, fits
@@ -17,12 +18,12 @@ from gapwood.pipeline.seeds import derive_seed
 from gapwood.stats.scores import row_scores
 from gapwood.studies.masks import Condition
 from gapwood.studies.trees.controlled import Contender, Tuning, run_conditions
-from gapwood.studies.trees.names import DEFAULT, PAPER, SEARCHED, TREATMENTS, TUNED_PAPER
+from gapwood.studies.trees.names import DEFAULT, PAPER, SEARCHED, THINNED, TREATMENTS, TUNED_PAPER
 
 Settings = Mapping[str, Any]
 
 # Section 3.1, which gives the step as a variance. The scoreboard relies on these being the paper's.
-_XOR_SETTINGS: Settings = {
+XOR_SETTINGS: Settings = {
     "n_burn": 2000,
     "n_draws": 2000,
     "thin": 7,
@@ -38,13 +39,15 @@ _DRAWS = 1000
 
 def repeat_xor(*, runs: Mapping[str, int], default: Settings, seed: int) -> tuple[Records, Any]:
     """The paper's XOR experiment on new data for each run; and the first fit at our defaults."""
+    longer = {**XOR_SETTINGS, "n_burn": XOR_SETTINGS["n_burn"] * XOR_SETTINGS["thin"]}
     makers = {
-        "paper": paper_tree(**_XOR_SETTINGS),
-        "default": default_tree(**default),
+        "paper": (paper_tree(**XOR_SETTINGS), runs["paper"]),
+        THINNED: (paper_tree(**longer), runs["paper"]),
+        "default": (default_tree(**default), runs["default"]),
     }
     records, examples = Records(), {}
-    for method, make in makers.items():
-        for run in range(runs[method]):
+    for method, (make, n_runs) in makers.items():
+        for run in range(n_runs):
             run_seed = derive_seed(seed, run)
             data = Dataset.of(*xor(_XOR_ROWS, random_state=run_seed), "XOR (generated)")
             keys = {"data": data.label, "method": method, "run": run}
@@ -52,7 +55,7 @@ def repeat_xor(*, runs: Mapping[str, int], default: Settings, seed: int) -> tupl
                 records.add("predictions", fit.predictions(), **keys)
                 for part in (summary, importance, sizes):
                     records.add(part.__name__, part(fit), **keys)
-                if method not in examples:
+                if method != THINNED and method not in examples:
                     examples[method] = fit.model
                     records.add("traces", traces(fit), **keys)
     return records, examples["default"]
@@ -74,11 +77,14 @@ def compare_treatments(
     folds, records, examples = assign_folds(data, n_folds, seed), Records(), {}
     for method, make in makers.items():
         keys = {"data": data.label, "method": method}
-        for fit in fits(data, folds, make, derive_seed(seed, method)):
-            records.add("predictions", uncertain_predictions(fit), **keys)
+        in_detail = method in (PAPER, DEFAULT)
+        # One seed, so that all treatments validate gamma on the same inner folds.
+        for fit in fits(data, folds, make, seed):
+            predictions = uncertain_predictions(fit) if in_detail else fit.predictions()
+            records.add("predictions", predictions, **keys)
             for part in (summary, importance, sizes):
                 records.add(part.__name__, part(fit), **keys)
-            if method in (PAPER, DEFAULT) and method not in examples:
+            if in_detail and method not in examples:
                 examples[method] = fit.model
                 for part in (traces, convergence, draws):
                     records.add(part.__name__, part(fit), **keys)
@@ -188,6 +194,7 @@ def summary(fit: Fit) -> pd.DataFrame:
     kept = model.traces_[model.traces_["phase"] == "sampling"]
     # Settled: the first chain has reached the level that it holds for 95% of its kept draws.
     level = first.loc[first["phase"] == "sampling", "log_likelihood"].quantile(0.05)
+    settled = first.loc[first["log_likelihood"] >= level, "proposal"].iloc[0]
     row = {
         "fold": fit.fold,
         "chains": model.traces_["chain"].nunique(),
@@ -195,7 +202,8 @@ def summary(fit: Fit) -> pd.DataFrame:
         "splits": kept["n_splits"].mean(),
         "acceptance": model.acceptance_["accepted"].sum() / model.acceptance_["proposed"].sum(),
         "first_log_likelihood": first["log_likelihood"].iloc[0],
-        "settled_after": first.loc[first["log_likelihood"] >= level, "proposal"].iloc[0],
+        "settled_after": settled,
+        "settled_after_samples": settled / model.plan_.thin,
     }
     return pd.DataFrame([row])
 
@@ -211,7 +219,10 @@ def sizes(fit: Fit) -> pd.DataFrame:
 
 
 def traces(fit: Fit) -> pd.DataFrame:
-    return fit.model.traces_[fit.model.traces_["chain"] < _TRACED_CHAINS].astype({"phase": str})
+    """`gamma_from` is the proposal at which burn-in gives up a neutral size prior for `gamma`."""
+    model = fit.model
+    shown = model.traces_[model.traces_["chain"] < _TRACED_CHAINS].astype({"phase": str})
+    return shown.assign(gamma=model.gamma_, gamma_from=SEARCH_SHARE * model.plan_.n_burn)
 
 
 def convergence(fit: Fit) -> pd.DataFrame:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from gapwood.pipeline.tables import bounded, grouped
 from gapwood.stats.counts import accuracy, f1, mcnemar
-from gapwood.stats.means import holm
+from gapwood.stats.means import holm, t_test
 from gapwood.stats.ranking import compare_pr_auc, delong, pr_auc, roc_auc
 from gapwood.stats.results import Comparison
-from gapwood.stats.scores import compare_scores, mean_score
+from gapwood.stats.scores import compare_scores, mean_score, row_scores
 
 
 def side_by_side(predictions: pd.DataFrame) -> pd.DataFrame:
@@ -72,6 +72,32 @@ def score_table(
             rows.append(row)
     table = pd.DataFrame(rows)
     return table.assign(p_holm=table.groupby("data")["p"].transform(holm))
+
+
+def by_row(predictions: pd.DataFrame, score: str, *repeated_over: str) -> pd.DataFrame:
+    """Each row's score, with a column for each repeat."""
+    y, p = predictions["y"], predictions["p"]
+    scores = ((p > 0.5) == y).astype(float) if score == "accuracy" else row_scores(y, p, score)
+    scored = predictions.assign(score=scores)
+    return scored.pivot(index="row", columns=list(repeated_over), values="score")
+
+
+def repeated_difference(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, float]:
+    """The mean difference of two `by_row` tables. Its interval covers both rows and repeats.
+
+    They are crossed random effects, with Satterthwaite's degrees of freedom.
+    """
+    gaps = (first - second).to_numpy()
+    (n_rows, n_repeats), mean = gaps.shape, gaps.mean()
+    of_rows, of_repeats = gaps.mean(axis=1, keepdims=True), gaps.mean(axis=0, keepdims=True)
+    df = np.maximum([n_rows - 1, n_repeats - 1, (n_rows - 1) * (n_repeats - 1)], 1)
+    deviations = (of_rows - mean, of_repeats - mean, gaps - of_rows - of_repeats + mean)
+    parts = np.array([np.mean(each**2) for each in deviations]) / df
+    # The noise of single cells is in both margins, so it is taken out once.
+    variance = parts[0] + parts[1] - parts.min()
+    freedom = variance**2 / np.sum(parts**2 / df) if variance else np.inf
+    test = t_test(mean, variance, 0.95, freedom)
+    return bounded("difference", test) | {"p": test.p_value}
 
 
 def _compare_f1(y: pd.Series, first: pd.Series, second: pd.Series, resamples: int) -> Comparison:

@@ -139,6 +139,7 @@ class TreesSettings(Section):
     data: Roles
     also_compared: list[str]
     folds: Several
+    repeats: Several = 16
     resamples: Several
     paper: Sampler
     default: Sampler

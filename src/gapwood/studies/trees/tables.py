@@ -25,7 +25,14 @@ from gapwood.studies.trees.names import (
     TUNED_PAPER,
     VARIANTS,
 )
-from gapwood.studies.trees.scoring import difference, estimates, score_table, side_by_side
+from gapwood.studies.trees.scoring import (
+    by_row,
+    difference,
+    estimates,
+    repeated_difference,
+    score_table,
+    side_by_side,
+)
 
 SCORES = ("log_loss", "brier", "roc_auc", "pr_auc", "accuracy")
 PRINTED_THRESHOLDS = (0.4, 0.41)
@@ -152,6 +159,42 @@ def convergence_table(summary: pd.DataFrame, convergence: pd.DataFrame) -> pd.Da
     return pd.DataFrame(rows).join(pd.DataFrame(diagnostics), on=["data", "method"])
 
 
+def repeated_table(repeats: pd.DataFrame) -> pd.DataFrame:
+    """Table 1 for the average single chain: Ext against each other treatment."""
+    rows = []
+    for keys, of_data in grouped(select(repeats, sweeping="as printed"), "data"):
+        arms = dict(iter(of_data.groupby("treatment", sort=False)))
+        ext = arms.pop("Ext")
+        for (rival, own), score in product(arms.items(), ("brier", "log_loss", "accuracy")):
+            ours, theirs = by_row(ext, score, "repeat"), by_row(own, score, "repeat")
+            means = {"rival_score": theirs.mean(axis=None), "ext": ours.mean(axis=None)}
+            row = keys | {"rival": rival, "score": score} | means
+            rows.append(row | repeated_difference(ours, theirs))
+    return pd.DataFrame(rows)
+
+
+def sweeping_table(
+    repeats: pd.DataFrame, summary: pd.DataFrame, convergence: pd.DataFrame
+) -> pd.DataFrame:
+    """Tree size, mixing and loss under each way of sweeping, and their change from none."""
+    rows = []
+    for keys, of_data in grouped(select(repeats, treatment="Ext"), "data"):
+        fitted = select(summary, **keys, treatment="Ext")
+        sizes = fitted.pivot_table("splits", "repeat", "sweeping")
+        unswept = by_row(select(of_data, sweeping="reject only"), "log_loss", "repeat")
+        for arm, own in grouped(of_data, "sweeping"):
+            size, loss = sizes[arm["sweeping"]], by_row(own, "log_loss", "repeat")
+            row = keys | arm | {"splits": size.mean(), "log_loss": loss.mean(axis=None)}
+            if arm["sweeping"] != "reject only":
+                percent = 100 * (size - sizes["reject only"]) / sizes["reject only"].mean()
+                extra = list(repeated_difference(loss, unswept).values())
+                row |= bounded("percent_more_splits", mean_interval(percent))
+                row |= bounded("extra_log_loss", extra)
+            rows.append(row | {"acceptance": select(fitted, **arm)["acceptance"].mean()})
+    mixing = select(convergence, treatment="Ext").drop(columns="treatment")
+    return pd.DataFrame(rows).merge(mixing)
+
+
 def controlled_tables(predictions: pd.DataFrame, resamples: int) -> dict[str, pd.DataFrame]:
     """Section 3.4: scores under injected gaps, and tests against the tuned forest."""
     scores, tests = [], []
@@ -172,7 +215,21 @@ def controlled_tables(predictions: pd.DataFrame, resamples: int) -> dict[str, pd
         "controlled": pd.DataFrame(scores),
         "controlled_tests": tested,
         "controlled_summary": _summary(tested),
+        "controlled_means": _over_conditions(predictions),
     }
+
+
+def _over_conditions(predictions: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for keys, own in grouped(predictions, "data"):
+        for method, score in product((TUNED_PAPER, DEFAULT), ("accuracy", "entropy", "log_loss")):
+            ours, forest = (
+                by_row(select(own, method=name), score, "mechanism", "rate")
+                for name in (method, TUNED_FOREST)
+            )
+            row = keys | {"method": method, "score": score, "forest": forest.mean(axis=None)}
+            rows.append(row | repeated_difference(ours, forest))
+    return pd.DataFrame(rows)
 
 
 def _summary(tests: pd.DataFrame) -> pd.DataFrame:
@@ -196,7 +253,8 @@ def xor_table(
     kept = kept.assign(true=kept["trees"] * (kept["n_splits"] == _TRUE_SPLITS))
     counts = kept.groupby(_RUN)[["true", "trees"]].sum()
     runs = scored.groupby(_RUN, sort=False)[["accuracy", "log_loss"]].mean()
-    of_chains = ["acceptance", "splits", "first_log_likelihood", "settled_after"]
+    of_chains = ["acceptance", "splits", "first_log_likelihood"]
+    of_chains += ["settled_after", "settled_after_samples"]
     runs = runs.join(summary.groupby(_RUN)[of_chains].mean()).assign(
         three_split_share=counts["true"] / counts["trees"],
         x3_share=importance[importance["column"] == "x3"].groupby(_RUN)["split_share"].mean(),

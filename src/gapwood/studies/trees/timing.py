@@ -54,7 +54,7 @@ def time_methods(
                 "columns": data.X.shape[1],
                 "settings": ", ".join(f"{name}={value}" for name, value in settings.items()),
             }
-            if method == FOREST:  # its threads add the trees up in whichever order they finish
+            if method == FOREST and threads > 1:  # which add the trees up as they finish
                 fit.model[-1].set_params(n_jobs=1)
                 predictions = fit.predictions()
             records.add("timings", pd.DataFrame([row]), data=data.label, method=method)
