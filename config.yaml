@@ -30,7 +30,7 @@ trees:
     credit: {quick: credit_complete, full: credit}
   also_compared: [xor_gaps, credit_data]
   folds: {quick: 3, full: 5}
-  repeats: 16
+  repeats: {quick: 16, full: 12}
   resamples: {quick: 500, full: 2000}
   paper: {}  # changes to BayesianTreeClassifier.as_published(), the settings of section 3.2
   default: {}  # changes to BayesianTreeClassifier()
@@ -38,7 +38,7 @@ trees:
     compared: {quick: 200, full: 300}
     controlled: {quick: 60, full: 100}
     tuning: {quick: 60, full: 100}  # a smaller forest would choose larger leaves
-    timed: 2000
+    timed: 400
   xor_runs: {paper: 20, default: {quick: 3, full: 20}}
   benchmarks:  # the settings of Table 3
     xor: {min_leaf: 3, n_burn: 2000, n_draws: 2000, thin: 7, forest_min_leaf: 3}

@@ -11,18 +11,23 @@ from gapwood.stats.convergence import convergence
 from gapwood.studies.trees.names import POOLED, SWEEPS, TREATMENTS
 from gapwood.studies.trees.sampling import XOR_SETTINGS, Settings, paper_tree, summary
 
+_ON_XOR = [("ext", sweeping) for sweeping in SWEEPS]
+_ON_FIRMS = [
+    ("ext", "as printed"),
+    ("ext", "reject only"),
+    ("cont", "as printed"),
+    ("contcat", "as printed"),
+]
+
 
 def repeat_chains(
     data: Dataset, *, n_folds: int, repeats: int, paper: Settings | None, seed: int
 ) -> Records:
     """Ext as printed, and each arm that differs from it in one setting, on the same folds.
 
-    Without `paper`, the settings are those of the paper's XOR experiment.
+    Without `paper`, it is XOR: the settings are section 3.1's, and there are no gaps to treat.
     """
-    arms = [("ext", sweeping) for sweeping in SWEEPS]
-    if data.X.isna().any(axis=None):
-        arms += [("cont", "as printed"), ("contcat", "as printed")]
-    settings = XOR_SETTINGS if paper is None else paper
+    settings, arms = (XOR_SETTINGS, _ON_XOR) if paper is None else (paper, _ON_FIRMS)
     folds, records = assign_folds(data, n_folds, seed), Records()
     for missing, sweeping in arms:
         make = paper_tree(**settings, missing=missing, sweep=SWEEPS[sweeping])

@@ -120,7 +120,7 @@ def _times(role: str, table: pd.DataFrame) -> Found:
     seconds = [pick(table, "cpu_seconds", method=method) for method in (PAPER, DEFAULT)]
     yield f"seconds {role}", seconds
     if role == "credit":
-        forest = pick(table, "cpu_seconds", method=FOREST)[0]
+        forest = pick(table, "cpu_seconds_at_printed_size", method=FOREST)[0]
         yield "slowdown", [(ours[0] / forest, np.nan, np.nan) for ours in seconds]
 
 

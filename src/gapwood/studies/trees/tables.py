@@ -244,7 +244,10 @@ def _summary(tests: pd.DataFrame) -> pd.DataFrame:
 def xor_table(
     predictions: pd.DataFrame, summary: pd.DataFrame, importance: pd.DataFrame, sizes: pd.DataFrame
 ) -> pd.DataFrame:
-    """Means over runs. The interval holds the middle 95% of runs, since the paper prints one."""
+    """Means over runs. The interval holds the middle 95% of runs, since the paper prints one.
+
+    That of `mean_three_split_share` is the confidence interval of the mean.
+    """
     scored = predictions.assign(
         accuracy=(predictions["p"] > 0.5) == predictions["y"],
         log_loss=row_scores(predictions["y"], predictions["p"]),
@@ -263,6 +266,7 @@ def xor_table(
     rows = []
     for keys, own in grouped(runs, "data", "method"):
         row = keys | {"runs": len(own), "commonest_splits": pooled[keys["method"]].idxmax()}
+        row |= bounded("mean_three_split_share", mean_interval(own["three_split_share"]))
         for name in runs:
             row |= bounded(name, [own[name].mean(), *np.quantile(own[name], [0.025, 0.975])])
         rows.append(row)

@@ -27,14 +27,14 @@ def theses(tables: Tables, played: Played) -> Iterator[Thesis]:
         return found
 
     xor = select(tables["xor"], method="paper")
-    lead = [share - 0.5 for share in pick(xor, "three_split_share")]
+    lead = [share - 0.5 for share in pick(xor, "mean_three_split_share")]
     yield Thesis(
         "The sampler finds the true tree of XOR.",
         where="3.1",
         measure="Share of drawn trees with the true three splits, minus one half",
         claimed="above",
         effects=[Effect(xor["data"].iloc[0], lead[0], lead[1], lead[2])],
-        note=f"Held-out accuracy is {pick(xor, 'accuracy')[0]:.1%}. The bar holds 95% of runs.",
+        note=f"Held-out accuracy is {pick(xor, 'accuracy')[0]:.1%}, where the paper prints 100%.",
     )
     swept = select(tables["sweeping"], sweeping="as printed")
     yield Thesis(

@@ -15,6 +15,8 @@ from gapwood.studies.trees.names import BASE_RATE, DEFAULT, FOREST, PAPER
 from gapwood.studies.trees.peers import forest
 from gapwood.studies.trees.sampling import default_tree, paper_tree
 
+_PAPER_TREES = 2000  # a forest's trees are independent, so its time is in proportion
+
 
 def time_methods(
     datasets: Sequence[Dataset],
@@ -46,14 +48,17 @@ def time_methods(
             wall, cpu = time.perf_counter(), time.process_time()
             fit = next(fits(data, folds, make, seed))
             predictions = fit.predictions()
+            wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
             row = {
-                "seconds": time.perf_counter() - wall,
-                "cpu_seconds": time.process_time() - cpu,
+                "seconds": wall,
+                "cpu_seconds": cpu,
                 "threads": threads,
                 "rows": len(data.y),
                 "columns": data.X.shape[1],
                 "settings": ", ".join(f"{name}={value}" for name, value in settings.items()),
             }
+            scale = _PAPER_TREES / n_trees if method == FOREST else 1
+            row["cpu_seconds_at_printed_size"] = scale * cpu
             if method == FOREST and threads > 1:  # which add the trees up as they finish
                 fit.model[-1].set_params(n_jobs=1)
                 predictions = fit.predictions()
