@@ -21,7 +21,8 @@ The rule. An effect is *for* a direction if its 95% interval lies wholly on the 
 zero. Otherwise it is *against* if the interval rules out a claimed effect as large as the margin.
 It is for "similar" if the interval lies wholly within the margin of zero, and against if wholly
 beyond it. Any other effect, or one without an interval, is *open*. A thesis *held* if more than
-half of its effects are for it and none is against, and *failed* if at least half are against.
+half of its effects are for it and none is against. It *failed* if at least half are against, and
+fewer are for it.
 """
 
 from collections import Counter
@@ -47,7 +48,7 @@ class Effect(NamedTuple):
     """An estimate with its 95% interval, on one data set or in one cell of a design."""
 
     data: str
-    """The data's label. The picture shows it up to its first comma, colon or bracket."""
+    """The data's label. The picture leaves out a remark in brackets, and all after it."""
     estimate: float
     lower: float
     upper: float
@@ -95,7 +96,9 @@ class Thesis:
         counts = Counter(map(self.reading, self.effects))
         if 2 * counts[FOR] > counts.total() and not counts[AGAINST]:
             return HELD
-        return FAILED if 2 * counts[AGAINST] >= counts.total() > 0 else UNDECIDED
+        if 2 * counts[AGAINST] >= counts.total() and counts[AGAINST] > counts[FOR]:
+            return FAILED
+        return UNDECIDED
 
 
 def locate(lower: float, upper: float, least: float, most: float) -> str:
