@@ -138,18 +138,17 @@ forest:
 
 bmic:
   series:  # add your own as NAME: {file: prices.csv, target: COLUMN}; null drops one
+    commodities: {source: commodities, target: coffee_arabica, first: 1990-01, last: 2022-12}
     simulation: {source: simulation, n_months: 132}
-    commodities:
-      source: commodities
-      target: coffee_arabica
-      first: {quick: 2008-01, full: 1990-01}
-      last: {quick: 2018-12, full: 2022-12}
     rice: {source: rice}  # runs only if data_dir holds it
   n_labels: 3
   splits:
-    repeats: {quick: 8, full: 25}
+    repeats: {quick: 6, full: 25}
     test_share: 0.2
     inner_folds: 3
+  matched:
+    repeats: {quick: 10, full: 16}
+    targets: 10
   forecasts:
     origins: {quick: 6, full: 22}
     first_share: 0.5

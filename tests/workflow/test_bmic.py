@@ -113,9 +113,21 @@ def test_the_scoreboard_quotes_every_row_and_judges_none_on_a_stand_in(table):
     assert board["where"].value_counts().to_dict() == {"Table 2": 13, "Table 3": 13, "4": 7}
     assert (board["verdict"] == "not comparable").all()
     assert board["paper_variant"].notna().all()
-    claim, ours = board.loc["BMIC + SVM: test accuracy (%)"], table("table3", "model")
+    claim, ours = board.loc["BMIC + SVM: test accuracy (%)"], table("matched", "model")
     assert claim["printed"] == "96.3"
-    assert claim["paper_variant"] == pytest.approx(ours.loc["BMIC + SVM", "paper_variant"])
+    assert claim["paper_variant"] == pytest.approx(ours.loc["BMIC + SVM", "test"])
+
+
+def test_a_thesis_rests_on_the_mean_gain_over_targets_paired_by_split(table, runs):
+    rows = runs("matched").query("role == 'test'")
+    means = rows.groupby(["model", "split"])["accuracy"].mean()
+    gains = 100 * ((means["BMIC + BNN"] + means["BMIC + PBN"]) / 2 - means["BMIC"])
+    half = stats.t.ppf(0.975, 2) * np.sqrt(gains.var() * (1 / 3 + 27 / 105))
+    (effect,) = table("theses").query("claimed == 'similar'").itertuples()
+    assert rows["target"].nunique() == 2
+    assert (effect.effect, effect.effect_upper) == pytest.approx(
+        (gains.mean(), gains.mean() + half)
+    )
 
 
 def test_a_users_file_takes_the_place_of_the_built_in_series(snakemake, tmp_path):

@@ -50,6 +50,7 @@ forest:
 bmic:
   series: {commodities: null, rice: null}
   splits: {repeats: 3, inner_folds: 2}
+  matched: {repeats: 3, targets: 2}
   forecasts: {origins: 2}
   models: {nets: {n_nets: 1, n_steps: 300, n_draws: 20}, n_trees: 10, n_epochs: 50}
   uncertainty: {repeats: 2, rows: [30, 600]}

@@ -46,6 +46,28 @@ rule bmic_fit:
         "../scripts/bmic_fit.py"
 
 
+rule bmic_matched:
+    input:
+        prices=rules.bmic_prices.output[0],
+        code=code("bmic_matched"),
+    output:
+        f"{BMIC_RUNS}/{{series}}/matched.parquet",
+    log:
+        f"{LOGS}/bmic/matched/{{series}}.log",
+    priority: 2
+    conda:
+        "../../envs/main.yaml"
+    resources:
+        **needs(gigabytes=2, minutes=10, full=(2, 30)),
+    params:
+        **BMIC.model_dump(include={"n_labels", "models"}),
+        **BMIC.matched.model_dump(),
+        test_share=BMIC.splits.test_share,
+        seed=seed("bmic", "fit", "{series}"),  # bmic_fit's, for the same months
+    script:
+        "../scripts/bmic_matched.py"
+
+
 rule bmic_uncertainty:
     input:
         code("bmic_uncertainty"),
@@ -70,10 +92,12 @@ rule bmic_tables:
         predictions=of_series("predictions.parquet"),
         cuts=of_series("cuts.parquet"),
         edges=of_series("edges.parquet"),
+        matched=of_series("matched.parquet"),
         code=code("bmic_tables"),
     output:
         **table_files("bmic", "table1", "table2", "table3", "one_split", "forecasts"),
         **table_files("bmic", "log_loss", "weights", "scores", "tests", "designs"),
+        **table_files("bmic", "matched", "contrasts"),
     log:
         f"{LOGS}/bmic/tables.log",
     conda:
@@ -90,6 +114,7 @@ rule bmic_figures:
         prices=of_series("prices.parquet"),
         cuts=of_series("cuts.parquet"),
         networks=of_series("network.gapwood"),
+        printed=ROOT / "data" / "printed.yaml",
         code=code("bmic_figures"),
     output:
         **figure_files("bmic", "figure1", "figure2", "figure3"),
@@ -110,15 +135,13 @@ rule bmic_scoreboard:
         printed=ROOT / "data" / "printed.yaml",
         code=code("bmic_scoreboard"),
     output:
-        **table_files("bmic", "scoreboard"),
+        **table_files("bmic", "scoreboard", "theses"),
     log:
         f"{LOGS}/bmic/scoreboard.log",
     conda:
         "../../envs/main.yaml"
     resources:
         **needs(),
-    params:
-        sources=[series.source for series in BMIC_SERIES.values()],
     script:
         "../scripts/bmic_scoreboard.py"
 

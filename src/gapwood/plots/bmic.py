@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 
 from gapwood.plots.network import plot_network
 from gapwood.plots.panels import blocks, error_bars, legend_below
-from gapwood.plots.style import BLUE, GREEN, GREY, ORANGE, WIDTH, plain, styled
+from gapwood.plots.style import BLUE, GREEN, GREY, ORANGE, RED, WIDTH, plain, styled
 
 _COLUMNS = {
-    "paper_variant": (ORANGE, "o", "paper's variant"),
-    "our_default": (BLUE, "s", "our default"),
-    "partner_alone": (GREEN, "^", "partner alone"),
+    "same_states": (RED, "o", "our run: all on three states"),
+    "paper_variant": (ORANGE, "v", "our run: partner on exact prices"),
+    "our_default": (BLUE, "s", "our run: gapwood's default"),
+    "partner_alone": (GREEN, "^", "our run: partner alone, exact prices"),
 }
 _BASELINES = {"majority": ":", "last month": "--", "true model": "-"}
 
@@ -24,7 +25,7 @@ _BASELINES = {"majority": ":", "last month": "--", "true model": "-"}
 def plot_accuracies(panels: dict[str, pd.DataFrame]) -> Figure:
     """For each series, a panel for each table laid out like Table 3. Baselines become lines."""
     first = next(iter(panels.values()))
-    figure, parts = blocks(first, (1, len(panels)), 5.4, sharex=True, sharey=True)
+    figure, parts = blocks(first, (1, len(panels)), 6.2, sharex=True, sharey=True)
     for rows, axes in parts:
         for ax, (title, table) in zip(axes.flat, panels.items(), strict=True):
             _accuracies(ax, table[table["data"] == rows["data"].iloc[0]])
@@ -32,7 +33,8 @@ def plot_accuracies(panels: dict[str, pd.DataFrame]) -> Figure:
         axes[0, 0].invert_yaxis()
         least = min(ax.dataLim.x0 for ax in axes.flat)
         axes[0, 0].set_xlim(max(least - 3, 0), 101)
-        legend_below(axes)
+        entries = axes[0, -1].get_legend_handles_labels()
+        axes[0, 0].figure.legend(*entries, loc="outside lower center", ncols=3)
     return figure
 
 
@@ -94,9 +96,12 @@ def _accuracies(ax: Axes, table: pd.DataFrame) -> None:
     places = np.arange(len(models))
     for place in places[::2]:
         ax.axhspan(place - 0.5, place + 0.5, color="0.95", zorder=0)
-    for offset, (column, (colour, marker, label)) in zip(
-        (-0.26, 0, 0.26), _COLUMNS.items(), strict=True
-    ):
+    if "printed" in models:
+        quoted = "printed in the paper, for its own prices"
+        ax.plot(models["printed"], places, "kx", ms=7, mew=1.6, label=quoted, zorder=3)
+    columns = [column for column in _COLUMNS if column in models]
+    for offset, column in zip(np.linspace(-0.3, 0.3, len(columns)), columns, strict=True):
+        colour, marker, label = _COLUMNS[column]
         bars = error_bars(models, column)
         style: Any = {"color": colour, "label": label, "ms": 3.5, "elinewidth": 0.8}
         ax.errorbar(models[column], places + offset, xerr=bars, fmt=marker, **style)

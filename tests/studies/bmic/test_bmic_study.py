@@ -10,7 +10,8 @@ from gapwood.datasets.prices_simulation import simulate_prices
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.combining import combine
 from gapwood.studies.bmic.designs import Split, last_month, random_splits, rolling_origins
-from gapwood.studies.bmic.fitting import run_series
+from gapwood.studies.bmic.fitting import Recipe, run_series
+from gapwood.studies.bmic.matched import matched_predictions, run_matched
 from gapwood.studies.bmic.results import series_tables
 from gapwood.studies.bmic.scoring import Sampling, nadeau_bengio, newey_west
 
@@ -67,8 +68,23 @@ def test_test_prices_change_no_prediction_and_no_weight(prices, predictions):
     before, after = (p.query(first) for p in (predictions, repriced(prices, test, prices.target)))
     assert (before["y"] != after["y"]).any()
     pd.testing.assert_frame_equal(combine(before)["weights"], combine(after)["weights"])
-    learned = before["model"] != names.LAST_MONTH  # which is told last month's price
-    pd.testing.assert_frame_equal(*(p[learned].drop(columns="y") for p in (before, after)))
+    pd.testing.assert_frame_equal(*(p.drop(columns="y") for p in (before, after)))
+
+
+def test_matched_models_see_neither_test_labels_nor_more_of_a_price_than_its_state(prices):
+    def predicted(frame):
+        split = next(random_splits(prices._replace(frame=frame), 3, 1, 0.2, seed=0))
+        return split, matched_predictions(split, Recipe(prices.target, (), SETTINGS["models"]), 0)
+
+    split, before = predicted(prices.frame)
+    frame = prices.frame.copy()
+    frame.loc[frame.index[split.test], prices.target] *= 3
+    for name in split.X:  # a price in the top state stays there
+        frame[name] = frame[name].mask(frame[name] > frame[name].quantile(0.85), 1e4)
+    changed, after = predicted(frame)
+    assert (changed.labels != split.labels).any()
+    assert len(before) == 21
+    np.testing.assert_equal(after, before)
 
 
 def test_later_prices_change_no_forecast(prices, predictions):
@@ -86,8 +102,12 @@ def test_a_price_that_hardly_moves_still_gives_every_table():
     frame = pd.DataFrame(
         {"a": price, "b": np.roll(price, 1), "c": np.nan}, simulate_prices(48, 0).frame.index
     )
-    records, _ = run_series(Prices(frame, "a", "flat"), **SETTINGS)
-    tables = series_tables(*(records[name] for name in ("predictions", "cuts", "edges")))
+    flat = Prices(frame, "a", "flat")
+    records, _ = run_series(flat, **SETTINGS)
+    matched = run_matched(flat, 3, 0.2, 2, 10, SETTINGS["models"], seed=0)
+    assert set(matched["target"]) == {"a", "b"}
+    tables = series_tables(*(records[name] for name in ("predictions", "cuts", "edges")), matched)
+    assert np.isfinite(tables["contrasts"].select_dtypes("number")).all(axis=None)
     assert np.isfinite(tables["scores"].select_dtypes("number")).all(axis=None)
     assert len(tables["table3"]) == 13 + 1 + 2
 

@@ -1,19 +1,51 @@
-"""What paper 3's tables say: in plain words, and as our figure for each printed claim."""
+"""What paper 3's tables say: in plain words, of its theses, and of each printed figure."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gapwood.pipeline.tables import number, pick, select, with_interval
 from gapwood.studies.bmic import names
+from gapwood.studies.bmic.matched import EVERY_TARGET, EXACT_PRICES
 from gapwood.studies.bmic.names import FORECASTS, SPLITS
-from gapwood.studies.bmic.scoring import AGAINST_LAST_MONTH, AGAINST_NETWORK, AGAINST_PARTNER
+from gapwood.studies.bmic.scoring import (
+    AGAINST_LAST_MONTH,
+    AGAINST_NETWORK,
+    AGAINST_PARTNER,
+    PERCENT,
+)
 from gapwood.studies.scoreboard import Found, Measure, Tables, measures_of
+from gapwood.studies.theses import Effect, Thesis
+from gapwood.table.wording import listed
 
 _ALPHA = 0.05
 _VOTES = [names.ensemble_row(partner).paper.model for partner in names.PARTNERS]
-_NEAREST_FIRST = ("rice", "commodities", None, "simulation")  # None is a file of the user's
+# In points of accuracy. The paper scores 27 months, so it cannot see less than one of them.
+_LEAST_GAIN, _ONE_TEST_MONTH = 1.0, round(PERCENT / 27, 1)
+_THESES: dict[str, tuple[str, str, Any]] = {
+    "best four over BMIC": (
+        "A vote with SVM, a forest, a neural net or XGBoost beats BMIC alone.",
+        "BMIC",
+        "above",
+    ),
+    "best four over partner": (
+        "Those four votes also beat the partner alone.",
+        "the partner",
+        "above",
+    ),
+    "nets over BMIC": (
+        "A vote with a BNN or PBN is about as accurate as BMIC alone.",
+        "BMIC",
+        "similar",
+    ),
+    "worst three over BMIC": (
+        "A vote with KNN, naive Bayes or a tree is worse than BMIC alone.",
+        "BMIC",
+        "below",
+    ),
+}
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -30,8 +62,9 @@ def _splits(tables: Tables) -> str:
     tests = select(tables["tests"], design=SPLITS, rule=names.VOTE, score="accuracy")
     tests = tests[tests["model"].isin(_VOTES)]
     return (
-        f"In random splits BMIC's accuracy is {_percent(table, names.BMIC)}, and its ten soft "
-        f"votes reach {votes.min():.0f}% to {votes.max():.0f}%. After Holm's correction, "
+        f"In random splits BMIC's accuracy is {_percent(table, names.BMIC)}. With partners on "
+        f"exact prices, its ten soft votes reach {votes.min():.0f}% to {votes.max():.0f}%. "
+        "After Holm's correction, "
         f"{_wins(select(tests, against=AGAINST_NETWORK), 1)} of them beat BMIC alone, and "
         f"{_wins(select(tests, against=AGAINST_PARTNER), 1)} their partner alone."
     )
@@ -89,23 +122,46 @@ def _uncertainty(table: pd.DataFrame) -> str:
     )
 
 
-def measures(tables: Tables, sources: list[str | None]) -> dict[str, Measure]:
-    """On the nearest stand-in for the paper's data. `sources` has each series' in turn."""
-    nearest = min(sources, key=_NEAREST_FIRST.index)
-    label = tables["table3"]["data"].unique()[sources.index(nearest)]
+def theses(tables: Tables) -> Iterator[Thesis]:
+    """Judged with matched inputs, on the mean over a series' targets."""
+    for contrast, (text, rival, claimed) in _THESES.items():
+        own = select(tables["contrasts"], contrast=contrast)
+        effects = [
+            Effect(row.data, row.gain, row.gain_lower, row.gain_upper, stand_in=True)
+            for row in select(own, target=EVERY_TARGET).itertuples()
+        ]
+        exact = [
+            f"{row.gain:+z.1f} [{row.gain_lower:+z.1f}, {row.gain_upper:+z.1f}]"
+            for row in select(own, partners_see=EXACT_PRICES).itertuples()
+        ]
+        yield Thesis(
+            text,
+            where="4",
+            measure=f"Accuracy over {rival}, in points",
+            claimed=claimed,
+            margin=_ONE_TEST_MONTH if claimed == "similar" else _LEAST_GAIN,
+            effects=effects,
+            note="Every model sees the same three states of each price. If the partners alone see "
+            f"exact prices, the effects on each series' first target are {listed(exact)}.",
+        )
+
+
+def measures(tables: Tables) -> dict[str, Measure]:
+    """On the first series. None is the paper's, so none has a name that printed.yaml knows."""
+    label = tables["table3"]["data"].iloc[0]
     own = {name: select(table, data=label) for name, table in tables.items()}
-    # No series is the paper's own, so none has a name that printed.yaml could match.
     return measures_of("", label, _figures(own))
 
 
 def _figures(tables: Tables) -> Found:
-    for part, table in ("training", tables["table2"]), ("test", tables["table3"]):
-        for row in names.PAPER_ROWS:
-            model = row.paper.model
-            ours = [pick(table, column, model=model) for column in ("paper_variant", "our_default")]
-            yield f"{part} {model}", ours
+    matched = tables["matched"]
+    for role, table in (names.TRAINING, tables["table2"]), (names.TEST, tables["table3"]):
+        for model in matched["model"]:
+            ours = pick(matched, role, model=model), pick(table, "our_default", model=model)
+            yield f"{role} {model}", list(ours)
     gains = select(tables["tests"], design=names.SPLITS, against=AGAINST_NETWORK, score="accuracy")
     for partner in names.PARTNERS:
-        row = names.ensemble_row(partner)
-        ours = [pick(gains, "difference", **method._asdict()) for method in row[:2] if method]
-        yield f"gain {partner}", [tuple(100 * np.array(gain)) for gain in ours]
+        vote = names.pair(names.BMIC, partner, names.VOTE)
+        stack = names.pair(names.DEFAULT_BMIC, partner, names.STACKING)
+        default = PERCENT * np.array(pick(gains, "difference", **stack._asdict()))
+        yield f"gain {partner}", [pick(matched, "gain", model=vote.model), tuple(default)]

@@ -51,7 +51,9 @@ class Recipe(NamedTuple):
     def network(self, seed: int) -> BMICClassifier:
         """The paper's variant, with three states for every price."""
         structure = list(self.edges) or None
-        return BMICClassifier(structure, target=self.target, n_bins=3, random_state=seed, n_jobs=1)
+        return BMICClassifier(
+            structure, target=self.target, n_bins=names.N_STATES, random_state=seed, n_jobs=1
+        )
 
 
 def fit_members(

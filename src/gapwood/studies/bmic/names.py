@@ -17,6 +17,7 @@ LOGISTIC, SVM, FOREST, MLP, XGBOOST, KNN, NAIVE_BAYES, TREE = CLASSICS = (
 PARTNERS = (*NETS, *CLASSICS)
 MEMBERS = (*NETWORKS, *PARTNERS)
 EVERY_PARTNER = "all ten"
+N_STATES = 3  # of each price, in the paper's network
 MAJORITY, LAST_MONTH, TRUTH = BASELINES = ("majority", "last month", "true model")
 
 ALONE, VOTE, AVERAGING, STACKING = "alone", "soft vote", "model averaging", "stacking"

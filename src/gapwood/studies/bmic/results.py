@@ -13,15 +13,15 @@ from gapwood.pipeline.tables import bounded, grouped, select
 from gapwood.stats.counts import share
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.combining import combine
+from gapwood.studies.bmic.matched import matched_tables
 from gapwood.studies.bmic.names import FORECASTS, TEST, TRAINING, Method, pair
-from gapwood.studies.bmic.scoring import Scored, by_method
+from gapwood.studies.bmic.scoring import PERCENT, Scored, by_method, middle_95
 
 _COLUMNS = ("paper_variant", "our_default", "partner_alone")
-_PERCENT = 100
 
 
 def series_tables(
-    predictions: pd.DataFrame, cuts: pd.DataFrame, edges: pd.DataFrame
+    predictions: pd.DataFrame, cuts: pd.DataFrame, edges: pd.DataFrame, matched: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
     """Each series in turn, so that one more series changes no other's figures."""
     combined, tables = combine(predictions), Records()
@@ -34,21 +34,36 @@ def series_tables(
         losses = scored.estimates("log_loss")
         tables.add("weights", _rules(losses, select(combined["weights"], **keys)), **keys)
         tables.add("log_loss", _paper_table(losses), **keys)
-        accuracies = _paper_table(scored.estimates("accuracy"), _PERCENT)
+        accuracies = _paper_table(scored.estimates("accuracy"), PERCENT)
         if keys["design"] == FORECASTS:
             tables.add("forecasts", accuracies, data=data)
             continue
         training = select(combined[TRAINING], **keys)
-        percents = by_method(training.assign(percent=_PERCENT * training["accuracy"]), "percent")
-        # Training accuracy estimates nothing, so its bounds hold the middle 95% of the splits.
-        spreads = {m: (v.mean(), *np.quantile(v, [0.025, 0.975])) for m, v in percents.items()}
+        percents = by_method(training.assign(percent=PERCENT * training["accuracy"]), "percent")
+        spreads = {method: middle_95(values) for method, values in percents.items()}
         first = by_method(select(months, split=0), "accuracy")
         shares = {method: share(right) for method, right in first.items()}
         tables.add("table1", _graph(select(edges, **keys), months["split"].nunique()), data=data)
         tables.add("table2", _paper_table(spreads), data=data)
         tables.add("table3", accuracies, data=data)
-        tables.add("one_split", _paper_table(shares, _PERCENT), data=data)
-    return tables.tables()
+        tables.add("one_split", _paper_table(shares, PERCENT), data=data)
+    exact = select(combined[TEST], design=names.SPLITS)
+    exact = exact[exact["rule"].isin([names.ALONE, names.VOTE])]
+    return tables.tables() | matched_tables(matched, exact)
+
+
+def beside_printed(
+    tables: Mapping[str, pd.DataFrame], printed: Mapping[str, str]
+) -> dict[str, pd.DataFrame]:
+    """Figure 3's panels: Tables 2 and 3, with the matched votes and the quoted accuracies."""
+    panels = {}
+    for role, name in (TRAINING, "table2"), (TEST, "table3"):
+        matched = tables["matched"].filter(regex=f"^(data|model|{role})")
+        matched.columns = matched.columns.str.replace(role, "same_states")
+        table = tables[name][tables[name]["model"] != names.MAJORITY].merge(matched, how="left")
+        quoted = [float(printed.get(f"{role} {model}", "nan")) for model in table["model"]]
+        panels[role] = table.assign(printed=quoted)
+    return panels
 
 
 def targets(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from gapwood.stats.results import Comparison, Estimate
 from gapwood.studies.bmic import names
 from gapwood.studies.bmic.names import Method, pair
 
+PERCENT = 100
 _LEVEL = 0.95
 _ROUNDING = 1e-12
 SCORES = ("accuracy", "log_loss", "brier")
@@ -31,6 +33,10 @@ class Sampling:
     """The distinct months that are scored: no share can be surer than so many trials make it."""
     variance: Callable[[np.ndarray], float]
     """Of the mean of the values."""
+
+    @classmethod
+    def of_splits(cls, n_training: int, n_test: int) -> Self:
+        return cls(n_training + n_test, partial(nadeau_bengio, test_ratio=n_test / n_training))
 
     def mean(self, values: np.ndarray) -> Estimate:
         test = self._test(values)
@@ -48,6 +54,11 @@ class Sampling:
 
     def _test(self, values: np.ndarray) -> Comparison:
         return t_test(values.mean(), self.variance(values), _LEVEL, len(values) - 1)
+
+
+def middle_95(values: np.ndarray) -> tuple[float, float, float]:
+    """Training accuracy estimates nothing, so its bounds hold the middle 95% of the splits."""
+    return values.mean(), *np.quantile(values, [0.025, 0.975])
 
 
 def nadeau_bengio(values: np.ndarray, test_ratio: float) -> float:

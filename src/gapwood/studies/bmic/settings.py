@@ -59,6 +59,11 @@ class Splits(Section):
     inner_folds: Annotated[int, Field(ge=2, le=10)]
 
 
+class Matched(Section):
+    repeats: Several = 10
+    targets: PositiveInt = 10
+
+
 class Forecasts(Section):
     origins: PositiveInt
     first_share: float = Field(ge=0.4, le=0.9)
@@ -97,6 +102,7 @@ class BmicSettings(Section):
     ]
     n_labels: Annotated[int, Field(ge=2, le=10)]
     splits: Splits
+    matched: Matched = Matched()
     forecasts: Forecasts
     models: Models
     uncertainty: Uncertainty
