@@ -2,8 +2,8 @@ configfile: f"{workflow.basedir}/config.yaml"
 
 
 # The report's sections, in order. Each study writes results/STUDY/section.json.
-STUDIES = ["scoreboard", "trees", "sampler", "forest", "imputation", "bmic"]
-# The studies that also write results/STUDY/scoreboard.csv.
+STUDIES = ["trees", "sampler", "forest", "imputation", "bmic"]
+# The studies that also write theses.csv and scoreboard.csv there.
 PAPERS = {"trees": "Paper 1", "forest": "Paper 2", "bmic": "Paper 3"}
 
 

@@ -8,7 +8,9 @@ import pytest
 
 from gapwood.pipeline.provenance import provenance
 from gapwood.pipeline.tables import number, read_result, write_table
-from gapwood.studies.report import write_report, write_section
+from gapwood.studies.report import paper_results, write_report, write_section
+from gapwood.studies.scoreboard import Claim, Experiment, scoreboard
+from gapwood.studies.theses import Effect, Thesis, effects_table
 
 TABLE = pd.DataFrame(
     {
@@ -42,15 +44,29 @@ def test_csv_keeps_the_values_and_latex_keeps_text_as_text(tmp_path):
     ]
 
 
-def test_the_report_starts_with_findings_and_keeps_text_as_text(tmp_path):
+def test_the_report_starts_with_the_theses_and_keeps_text_as_text(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[2] / "workflow" / "report", tmp_path / "parts")
     template = folder / "mine.html.jinja"
     template.write_text('{% from "parts.html.jinja" import table %}{{ table(rows, "a < b") }}')
     write_section(tmp_path / "section.json", template, "Mine", ["<i>found</i>"], rows=TABLE)
     page = tmp_path / "report.html"
     made = provenance(SimpleNamespace(log=[tmp_path / "logs" / "report.log"], input=[]), {})
-    sections = [tmp_path / "section.json"]
-    write_report(page, folder / "report.html.jinja", sections, scale="quick", seed=1, made=made)
+    effects = [Effect("<u>set</u> (generated)", 2, 1, 4, stand_in=True)]
+    stated = {"where": "2", "measure": "Gain", "claimed": "above"}
+    theses = [Thesis("A > B", effects=effects, **stated), Thesis("Not run", effects=[], **stated)]
+    write_table(effects_table(theses), tmp_path / "theses")
+    claim = Claim(measure="m", where="2", claim="Private", printed="3")
+    board = scoreboard([Experiment(data=None, otherwise="", claims=[claim])], {})
+    papers = [paper_results("mine", "Paper", read_result(tmp_path / "theses"), board)]
+    context = {"papers": papers, "scale": "quick", "seed": 1, "made": made}
+    write_report(page, folder / "report.html.jinja", {"mine": tmp_path / "section.json"}, **context)
     html = page.read_text(encoding="utf-8")
+    assert "<dt>held</dt><dd>1 of 2</dd>" in html
+    assert html.index("scale=full") < html.index("A &gt; B") < html.index("&lt;u&gt;set&lt;/u&gt;<")
+    assert html.index('id="appendix"') < html.index("Private")
+    assert "<tbody></tbody>" not in "".join(html.split())
+    # The axis runs from -0.4 to 4.4, and the claim covers all of it above zero.
+    assert '<i class="dot" style="left:50.0%">' in html
+    assert '<i class="band" style="left:8.33%;width:91.67%">' in html
     assert html.index("&lt;i&gt;found") < html.index("a &lt; b") < html.index("&lt;b&gt;50%")
     assert "0.430 <small>[0.400, 0.460]</small>" in html

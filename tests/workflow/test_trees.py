@@ -178,7 +178,10 @@ def test_every_table_names_its_data_and_every_figure_is_in_the_offline_report(bu
     html = (built / "reports" / "report.html").read_text(encoding="utf-8")
     assert html.count("data:image/png") == len(list(built.glob("reports/*/*.png")))
     assert not re.search(r'(src|href)="(?!data:|#)', html)
-    assert re.findall(r"<h2[^>]*>([^<]*)", html)[:2] == ["Findings", "Scoreboard"]
+    theses = pd.read_csv(built / "results" / "theses.csv")
+    assert list(theses) == ["paper", "thesis", "verdict", "evidence"]
+    opening = html.partition("<h2")[0]
+    assert re.findall(r'class="verdict (\w+)"', opening) == theses["verdict"].tolist()
     assert not (built / "data").exists()
 
 

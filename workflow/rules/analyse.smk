@@ -116,7 +116,7 @@ rule analyse_report:
         explained=rules.analyse_explain.output[0],
         information=rules.analyse_work_list.output[0],
         parts=[
-            *map(template, ["parts", "provenance"]),
+            *SHARED_PARTS,
             *sorted((PACKAGE / "analysis" / "report" / "templates").iterdir()),
         ],
         code=code("analyse_report"),

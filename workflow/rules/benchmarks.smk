@@ -73,13 +73,11 @@ rule benchmark_page:
         figure=rules.leaderboard_tables.output.quality_and_time,
         template=template("benchmarks"),
         parts=[
-            template("parts"),
-            template("provenance"),
+            *PAGE_PARTS,
             template("intervals"),
             template("outcomes"),
             template("survival"),
         ],
-        style=ROOT / "workflow" / "report" / "report.css",
         code=code("benchmark_page"),
     output:
         shown(f"{REPORTS}/benchmarks.html", "benchmarks", "pages", "benchmarks"),

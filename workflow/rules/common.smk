@@ -18,6 +18,8 @@ ROOT = Path(workflow.basedir)
 RESULTS = SETTINGS.folder("results")
 REPORTS = SETTINGS.folder("reports")
 LOGS = f"{RESULTS}/logs"
+SHARED_PARTS = sorted((PACKAGE / "pipeline" / "templates").iterdir())
+PAGE_PARTS = [*SHARED_PARTS, *sorted((ROOT / "workflow" / "report").glob("page.*"))]
 
 prepare_process()
 clear_stale_locks(Path(".snakemake"))

@@ -1,32 +1,23 @@
-rule scoreboard_section:
-    input:
-        boards=expand(f"{RESULTS}/{{study}}/scoreboard.csv", study=PAPERS),
-        template=template("scoreboard"),
-        parts=template("parts"),
-        code=code("scoreboard_section"),
-    output:
-        f"{RESULTS}/scoreboard/section.json",
-    log:
-        f"{LOGS}/scoreboard.log",
-    conda:
-        "../../envs/main.yaml"
-    resources:
-        **needs(),
-    params:
-        papers=list(PAPERS.values()),
-    script:
-        "../scripts/scoreboard_section.py"
+JUDGED = {
+    study: name
+    for study, name in PAPERS.items()
+    if "theses" in getattr(rules, f"{study}_scoreboard").output.keys()
+}
 
 
 rule report:
     input:
         sections=expand(f"{RESULTS}/{{study}}/section.json", study=STUDIES),
+        theses=expand(f"{RESULTS}/{{study}}/theses.csv", study=JUDGED),
+        boards=expand(f"{RESULTS}/{{study}}/scoreboard.csv", study=JUDGED),
+        others=rules.trees_scoreboard.output,
         template=template("report"),
-        parts=[template("parts"), template("provenance")],
-        style=ROOT / "workflow" / "report" / "report.css",
+        parts=[*PAGE_PARTS, template("scoreboard")],
         code=code("report"),
     output:
-        shown(f"{REPORTS}/report.html", "report", "pages", "report"),
+        page=shown(f"{REPORTS}/report.html", "report", "pages", "report"),
+        theses=shown(f"{RESULTS}/theses.csv", "report", "tables", "theses"),
+        theses_tex=f"{RESULTS}/theses.tex",
     log:
         f"{LOGS}/report.log",
     conda:
@@ -34,6 +25,8 @@ rule report:
     resources:
         **needs(),
     params:
+        studies=STUDIES,
+        papers=JUDGED,
         settings=SETTINGS.model_dump(mode="json", exclude={"analyse", "benchmarks"}),
     script:
         "../scripts/report.py"

@@ -1,4 +1,4 @@
-"""Charts as positions in percent, which the study's charts.html.jinja draws.
+"""Charts as positions in percent, which charts.html.jinja draws.
 
 Their labels stay real text, so they wrap on a narrow screen and may be in any script.
 """
@@ -38,6 +38,13 @@ class Scale(NamedTuple):
         """Beyond an end, a value stays at it."""
         return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
 
+    def span(self, *ends: float) -> tuple[float, float] | None:
+        """The left edge and the width of what lies between two values."""
+        if any(map(math.isnan, ends)):
+            return None
+        left, right = sorted(map(self.at, ends))
+        return left, round(right - left, 2)
+
 
 class Bar(NamedTuple):
     label: str | list[tuple[str, str]]  # a rule's lines, each with its leading word
@@ -67,18 +74,24 @@ def bar_chart(
     ends = [around, *reach, *(v for bar in bars for v in (bar.value, bar.lower, bar.upper))]
     finite = np.maximum([end for end in ends if math.isfinite(end)], floor)
     scale = Scale(finite.min(), finite.max() if np.ptp(finite) else finite.min() + 1, [])
-
-    def span(*values: float) -> tuple[float, float] | None:
-        if any(map(math.isnan, values)):
-            return None
-        left, right = sorted(map(scale.at, values))
-        return left, round(right - left, 2)
-
+    span = scale.span
     rows = [
         bar._asdict() | {"bar": span(around, bar.value), "whisker": span(bar.lower, bar.upper)}
         for bar in bars
     ]
     return {"kind": "bars", "rows": rows, "origin": scale.at(around)}
+
+
+def interval_chart(bars: Sequence[Bar], band: tuple[float, float]) -> dict[str, Any]:
+    """A dot and a whisker for each value, over a shaded `band` that may be open at one end."""
+    ends = [0, *band, *(v for bar in bars for v in (bar.value, bar.lower, bar.upper))]
+    finite = [end for end in ends if math.isfinite(end)]
+    room = 0.1 * np.ptp(finite) or 1
+    scale = Scale(min(finite) - room, max(finite) + room, [])
+    chart = bar_chart(bars, reach=scale[:2])
+    for row in chart["rows"]:
+        row |= {"bar": None, "dot": scale.at(row["value"])}
+    return chart | {"band": scale.span(*band)}
 
 
 def stack_chart(labels: Sequence[str], shares: Any, names: Sequence[str]) -> dict[str, Any]:

@@ -118,16 +118,6 @@ def scoreboard(experiments: list[Experiment], measures: Mapping[str, Measure]) -
     return pd.DataFrame(rows)
 
 
-def tally(paper: str, board: pd.DataFrame) -> str:
-    counts = board["verdict"].value_counts()
-    return (
-        f"{paper} makes {len(board)} quantitative claims. In this run, {counts.get(REPRODUCED, 0)} "
-        f"are reproduced, {counts.get(NOT_REPRODUCED, 0)} are not and "
-        f"{counts.get(UNDECIDED, 0)} are undecided; "
-        f"{counts.get(NOT_COMPARABLE, 0)} cannot be compared, and each row says why."
-    )
-
-
 def judge(claim: Claim, ours: Interval, baseline: Interval = NO_FIGURE) -> tuple[str, str]:
     """The verdict on our figure, and why."""
     value, lower, upper = ours

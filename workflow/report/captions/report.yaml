@@ -2,4 +2,6 @@
 # `timed_claims` finds such rows of a scoreboard: reruns are compared without them.
 title: Overview
 pages:
-  report: The whole report on one page, with its findings, every table and figure, and its provenance.
+  report: The whole report on one page, with the theses, every table and figure, and its provenance.
+tables:
+  theses: Each paper's theses, with their verdicts and evidence.
