@@ -40,7 +40,7 @@ CONTRASTS = {
 def matched_predictions(split: Split, recipe: Recipe, seed: int) -> dict[str, np.ndarray]:
     """The (months, labels) probabilities of BMIC, each partner and each soft vote."""
     cuts = split.X.iloc[split.training].quantile(np.arange(1, names.N_STATES) / names.N_STATES)
-    states = sum(split.X.gt(cut).astype(float) for _, cut in cuts.iterrows())
+    states: Any = sum(split.X.gt(cut).astype(float) for _, cut in cuts.iterrows())
     split = split._replace(X=states.where(split.X.notna()))
     members, _ = fit_members(split, split.training, np.arange(len(split.X)), recipe, seed)
     votes = [(members[BMIC] + members[partner]) / 2 for partner in names.PARTNERS]
