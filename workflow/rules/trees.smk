@@ -3,8 +3,8 @@
 
 rule trees_comparison_tables:
     input:
-        predictions=gathered("treatments peers", "predictions", COMPARED)
-        + gathered("chains", "predictions", FIRMS),
+        predictions=gathered("chains", "predictions", FIRMS)
+        + gathered("treatments peers", "predictions", COMPARED),
         importance=gathered("treatments", "importance", COMPARED),
         summary=gathered("treatments", "summary", COMPARED),
         convergence=gathered("treatments", "convergence", COMPARED),
@@ -227,7 +227,7 @@ rule trees_section:
         tables=[*TREE_TABLES, rules.trees_scoreboard.output.theses],
         figures=TREE_FIGURES,
         template=template("trees"),
-        parts=template("parts"),
+        parts=[template("parts"), template("scoreboard")],
         code=code("trees_section"),
     output:
         f"{RESULTS}/trees/section.json",

@@ -51,6 +51,12 @@ def test_changing_the_test_rows_labels_changes_none_of_their_predictions(name, m
     assert tested.all() or not before["p"][~tested].equals(after["p"][~tested])
 
 
+def test_a_unanimous_forest_is_not_certain():
+    y = (DATA.X["x3"].fillna(0) > 0).astype(int)
+    risks = peers.forest(n_estimators=10, max_features=None).fit(DATA.X, y).predict_proba(DATA.X)
+    assert (risks.min(), risks.max()) == (0.05, 0.95)
+
+
 def test_identical_rows_share_a_fold():
     twice = Dataset.of(pd.concat([DATA.X] * 2), np.tile(DATA.y, 2), "twice")
     first, second = np.split(assign_folds(twice, 5, seed=0), 2)

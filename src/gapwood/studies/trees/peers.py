@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -19,9 +20,16 @@ from gapwood.studies.trees.names import BASE_RATE, BOOSTING, FOREST, MATCHED_FOR
 _PAPER_MIN_LEAF = 20  # Table 3 gives it to the trees and to the forest
 
 
+class _Forest(RandomForestClassifier):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """At least half a vote for each class: the trees' prior spares them a sure mistake too."""
+        half_a_vote = 0.5 / self.n_estimators
+        return super().predict_proba(X).clip(half_a_vote, 1 - half_a_vote)
+
+
 def forest(**settings: Any) -> Pipeline:
     """Gaps reach the forest as they are: scikit-learn learns which side to send them to."""
-    return make_pipeline(one_hot_then(), RandomForestClassifier(**settings))
+    return make_pipeline(one_hot_then(), _Forest(**settings))
 
 
 def boosting(**settings: Any) -> Pipeline:

@@ -32,6 +32,7 @@ XOR_SETTINGS: Settings = {
 }
 _XOR_ROWS = 1000
 _XOR_FOLDS = 3
+_SETTLED = 0.95
 _TRACED_CHAINS = 4
 _ROWS_WITH_DRAWS = 500
 _DRAWS = 1000
@@ -192,8 +193,10 @@ def summary(fit: Fit) -> pd.DataFrame:
     model = fit.model
     first = model.traces_[model.traces_["chain"] == 0]
     kept = model.traces_[model.traces_["phase"] == "sampling"]
-    # Settled: the first chain has reached the level that it holds for 95% of its kept draws.
-    level = first.loc[first["phase"] == "sampling", "log_likelihood"].quantile(0.05)
+    # Settled, as one would read it off a plot: the first chain has made nearly all of its climb.
+    start = first["log_likelihood"].iloc[0]
+    end = first.loc[first["phase"] == "sampling", "log_likelihood"].median()
+    level = start + _SETTLED * (end - start)
     settled = first.loc[first["log_likelihood"] >= level, "proposal"].iloc[0]
     row = {
         "fold": fit.fold,
@@ -201,7 +204,7 @@ def summary(fit: Fit) -> pd.DataFrame:
         "gamma": model.gamma_,
         "splits": kept["n_splits"].mean(),
         "acceptance": model.acceptance_["accepted"].sum() / model.acceptance_["proposed"].sum(),
-        "first_log_likelihood": first["log_likelihood"].iloc[0],
+        "first_log_likelihood": start,
         "settled_after": settled,
         "settled_after_samples": settled / model.plan_.thin,
     }
