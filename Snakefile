@@ -64,6 +64,11 @@ rule imputation:
         rules.imputation_example.output,
 
 
+rule arena:
+    input:
+        rules.arena_page.output,
+
+
 rule benchmarks:
     input:
         rules.benchmark_page.output,

@@ -86,6 +86,12 @@ benchmarks:
     quick: [veteran, cancer, pbc]
     full: [veteran, cancer, pbc, gbsg, colon, mgus2, rotterdam, nwtco]
   survival_rows: {quick: [300, 3000], full: [2000, 10000, 100000]}  # peers run on up to 2,000
+  arena:  # runs only if data_dir holds its files; docs/benchmarks.md describes them
+    tables: null  # null is all
+    efforts: {quick: [default], full: [default, high]}
+    gaps: {quick: [], full: [mcar, mnar]}  # the mechanisms of the comparison at equal CPU time
+    gap_rate: 0.2
+    python: python3  # with the packages of envs/automl.yaml; without them, the peers' rows stay empty
 
 forest:
   n_rows: 200

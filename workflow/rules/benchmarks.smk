@@ -54,6 +54,7 @@ include: "survey.smk"
 include: "intervals.smk"
 include: "outcomes.smk"
 include: "survival.smk"
+include: "arena.smk"
 
 
 rule benchmark_page:
@@ -70,6 +71,7 @@ rule benchmark_page:
             *rules.survival_speed.output,
             *rules.survival_bands.output,
         ],
+        arena=[rules.arena_page.output.section] if ARENA_FOLDER else [],
         figure=rules.leaderboard_tables.output.quality_and_time,
         template=template("benchmarks"),
         parts=[
@@ -89,6 +91,6 @@ rule benchmark_page:
         **needs(),
     params:
         scale=SETTINGS.scale,
-        settings=MEASURED.model_dump(exclude={"rscript"}),
+        settings=MEASURED.model_dump(exclude={"rscript": True, "arena": {"python"}}),
     script:
         "../scripts/benchmark_page.py"

@@ -38,17 +38,38 @@ def plot_quality_and_time(standings: pd.DataFrame, ours: Collection[str]) -> Fig
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         figure.draw_without_rendering()
-        _label(ax, points)
+        _label(ax, points[["cpu_seconds", "excess", "model", "colour"]])
+    return figure
+
+
+@styled()
+def plot_rank_and_time(standings: pd.DataFrame, ours: pd.Series, named: pd.Series) -> Figure:
+    """`ours` marks the rows that were measured here, and `named` those that get a label."""
+    figure = Figure(figsize=(WIDTH, 5.5))
+    ax, points = figure.subplots(), standings[["median_seconds", "mean_rank", "method"]]
+    for rows, colour, marker, label in (
+        (~named, "#CCCCCC", "o", None),
+        (named & ~ours, GREY, "o", "Quoted from TabArena: wall seconds on other machines"),
+        (ours, BLUE, "D", "Measured here: CPU seconds on one thread"),
+    ):
+        shown = points[rows]
+        ax.plot(shown["median_seconds"], shown["mean_rank"], marker, color=colour, label=label)
+    ax.set(xscale="log", xlabel="Median seconds to fit", ylabel="Mean rank")
+    ax.margins(0.12, 0.06)
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    figure.legend(loc="outside upper center", ncols=2)
+    figure.draw_without_rendering()
+    _label(ax, points.assign(colour=ours.map({True: BLUE, False: "black"}))[named])
     return figure
 
 
 def _label(ax: Axes, points: pd.DataFrame) -> None:
-    """Each name goes on the side of its point where it covers the fewest others."""
-    places = points[["cpu_seconds", "excess"]].to_numpy()
+    """From x, y, name and colour. A name goes on the side where it covers the fewest others."""
+    places = points.iloc[:, :2].to_numpy()
     taken = [Bbox([at, at]).padded(_DOT_PIXELS / 2) for at in ax.transData.transform(places)]
-    for place, name, colour in zip(places, points["model"], points["colour"], strict=True):
+    for x, y, name, colour in points.itertuples(index=False):
         labels = [
-            ax.annotate(plain(name), place, textcoords="offset points", color=colour, **side)
+            ax.annotate(plain(name), (x, y), textcoords="offset points", color=colour, **side)
             for side in _SIDES
         ]
         best = min(labels, key=lambda label: label.get_window_extent().count_overlaps(taken))

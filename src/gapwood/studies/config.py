@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from gapwood.analysis.settings import Analysis
+from gapwood.benchmarks.arena.settings import ArenaSettings
 from gapwood.datasets.leaderboard import PREPARED, RECIPES
 from gapwood.datasets.loaders import BUNDLED, CATALOGUED, WIDE
 from gapwood.pipeline.settings import Rate, Section, Share
@@ -39,6 +40,7 @@ class BenchmarkSettings(Section):
     survival_tables: list[str] = Field(["veteran", "cancer", "pbc"])
     survival_rows: list[PositiveInt] = Field([300, 3000])
     tables: list[str] | None = None
+    arena: ArenaSettings = ArenaSettings()
 
     @field_validator("tables")
     @classmethod
