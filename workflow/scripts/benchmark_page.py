@@ -11,7 +11,7 @@ with logged(snakemake) as job:
     write_report(
         job.output[0],
         job.input.template,
-        {"arena": path for path in job.input.arena},
+        {"arena": job.input.arena[0]} if job.input.arena else {},
         findings=findings(tables),
         tables=tables,
         targets=targets_as_last_run(Path("results")),
