@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from arena_files import write_arena
 
 import gapwood
 from gapwood.cli import main
@@ -81,6 +82,8 @@ def as_planned(words):
     "words", sorted(set(map(as_planned, shell_lines("snakemake")))), ids=" ".join
 )
 def test_the_workflow_can_plan_its_commands(words, tmp_path):
+    if "arena" in words:  # which cannot be planned without its list of tables
+        words += (f"data_dir={write_arena(tmp_path / 'arena')}",)
     options = ["--dry-run", "--cores", "1", "--snakefile", ROOT / "Snakefile"]
     command = [sys.executable, "-m", "snakemake", *words, *options]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
