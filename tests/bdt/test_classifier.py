@@ -54,6 +54,27 @@ def test_a_single_leaf_has_its_beta_posterior():
     assert model.rules() == "ALWAYS 0 with probability 0.696 (15 of 20 training rows)"
 
 
+@pytest.mark.parametrize("shrinkage", [0, 0.5])
+def test_leaves_shrink_toward_their_ancestors(shrinkage):
+    # Two trees fit, equally well: each splits off one outer value, and then the other.
+    x, y = np.repeat([0, 1, 2], 20), np.repeat([1, 0, 1], 20)
+    model = BayesianTreeClassifier(
+        alpha=2, shrinkage=shrinkage, gamma=0.0, n_chains=2, n_draws=10_000, random_state=0
+    ).fit(x[:, None], y)
+
+    def updated(parent, positives, rows):
+        prior = 4 * (shrinkage * parent + (1 - shrinkage) / 2)
+        return stats.beta(positives + prior, rows - positives + 4 - prior)
+
+    root = updated(0.5, 40, 60).mean()
+    middle = updated(updated(root, 20, 40).mean(), 0, 20)
+    lower, upper = model.predict_interval([[1]], 0.9)
+    assert model.predict_proba([[1]])[0, 1] == pytest.approx(middle.mean())
+    assert (lower[0, 1], upper[0, 1]) == pytest.approx(middle.interval(0.9), abs=0.005)
+    expected_entropy = middle.expect(lambda p: stats.bernoulli(p).entropy())
+    assert model.predict_uncertainty([[1]])["aleatoric"][0] == pytest.approx(expected_entropy)
+
+
 @pytest.mark.parametrize("missing", ["mia", "cont", "ext"])
 def test_a_value_above_the_training_range_is_not_taken_for_a_gap(missing):
     x = np.append(np.linspace(0, 1, 200), np.full(100, np.nan))
@@ -154,6 +175,8 @@ def test_a_long_fit_shows_a_bar(capsys, monkeypatch):
         {"gamma": np.nan},
         {"alpha": 0},
         {"alpha": (1, 1, 1)},
+        {"shrinkage": 1},
+        {"shrinkage": -0.1},
         {"missing": "drop"},
         {"moves": {"birth": 1.0}},
         {"moves": {"birth": 0.5, "death": 0.4}},

@@ -38,11 +38,14 @@ class BayesianTreeClassifier(PosteriorClassifier):
     thin : int or "auto", default="auto"
         Proposals from one kept tree to the next.
     min_leaf : int or "auto", default="auto"
-        The fewest training rows in a leaf. "auto" is 5, or less under 100 rows.
+        The fewest training rows in a leaf. "auto" is 3, less under 60 rows, and 5 from 2,000.
     gamma : float or "auto", default="auto"
         The size prior is exp(-gamma * splits). "auto" chooses it by validation.
     alpha : float, one float for each class, or "auto", default="auto"
         The Dirichlet prior of a leaf's class probabilities. "auto" is 1 / classes.
+    shrinkage : float, default=0.85
+        In predictions, the share of a node's prior that is centred on its parent's probabilities
+        instead of on `alpha`. Below 1. Trees are sampled under `alpha` alone.
     missing : {"mia", "cont", "contcat", "ext"}, default="mia"
         Gaps go to either side of a threshold or are split off ("mia"), stand above the maximum
         ("cont"), are a level beside quintiles ("contcat"), or stand above the maximum and also
@@ -126,6 +129,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
         min_leaf: int | Auto = "auto",
         gamma: float | Auto = "auto",
         alpha: float | Sequence[float] | Auto = "auto",
+        shrinkage: float = 0.85,
         missing: str = "mia",
         moves: Mapping[str, float] | None = None,
         step: float | Auto = "auto",
@@ -145,6 +149,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
         self.min_leaf = min_leaf
         self.gamma = gamma
         self.alpha = alpha
+        self.shrinkage = shrinkage
         self.missing = missing
         self.moves = moves
         self.step = step
@@ -179,6 +184,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
             "min_leaf": 20,
             "gamma": 0.0,
             "alpha": 1.0,
+            "shrinkage": 0.0,
             "missing": "ext",
             "moves": dict(PAPER_MOVES),
             "step": 0.3,
@@ -229,7 +235,7 @@ class BayesianTreeClassifier(PosteriorClassifier):
             runs = run_chains(data, plan, gamma, chain_seed, self.n_jobs, bar)
 
         chains = [run.draws for run in runs]
-        posterior = join_draws(chains, plan.alpha, int(leaf_seed.generate_state(1)[0]))
+        posterior = join_draws(chains, plan, int(leaf_seed.generate_state(1)[0]))
         self.gamma_, self.plan_ = gamma, plan
         self.chain_origins_ = np.array([run.origin for run in runs])
         self.traces_, self.acceptance_ = trace_table(runs), acceptance_table(runs)

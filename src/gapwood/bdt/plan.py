@@ -44,6 +44,7 @@ class TreePlan:
     thin: int
     min_leaf: int
     alpha: np.ndarray
+    shrinkage: float
     chance: np.ndarray  # of each of MOVES
     step: float
     proposal_range: str
@@ -78,8 +79,9 @@ def make_plan(settings: Mapping[str, Any], class_counts: np.ndarray, n_features:
         n_burn=count("n_burn", 0, 0.6 * length),
         n_draws=n_draws,
         thin=count("thin", 1, 0.4 * length / n_draws),
-        min_leaf=count("min_leaf", 1, min(5, n_rows // 20)),
+        min_leaf=count("min_leaf", 1, min(n_rows // 20, np.clip(n_rows // 400, 3, 5))),
         alpha=_alpha(settings["alpha"], class_counts),
+        shrinkage=_shrinkage(settings["shrinkage"]),
         chance=_move_chances(settings["moves"]),
         step=min(step, _WIDEST_STEP),  # already flat, and a wider one is slower to draw from
         proposal_range=check_choice("proposal_range", settings["proposal_range"], PROPOSAL_RANGES),
@@ -111,6 +113,12 @@ def _alpha(alpha: Any, class_counts: np.ndarray) -> np.ndarray:
     if len(values) != len(class_counts):
         raise ValueError(f"alpha needs one value, or one for each of {len(class_counts)} classes.")
     return np.array([check_number("alpha", value, 0) for value in values])
+
+
+def _shrinkage(value: Any) -> float:
+    if not 0 <= (share := check_number("shrinkage", value)) < 1:
+        raise ValueError(f"shrinkage must be at least 0 and below 1, not {value!r}.")
+    return share
 
 
 def _move_chances(moves: Any) -> np.ndarray:

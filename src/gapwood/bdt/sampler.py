@@ -50,14 +50,15 @@ def log_size_prior(gamma: float, max_splits: int) -> np.ndarray:
     return -gamma * splits - gammaln(2 * splits + 1) + gammaln(splits + 2) + gammaln(splits + 1)
 
 
-def join_draws(chains: Sequence[Draws], alpha: np.ndarray, seed: int) -> TreePosterior:
+def join_draws(chains: Sequence[Draws], plan: TreePlan, seed: int) -> TreePosterior:
     is_new = np.array([chain.trace.is_new[:-1] for chain in chains])
     return TreePosterior(
         trees=join_trees([chain.trees for chain in chains]),
         counts=np.concatenate([chain.counts for chain in chains]),
-        alpha=alpha,
+        alpha=plan.alpha,
         tree_of_draw=is_new.cumsum().reshape(is_new.shape) - 1,
         seed=seed,
+        shrinkage=plan.shrinkage,
     )
 
 

@@ -69,7 +69,7 @@ def choose_gamma(
         chains = map_threads(partial(walk, data), seeds[1].spawn(n_chains), n_jobs)
         rows, truth = binned.compress(test, axis=1), target.y[test]
         for position, draws in enumerate(zip(*chains, strict=True)):
-            each = [join_draws([chain], plan.alpha, 0).mean(rows, n_jobs) for chain in draws]
+            each = [join_draws([chain], plan, 0).mean(rows, n_jobs) for chain in draws]
             likelihood = np.array(each)[:, np.arange(len(truth)), truth]
             loss[position] += _loss_with_more_chains(likelihood, plan.n_chains)
     return _smoothed_minimum(loss)

@@ -48,6 +48,7 @@ class TreePosterior(Posterior):
     alpha: np.ndarray  # (classes,)
     tree_of_draw: np.ndarray  # (chains, draws): a chain that stood still stores its tree once
     seed: int  # of the leaf probabilities, which are cheaper to draw again than to store
+    shrinkage: float = 0.0  # the share of a node's prior that is centred on its parent's mean
 
     def mean(self, binned: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """(rows, classes): the posterior predictive probabilities."""
@@ -76,14 +77,26 @@ class TreePosterior(Posterior):
     def _weights(self) -> np.ndarray:
         return np.bincount(self.tree_of_draw.ravel()) / self.tree_of_draw.size
 
+    def _node_shapes(self) -> np.ndarray:
+        """(nodes, classes): the parameters of each node's Dirichlet posterior."""
+        shapes, trees = self.counts + self.alpha, self.trees
+        roots = nodes = trees.starts[:-1]
+        while self.shrinkage and len(nodes):  # all trees at once, a level at a time
+            is_split = trees.column[nodes] != LEAF
+            roots, parents = np.tile(roots[is_split], 2), np.tile(nodes[is_split], 2)
+            nodes = roots + trees.left[parents] + np.arange(2).repeat(is_split.sum())
+            means = shapes[parents] / shapes[parents].sum(axis=1, keepdims=True)
+            shapes[nodes] += self.shrinkage * (self.alpha.sum() * means - self.alpha)
+        return shapes
+
     @cached_property
     def _node_means(self) -> np.ndarray:
-        shape = np.add(self.counts.T, self.alpha[:, None], order="C")
+        shape = self._node_shapes().T.copy()
         return shape / shape.sum(axis=0)
 
     @cached_property
     def _node_entropies(self) -> np.ndarray:
-        shape = self.counts.T + self.alpha[:, None]
+        shape = self._node_shapes().T
         surprise = digamma(shape.sum(axis=0) + 1) - digamma(shape + 1)
         return (self._node_means * surprise).sum(axis=0)
 
@@ -93,7 +106,7 @@ class TreePosterior(Posterior):
         starts, nodes = nodes_of(self.trees, self.tree_of_draw.ravel())
         is_leaf = self.trees.column[nodes] == LEAF
         rng = np.random.default_rng(self.seed)
-        gammas = rng.standard_gamma(self.counts[nodes[is_leaf]] + self.alpha)
+        gammas = rng.standard_gamma(self._node_shapes()[nodes[is_leaf]])
         drawn = np.zeros((len(nodes), len(self.alpha)))
         drawn[is_leaf] = gammas / gammas.sum(axis=1, keepdims=True)
         return starts[:-1], drawn
