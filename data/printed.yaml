@@ -458,7 +458,7 @@ forest:
         margin: 0.05
 
   - data: theory
-    otherwise: The simulations have too few sizes to show a rate.
+    otherwise: The simulations span too little to show a rate, which takes three sizes, and eight times the smallest.
     claims:
       - measure: far draws
         where: "5.5"

@@ -9,6 +9,7 @@ from gapwood.plots.panels import blocks, error_bars, legend_below
 from gapwood.plots.style import BLUE, COLOURS, GREY, ORANGE, WIDTH, styled
 
 _SCORES = {"rmse": "RMSE", "error_rate": "misclassification rate"}
+_MEAN = "mean of the fits (dots)"
 _ARMS = {
     "complete": "no gaps",
     "imputed": "gaps in training rows",
@@ -55,7 +56,7 @@ def plot_folds(folds: pd.DataFrame, mechanism: str) -> Figure:
                 places = methods.get_indexer(own["method"]) + shift
                 ax.plot(own[score], places, ".", color=colour, alpha=0.6, label=label)
                 means = own.groupby(places)[score].mean()
-                ax.plot(means, means.index, "k|", ms=6, label="mean of the fits (dots)")
+                ax.plot(means, means.index, "k|", ms=6, label=_MEAN if rate == rates[-1] else None)
             ax.set(title=_ARMS[cases], xlabel=_SCORES[score])
             ax.hlines(
                 np.arange(1, len(methods)) - 0.5,
@@ -67,7 +68,7 @@ def plot_folds(folds: pd.DataFrame, mechanism: str) -> Figure:
             )
         axes[0].set_yticks(range(len(methods)), methods)
         axes[0].set_ylim(len(methods) - 0.5, -0.5)
-    legend_below(parts[-1][1][:, ::-1])
+    legend_below(parts[-1][1])
     return figure
 
 
@@ -111,7 +112,9 @@ def plot_theory(curves: pd.DataFrame) -> Figure:
                 "ms": 4,
             }
             ax.errorbar(own["size"], own["value"], error_bars(own, "value"), **style)
-        ax.set(title=quantity, xlabel=varied, xscale="log", ylim=(0, None))
+        ax.set(
+            title=quantity, xlabel=varied, xscale="log", ylim=(0, 1.05 * rows["value_upper"].max())
+        )
         ax.set_xticks(own["size"], [f"{size:,}" for size in own["size"]])
         ax.xaxis.set_minor_locator(NullLocator())
         ax.yaxis.set_major_locator(MaxNLocator(5))

@@ -1,5 +1,6 @@
 """What paper 2's tables say: as theses, in plain words, and as a figure for each printed claim."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -28,6 +29,8 @@ from gapwood.studies.theses import Effect, Thesis
 
 _MARGIN = 5
 """In per cent of an error: a third of the least gain that the paper claims."""
+_LEAST_SPAN = 8
+"""How many times its smallest size a simulation must reach, for its rate to be judged."""
 _GAUSSIAN, _CLASSES = (STANDARDISED, UNIT), (BINARY, MULTICLASS)
 _DELETION = "deleted against imputed"
 _MATCHED = (
@@ -36,44 +39,43 @@ _MATCHED = (
 
 
 def theses(tables: Tables) -> Iterator[Thesis]:
-    def effects(designs: Sequence[str], contrast: str) -> list[Effect]:
+    def effects(designs: Sequence[str], contrast: str, label: str = "") -> list[Effect]:
         found = []
-        for design in designs:
-            own = select(tables["contrasts"], design=design)
-            for tried in TRIED:
-                named = contrast.format(RF=RF[tried])
-                if len(rows := select(own, contrast=named, method=BRF[tried])):
-                    rows = rows[rows["score"].isin(["rmse", "error_rate"])]
-                    share, lower, upper = 100 * np.array(pick(rows, "excess"))
-                    label, stand_in = rows["data"].iloc[0], design != STANDARDISED
-                    found.append(Effect(label, share, lower, upper, stand_in, tried))
+        for design, tried in itertools.product(designs, TRIED):
+            named = {"contrast": contrast.format(RF=RF[tried]), "method": BRF[tried]}
+            rows = select(tables["contrasts"], design=design, **named)
+            if len(rows := rows[rows["score"] != "log_loss"]):
+                share, lower, upper = 100 * np.array(pick(rows, "excess"))
+                data, stand_in = rows["data"].iloc[0], design != STANDARDISED
+                found.append(Effect(data, share, lower, upper, stand_in, f"{label}{tried}"))
         return found
 
     yield Thesis(
-        "BRF with MICE beats a random forest on a Gaussian response.",
+        "On a Gaussian response, BRF with MICE beats the random forest and BARTm.",
         where="Table 2",
-        measure="RMSE, % above the random forest's",
+        measure="BRF's RMSE, % above its rival's",
         claimed="below",
         margin=_MARGIN,
-        effects=effects(_GAUSSIAN, "against {RF}"),
+        effects=effects(_GAUSSIAN, "against {RF}", "RF, ")
+        + effects(_GAUSSIAN, f"against {BART2}", "BARTm, "),
         note=_MATCHED,
     )
     yield Thesis(
-        "BRF with MICE beats BARTm.",
-        where="Tables 2 and 3",
-        measure="RMSE or error rate, % above BARTm's",
+        "On two classes, BRF with MICE beats BARTm.",
+        where="6.3",
+        measure="BRF's error rate, % above BARTm's",
         claimed="below",
         margin=_MARGIN,
-        effects=effects((*_GAUSSIAN, BINARY), f"against {BART2}"),
-        note="BARTm is the paper's BART2, in our implementation.",
+        effects=effects([BINARY], f"against {BART2}"),
+        note="BARTm is the paper's BART2, in our implementation and with short chains.",
     )
     yield Thesis(
-        "On classes, the random forest beats BRF.",
-        where="6.3, 6.4 and 7",
-        measure="BRF's error rate, % above the random forest's",
+        "On classes with gaps, the random forest beats BRF.",
+        effects=effects(_CLASSES, "against {RF}"),
         claimed="above",
         margin=_MARGIN,
-        effects=effects(_CLASSES, "against {RF}"),
+        where="6.3, 6.4 and 7",
+        measure="BRF's error rate, % above the random forest's",
         note="The paper's results say so; its abstract and conclusion claim the opposite.",
     )
     for task, where, score, designs in (
@@ -135,7 +137,9 @@ def measures(tables: Tables, n_rows: int, n_columns: int) -> dict[str, Measure]:
         summary = select(tables["summary"], design=design)
         for figures in (_scores(design, summary), _contrasts(design, tables["contrasts"])):
             found |= measures_of(f"{design} {size}", summary["data"].iloc[0], figures)
-    theory = "theory" if tables["theory"].groupby("varied")["size"].nunique().min() >= 3 else ""
+    sizes = tables["theory"].groupby("varied")["size"]
+    spanned = (sizes.nunique() >= 3) & (sizes.max() >= _LEAST_SPAN * sizes.min())
+    theory = "theory" if spanned.all() else ""
     # R-hat and the effective size are claims about 5,000 trees.
     traced = f"{STANDARDISED} {size}, {tables['table1']['trees'].iloc[0]} trees"
     for dataset, table, figures in (
