@@ -129,6 +129,32 @@ def test_under_mcar_the_default_is_no_worse_than_mia_or_deletion_and_covers():
     assert 0.87 < np.mean(covered) < 0.93
 
 
+def test_rows_that_lost_every_useful_column_do_not_harm_the_fit():
+    errors, covered = [], []
+    for seed in range(4):
+        X, y = sparse_regression(1200, 200, standardised=True, random_state=seed)
+        blank = np.arange(1200) % 4 > 0
+        masked = X.mask(np.outer(blank, np.arange(200) < 5))
+        model = regressor(n_trees=40).fit(masked[:200], y[:200])
+        mia = regressor(n_trees=40, missing="mia", n_folds=3).fit(masked[:200], y[:200])
+        deletion = regressor(n_trees=200).fit(X[:200:4], y[:200:4])
+        errors.append([rmse(each, X[200:], y[200:]) for each in (model, deletion, mia)])
+        lower, upper = model.predict_interval(masked[200:])
+        inside = (lower <= y[200:]) & (y[200:] <= upper)
+        covered.append([inside[blank[200:]].mean(), inside[~blank[200:]].mean()])
+    default, deleted, all_rows = np.mean(errors, axis=0)
+    # One table's ratio to deletion varies by a tenth; trees that fit every row are far beyond that.
+    assert default < 1.2 * deleted < all_rows
+    assert np.mean(covered, axis=0).min() > 0.86
+
+
+def test_a_strong_column_that_few_rows_have_does_not_crowd_out_the_others():
+    X, y = sparse_regression(700, 100, random_state=0)
+    rare = X.assign(rare=np.where(np.arange(700) % 4, np.nan, y))
+    with_it = rmse(regressor().fit(rare[:200], y[:200]), rare[200:].assign(rare=np.nan), y[200:])
+    assert with_it < 1.15 * rmse(regressor().fit(X[:200], y[:200]), X[200:], y[200:])
+
+
 def test_imputing_keeps_the_slope():
     X, y = correlated(2000, 0)
     model = regressor(missing="impute").fit(ampute(X, rate=0.5, columns=["x0"], random_state=0), y)

@@ -13,7 +13,7 @@ from gapwood.forest.likelihoods import LIKELIHOODS
 from gapwood.forest.plan import MAX_CUTS, make_plan
 from gapwood.forest.validation import tune
 from gapwood.parallel import progress_bar, row_blocks, seed_sequence
-from gapwood.table.binning import Binning
+from gapwood.table.binning import MISSING, Binning
 from gapwood.trees.greedy import bin_layout, growth_data
 
 Auto = Literal["auto"]
@@ -90,9 +90,10 @@ class _Forest(PosteriorModel):
         """
         frame, target = self._learn(X, y, sample_weight=sample_weight, groups=groups)
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: MAX_CUTS)
-        has_gaps = any(bins.has_gaps and bins.n_bins for bins in self.binning_.columns)
+        gaps = (binned == MISSING).mean(axis=1)
+        most_gaps = gaps.max(where=gaps < 1, initial=0)
         n, p = frame.shape
-        self.plan_ = make_plan(self.get_params(), n, p, target.family.n_outputs, has_gaps)
+        self.plan_ = make_plan(self.get_params(), n, p, target.family.n_outputs, most_gaps)
         likelihood = LIKELIHOODS[target.family.name](target)
         order = _content_order(binned, self.binning_)
         n_bins, unordered = bin_layout(self.binning_.columns)
@@ -207,7 +208,8 @@ class BayesianForestRegressor(PosteriorRegressor, _Forest):
         A `method` of `MICE`. "fast" is "norm" for numbers and "discriminant" for categories.
     missing : {"auto", "indicators", "impute", "mia"}, default="auto"
         Trees see the imputed values and where the gaps were ("indicators"), the imputed values
-        alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last.
+        alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last,
+        and, where a column has 15% gaps or more, trees that learn from its available cases.
     variable_weights : {"adaptive", "published", "uniform"}, default="adaptive"
         A split's candidates are drawn by weights that come from split gains, or from the paper's
         linear statistics. The latter also enter the criterion, as in its equation (17).
@@ -303,7 +305,8 @@ class BayesianForestClassifier(PosteriorClassifier, _Forest):
         A `method` of `MICE`. "fast" is "norm" for numbers and "discriminant" for categories.
     missing : {"auto", "indicators", "impute", "mia"}, default="auto"
         Trees see the imputed values and where the gaps were ("indicators"), the imputed values
-        alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last.
+        alone ("impute"), or the gaps themselves ("mia"). "auto" mixes the first and the last,
+        and, where a column has 15% gaps or more, trees that learn from its available cases.
     variable_weights : {"adaptive", "published", "uniform"}, default="adaptive"
         A split's candidates are drawn by weights that come from split gains, or from the paper's
         linear statistics. The latter also enter the criterion, as in its equation (17).

@@ -13,6 +13,7 @@ from gapwood.forest.plan import ForestPlan, TreeType
 from gapwood.forest.weights import (
     bin_values,
     effective_number,
+    observed_shares,
     order_statistic_weights,
     updated_weights,
 )
@@ -29,7 +30,7 @@ _WIDE = 50
 
 
 class Hyperparameters(NamedTuple):
-    weights: np.ndarray  # of the columns
+    weights: dict[bool, np.ndarray]  # of the columns, by `TreeType.available`
     shares: np.ndarray  # of the types of tree
     strength: float  # of the leaf prior
     losses: np.ndarray  # held-out squared error of each type alone
@@ -63,9 +64,8 @@ class ForestGrower:
         """`values` gives the (columns, rows) table before binning."""
         plan, n_tables, rows = self.plan, self.n_tables, np.arange(len(self.data.value))
         raw = values() if plan.variable_weights == "published" else None
-        ranking = (
-            chosen.weights if raw is None else self.likelihood.statistic_cdf(raw, self.data, rng)
-        )
+        weights = self.mean_weights(chosen.weights, chosen.shares)
+        ranking = weights if raw is None else self.likelihood.statistic_cdf(raw, self.data, rng)
         repeats = -(-_COMPLETIONS // plan.imputing.n_imputations)
         imputed = self.impute(rows, ranking, plan.imputing, repeats, rng)
 
@@ -75,9 +75,9 @@ class ForestGrower:
         parts, all_weights = [], []
         for imputation in range(n_tables):
             if raw is None:
-                weights, start = chosen.weights, 0
+                start = 0
                 for kind, count in self.tree_counts(chosen.shares, plan.n_trees):
-                    search = self.search(kind, weights)
+                    search = self.search(kind, chosen.weights[kind.available])
                     own, start = draws[imputation, start : start + count], start + count
                     parts.append(self.trees(imputed, imputation, kind, search, own, rng))
             else:
@@ -106,6 +106,10 @@ class ForestGrower:
         columns = modelled_columns(self.data, rows, weights, every_gap=not self.plan.indicators)
         y = self.likelihood.for_imputer if self.plan.imputes else None
         return impute(self.data, rows, columns, y, settings, repeats, rng)
+
+    def mean_weights(self, weights: dict[bool, np.ndarray], shares: np.ndarray) -> np.ndarray:
+        """The variable weights of all types of tree together."""
+        return np.average([weights[kind.available] for kind in self.plan.kinds], 0, shares)
 
     def tree_counts(self, shares: np.ndarray, n_trees: int) -> list[tuple[TreeType, int]]:
         """The types that get any of the trees."""
@@ -150,9 +154,11 @@ class ForestGrower:
                 companion=np.append(search.companion, companions).astype(np.int32),
                 penalty=np.append(search.penalty, search.penalty[modelled]),
             )
-        sampling = Sampling(
-            imputed.rows, self.plan.tree_rows, weights=self.likelihood.target.weights
-        )
+        row_weights = self.likelihood.target.weights
+        if kind.available:
+            shares = observed_shares(data, imputed.rows, np.bincount(search.column_pool, None, p))
+            row_weights = self.likelihood.target.weighted(shares)
+        sampling = Sampling(imputed.rows, self.plan.tree_rows, weights=row_weights)
         grown = grow(data, search, sampling, len(draws), rng, self.n_jobs, self.progress)
 
         gains = grown.gains[:p].copy()

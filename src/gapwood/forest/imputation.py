@@ -18,6 +18,7 @@ from gapwood.forest.leaves import Leaves
 from gapwood.missing.mice import MICE
 from gapwood.parallel import row_blocks
 from gapwood.table.binning import MISSING, UNKNOWN
+from gapwood.table.schema import Schema
 from gapwood.trees.growth import GrowthData
 
 FAST = "fast"
@@ -64,11 +65,12 @@ class NormalScores:
             cells[i] = pd.Categorical(values) if scores is None else values
         return pd.DataFrame(cells)
 
-    def bins(self, i: int, values: np.ndarray) -> np.ndarray:
+    def bins(self, i: int, values: np.ndarray, schema: Schema) -> np.ndarray:
+        """From column i's imputed `values`, as an imputer with this `schema` encodes them."""
         scores = self.by_bin[i]
-        return (
-            values if scores is None else 1 + np.searchsorted(scores[1:] + scores[:-1], 2 * values)
-        )
+        if scores is None:
+            return np.array(schema.columns[i].levels, np.intp)[values.astype(np.intp)]
+        return 1 + np.searchsorted(scores[1:] + scores[:-1], 2 * values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +99,7 @@ class NewRowImputer:
             table = schema.encode(self.scores.frame(own[:, gaps.any(axis=0)])).T
             imputed = out[len(binned) :].reshape(self.n_draws, *own.shape)
             for i, values in self.imputer.completer_.draw_many(table, self.n_draws, 1).items():
-                if levels := schema.columns[i].levels:
-                    values = np.array(levels, np.intp)[values.astype(np.intp)]
-                imputed[:, i, gaps[i]] = self.scores.bins(i, values)
+                imputed[:, i, gaps[i]] = self.scores.bins(i, values, schema)
         return out
 
 
@@ -220,12 +220,13 @@ def impute(
     frame = scores.frame(own[:, rows])
     frame[_TARGET] = y[rows]
     chains = _mice(settings, frame, rng).set_params(for_new_rows=False, always_use=[_TARGET])
+    # `fit_draw` would turn the cells into data frames, which takes an eighth of a forest's fit.
+    _, gaps, imputations = chains._fit(frame)
     copies = []
-    for table in chains.fit_draw(frame):
+    for cells in imputations:
         copies.append(own.copy())
-        for i, gaps in enumerate(own[:, rows] == MISSING):
-            if gaps.any():
-                copies[-1][i, rows[gaps]] = scores.bins(i, np.asarray(table[i], float)[gaps])
+        for i, values in cells.items():
+            copies[-1][i, rows[gaps[i]]] = scores.bins(i, values, chains.schema_)
     return ImputedRows(data, rows, completion, tuple(copies), chains)
 
 

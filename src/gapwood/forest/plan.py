@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from gapwood.forest.imputation import FAST, ImputerSettings
+from gapwood.forest.weights import MANY_GAPS
 from gapwood.missing.conditionals import METHODS
 from gapwood.settings import check_choice, check_count, check_number, is_auto
 
@@ -23,10 +24,15 @@ class TreeType(NamedTuple):
     """Focused trees follow the weights and try many columns; spread ones try few, more evenly.
 
     Smooth trees are focused, but cut at random, so that their average has no steep steps.
+    "available" trees are MIA trees that learn mostly from the rows that have the useful columns.
     """
 
     search: Literal["focused", "smooth", "spread"]
-    gaps: Literal["imputed", "mia"]
+    gaps: Literal["imputed", "mia", "available"]
+
+    @property
+    def available(self) -> bool:
+        return self.gaps == "available"
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,11 @@ class ForestPlan:
 
 
 def make_plan(
-    settings: Mapping[str, Any], n_rows: int, n_columns: int, n_outputs: int, has_gaps: bool
+    settings: Mapping[str, Any], n_rows: int, n_columns: int, n_outputs: int, most_gaps: float
 ) -> ForestPlan:
+    """`most_gaps` is the largest share of gaps in any column that has values."""
+    has_gaps = most_gaps > 0
+
     def count(name: str, auto: int, most: float = math.inf) -> int:
         value = settings[name]
         return auto if is_auto(value) else check_count(name, value, 1, most)
@@ -86,6 +95,8 @@ def make_plan(
         ("focused", "smooth", "spread") if is_auto(settings["max_features"]) else ("focused",)
     )
     kinds = [TreeType(s, g) for g in (gaps if has_gaps else ("mia",)) for s in searches]  # type: ignore[arg-type]
+    if missing == "auto" and weights == "adaptive" and most_gaps >= MANY_GAPS:
+        kinds += [TreeType(s, "available") for s in searches[:2]]  # type: ignore[arg-type]
     strengths = _STRENGTHS if n_folds and from_parent else (1.0,)
     if not is_auto(settings["prior_strength"]):
         strengths = (check_number("prior_strength", settings["prior_strength"], above=0),)

@@ -1,5 +1,6 @@
 """Variable weights: learned from split gains, or by the paper's equations (18) and (24)."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ _ROUND_TREES, _ROUND_ROWS, _ROUND_BINS = 16, 2000, 16
 _UNIFORM_SHARE = 0.01  # so that a column that was missed can still come in
 _FEW_COLUMNS = 30
 _REPLICATES = 200
+_SUBSETS, _LEAST_SUBSET, _LEAST_OBSERVED = 4, 12, 0.1
+MANY_GAPS = 0.15
+"""From this share of gaps in a column, weights are also learned from its available cases."""
 
 
 class Round(NamedTuple):
@@ -43,27 +47,64 @@ def adapt_weights(
     coarse: GrowthData,
     rows: np.ndarray,
     row_weights: np.ndarray | None,
+    available: bool,
     weights: np.ndarray,
     rounds: tuple[Round, ...],
     rng: np.random.Generator,
     progress: Progress,
 ) -> np.ndarray:
-    """Each round grows a few trees under the weights, and their gains are the next weights."""
-    sampling = Sampling(rows, _ROUND_ROWS, weights=row_weights)
-    n_rows = min(len(rows), _ROUND_ROWS)
-    min_leaf = int(np.clip(n_rows // 8, 1, max(5, n_rows // 100)))
+    """Each round grows a few trees under the weights, and their gains are the next weights.
+
+    A row that lacks every useful column is noise, and useless columns gain by fitting it. With
+    `available`, each tree therefore takes only the rows that have some column with many gaps.
+    """
     if len(weights) <= _FEW_COLUMNS:  # the weights settle at once
         rounds = rounds[-3:]
+    lost = _gap_shares(coarse, rows) if available else np.zeros(len(weights))
     for power, draws in rounds:
         chances = weights**power
         chances = chances / chances.sum() + _UNIFORM_SHARE / len(weights)
         n_draws = int(min(draws * effective_number(chances), len(weights) / 3)) + 1
-        search = weighted_search(chances, n_draws, min_leaf)
-        gains = grow(coarse, search, sampling, _ROUND_TREES, rng).gains
+        search, gains = weighted_search(chances, n_draws, 1), np.zeros(len(weights))
+        for subset, n_trees in _subsets(coarse, rows, chances * lost, rng):
+            n_rows = min(len(subset), _ROUND_ROWS)
+            search = search._replace(min_leaf=int(np.clip(n_rows // 8, 1, max(5, n_rows // 100))))
+            sampling = Sampling(subset, _ROUND_ROWS, weights=row_weights)
+            own = grow(coarse, search, sampling, n_trees, rng).gains
+            gains += n_trees * own / (own.sum() or 1)
         if gains.sum() > 0:
             weights = gains / gains.sum()
         progress.advance()
     return weights
+
+
+def _subsets(
+    data: GrowthData, rows: np.ndarray, chances: np.ndarray, rng: np.random.Generator
+) -> list[tuple[np.ndarray, int]]:
+    """The rows that have each of a few columns drawn by `chances`, or else all, and their trees."""
+    if not chances.any():
+        return [(rows, _ROUND_TREES)]
+    columns = rng.choice(len(chances), _SUBSETS, p=chances / chances.sum())
+    masks = Counter((data.binned[j, rows] != MISSING).tobytes() for j in columns)
+    each = _ROUND_TREES // _SUBSETS
+    return [(rows[np.frombuffer(mask, bool)], n * each) for mask, n in masks.items()]
+
+
+def observed_shares(data: GrowthData, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """How much of the weight of the columns with many gaps each row of the table has observed.
+
+    It is never 0: a few rows that have none let a tree learn what such gaps say about y.
+    """
+    weights = weights * _gap_shares(data, rows)
+    used = np.flatnonzero(weights)
+    lost = np.einsum("c,cr->r", weights[used], data.binned[used] == MISSING) / (weights.sum() or 1)
+    return np.maximum(1 - lost, _LEAST_OBSERVED)
+
+
+def _gap_shares(data: GrowthData, rows: np.ndarray) -> np.ndarray:
+    """Each column's share of gaps, if they are many and leave rows enough for a tree; else 0."""
+    lost = (data.binned[:, rows[:: len(rows) // _ROUND_ROWS + 1]] == MISSING).mean(axis=1)
+    return lost * ((lost >= MANY_GAPS) & ((1 - lost) * len(rows) >= _LEAST_SUBSET))
 
 
 def effective_number(weights: np.ndarray) -> float:
