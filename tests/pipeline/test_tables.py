@@ -61,10 +61,11 @@ def test_the_report_starts_with_the_theses_and_keeps_text_as_text(tmp_path):
     context = {"papers": papers, "scale": "quick", "seed": 1, "made": made}
     write_report(page, folder / "report.html.jinja", {"mine": tmp_path / "section.json"}, **context)
     html = page.read_text(encoding="utf-8")
-    assert "<dt>held</dt><dd>1 of 2</dd>" in html
+    assert "<dt>theses held</dt><dd>1 of 2</dd>" in html
     assert html.index("scale=full") < html.index("A &gt; B") < html.index("&lt;u&gt;set&lt;/u&gt;<")
     assert html.index('id="appendix"') < html.index("Private")
     assert "<tbody></tbody>" not in "".join(html.split())
+    assert "<b>+2.00<small>+1.00 to +4.00</small></b>" in html
     # The axis runs from -0.4 to 4.4, and the claim covers all of it above zero.
     assert '<i class="dot" style="left:50.0%">' in html
     assert '<i class="band" style="left:8.33%;width:91.67%">' in html

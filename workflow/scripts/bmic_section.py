@@ -13,7 +13,7 @@ with logged(snakemake) as job:
         "series": list(map(Prices.read, job.input.prices)),
         "figures": {Path(path).stem: path for path in job.input.figures},
     }
-    title = "Paper 3: BMIC ensembles"
+    title = "Paper 3: ensembles with a Bayesian network (BMIC)"
     write_section(
         job.output[0], job.input.template, title, findings(tables), **context, **job.params
     )

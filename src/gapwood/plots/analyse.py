@@ -82,16 +82,23 @@ def bar_chart(
     return {"kind": "bars", "rows": rows, "origin": scale.at(around)}
 
 
-def interval_chart(bars: Sequence[Bar], band: tuple[float, float]) -> dict[str, Any]:
-    """A dot and a whisker for each value, over a shaded `band` that may be open at one end."""
-    ends = [0, *band, *(v for bar in bars for v in (bar.value, bar.lower, bar.upper))]
+def interval_chart(
+    bars: Sequence[Bar], band: tuple[float, float], mark: float = 0.0
+) -> dict[str, Any]:
+    """Dots and whiskers over a shaded `band`, which may be open, and a dashed line at `mark`.
+
+    All values get the same decimals, in place of the bars' own text.
+    """
+    ends = [0, mark, *band, *(v for bar in bars for v in (bar.value, bar.lower, bar.upper))]
     finite = [end for end in ends if math.isfinite(end)]
     room = 0.1 * np.ptp(finite) or 1
     scale = Scale(min(finite) - room, max(finite) + room, [])
+    text = f"{{:+z,.{max(0, 1 - math.floor(math.log10(2 * room)))}f}}".format
     chart = bar_chart(bars, reach=scale[:2])
     for row in chart["rows"]:
-        row |= {"bar": None, "dot": scale.at(row["value"])}
-    return chart | {"band": scale.span(*band)}
+        row |= {"bar": None, "dot": scale.at(row["value"]), "text": text(row["value"])}
+        row["range"] = f"{text(row['lower'])} to {text(row['upper'])}" if row["whisker"] else ""
+    return chart | {"band": scale.span(*band), "mark": scale.at(mark)}
 
 
 def stack_chart(labels: Sequence[str], shares: Any, names: Sequence[str]) -> dict[str, Any]:

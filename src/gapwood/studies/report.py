@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from gapwood.pipeline.pages import render
-from gapwood.pipeline.tables import number, select
+from gapwood.pipeline.tables import select
 from gapwood.plots.analyse import Bar, interval_chart
 from gapwood.studies.scoreboard import NOT_COMPARABLE
 from gapwood.studies.theses import theses_table
@@ -51,7 +51,7 @@ def paper_results(
 
 
 def _chart(effects: pd.DataFrame) -> dict[str, Any]:
-    margin = effects["margin"].iloc[0]
+    claimed, margin = effects[["claimed", "margin"]].iloc[0]
     claims = {"above": (0, math.inf), "below": (-math.inf, 0), "similar": (-margin, margin)}
     bars = []
     for row in effects.dropna(subset="effect").itertuples():
@@ -59,5 +59,5 @@ def _chart(effects: pd.DataFrame) -> dict[str, Any]:
         note = ", ".join(filter(None, [row.cell, "stand-in" if row.stand_in else ""]))
         tone = f"{row.reading} hollow" if row.stand_in else row.reading
         bounds = row.effect_lower, row.effect_upper
-        bars.append(Bar(label, row.effect, number(row.effect), *bounds, tone, note))
-    return interval_chart(bars, claims[effects["claimed"].iloc[0]])
+        bars.append(Bar(label, row.effect, "", *bounds, tone, note))
+    return interval_chart(bars, claims[claimed], {"above": margin, "below": -margin}.get(claimed, 0))

@@ -26,22 +26,22 @@ _VOTES = [names.ensemble_row(partner).paper.model for partner in names.PARTNERS]
 _LEAST_GAIN, _ONE_TEST_MONTH = 1.0, round(PERCENT / 27, 1)
 _THESES: dict[str, tuple[str, str, Any]] = {
     "best four over BMIC": (
-        "A vote with SVM, a forest, a neural net or XGBoost beats BMIC alone.",
+        "A vote with SVM, forest, neural net or XGBoost beats BMIC.",
         "BMIC",
         "above",
     ),
     "best four over partner": (
-        "Those four votes also beat the partner alone.",
+        "Those four votes also beat their other member.",
         "the partner",
         "above",
     ),
     "nets over BMIC": (
-        "A vote with a BNN or PBN is about as accurate as BMIC alone.",
+        "A vote with a BNN or PBN is about as accurate as BMIC.",
         "BMIC",
         "similar",
     ),
     "worst three over BMIC": (
-        "A vote with KNN, naive Bayes or a tree is worse than BMIC alone.",
+        "A vote with KNN, naive Bayes or a tree is worse than BMIC.",
         "BMIC",
         "below",
     ),
