@@ -1,16 +1,8 @@
-JUDGED = {
-    study: name
-    for study, name in PAPERS.items()
-    if "theses" in getattr(rules, f"{study}_scoreboard").output.keys()
-}
-
-
 rule report:
     input:
         sections=expand(f"{RESULTS}/{{study}}/section.json", study=STUDIES),
-        theses=expand(f"{RESULTS}/{{study}}/theses.csv", study=JUDGED),
-        boards=expand(f"{RESULTS}/{{study}}/scoreboard.csv", study=JUDGED),
-        others=rules.trees_scoreboard.output,
+        theses=expand(f"{RESULTS}/{{study}}/theses.csv", study=PAPERS),
+        boards=expand(f"{RESULTS}/{{study}}/scoreboard.csv", study=PAPERS),
         template=template("report"),
         parts=[*PAGE_PARTS, template("scoreboard")],
         code=code("report"),
@@ -26,7 +18,7 @@ rule report:
         **needs(),
     params:
         studies=STUDIES,
-        papers=JUDGED,
+        papers=PAPERS,
         settings=SETTINGS.model_dump(mode="json", exclude={"analyse", "benchmarks"}),
     script:
         "../scripts/report.py"
