@@ -10,7 +10,7 @@ with logged(snakemake) as job:
     write_section(
         job.output[0],
         job.input.template,
-        "Paper 2: Bayesian random forest with MICE",
+        "Paper 2: Bayesian random forest (BRF) with MICE",
         [],
         found=findings(tables),
         tables=tables,

@@ -93,7 +93,7 @@ def interval_chart(
     finite = [end for end in ends if math.isfinite(end)]
     room = 0.1 * np.ptp(finite) or 1
     scale = Scale(min(finite) - room, max(finite) + room, [])
-    text = f"{{:+z,.{max(0, 1 - math.floor(math.log10(2 * room)))}f}}".format
+    text = f"{{:+z,.{max(0, 1 - math.floor(math.log10(room)))}f}}".format
     chart = bar_chart(bars, reach=scale[:2])
     for row in chart["rows"]:
         row |= {"bar": None, "dot": scale.at(row["value"]), "text": text(row["value"])}

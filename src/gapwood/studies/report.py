@@ -60,4 +60,6 @@ def _chart(effects: pd.DataFrame) -> dict[str, Any]:
         tone = f"{row.reading} hollow" if row.stand_in else row.reading
         bounds = row.effect_lower, row.effect_upper
         bars.append(Bar(label, row.effect, "", *bounds, tone, note))
-    return interval_chart(bars, claims[claimed], {"above": margin, "below": -margin}.get(claimed, 0))
+    return interval_chart(
+        bars, claims[claimed], {"above": margin, "below": -margin}.get(claimed, 0)
+    )
