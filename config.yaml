@@ -38,7 +38,7 @@ trees:
     compared: {quick: 200, full: 300}
     controlled: {quick: 60, full: 100}
     tuning: {quick: 60, full: 100}  # a smaller forest would choose larger leaves
-    timed: 400
+    timed: {quick: 400, full: 2000}
   xor_runs: {paper: 20, default: {quick: 3, full: 20}}
   benchmarks:  # the settings of Table 3
     xor: {min_leaf: 3, n_burn: 2000, n_draws: 2000, thin: 7, forest_min_leaf: 3}

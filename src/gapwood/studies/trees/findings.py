@@ -41,7 +41,7 @@ def _ranking(scores: pd.DataFrame) -> str:
         return _record((clear > 0).sum(), (clear < 0).sum(), len(best))
 
     return (
-        f"Against the paper's sampler at its best, our default's log loss is "
+        f"Against the paper's Ext, as one chain or pooled, our default's log loss is "
         f"{against(PAPER, POOLED)}. Against the best of scikit-learn's forests and boosting, it is "
         f"{against(FOREST, MATCHED_FOREST, BOOSTING)}."
     )

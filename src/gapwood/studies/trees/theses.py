@@ -54,7 +54,8 @@ def theses(tables: Tables, played: Played) -> Iterator[Thesis]:
         claimed="below",
         margin=0.001,
         effects=effects(against_cont, "difference", "liquidity", "firms"),
-        note="The margin is the printed gain. We made the generator's gaps informative.",
+        note="A constant above the maximum already lets a tree split the gaps off. The margin is "
+        "the printed gain.",
     )
     injected = select(tables["controlled_means"], method=TUNED_PAPER)
     yield Thesis(
