@@ -470,15 +470,18 @@ forest:
         where: "5.5"
         claim: Power of the rows in the distance from the complete-data forest
         printed: "-0.5"
+        margin: 0.1
       - measure: oracle by imputations
         where: "5.5"
         claim: Power of the imputations in the distance from the complete-data forest
         printed: "-0.5"
+        margin: 0.1
       - measure: noise splits
         where: "5.5"
         claim: Power of the columns in the splits on an irrelevant one
         printed: "-1"
         between: [-1.1, -0.9]
+        margin: 0
       - measure: noise used
         where: "5.5"
         claim: Change with more rows in the share of irrelevant columns ever split on

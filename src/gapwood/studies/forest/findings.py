@@ -76,7 +76,8 @@ def theses(tables: Tables) -> Iterator[Thesis]:
         margin=_MARGIN,
         where="6.3, 6.4 and 7",
         measure="BRF's error rate, % above the random forest's",
-        note="The paper's results say so; its abstract and conclusion claim the opposite.",
+        note="The paper's results say so, and its abstract the opposite. Its gaps fall only in the "
+        "true columns, which helps proximity imputation to find them.",
     )
     for task, where, score, designs in (
         ("regression", "Table 2", "RMSE", _GAUSSIAN),
