@@ -194,3 +194,29 @@ def test_boosting_averages_over_what_training_never_showed(unknown):
     assert classifier.predict_proba(poor)[:, 0] == pytest.approx(0.5, abs=0.15)
     regressor = BoostedRegressor(random_state=0).fit(X, 1.0 * (y == "bad"))
     assert regressor.predict(poor) == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_default_member_without_weight_is_neither_finished_nor_kept():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    y = X @ [1, -1, 1, -1] > 0
+    model = StackedClassifier(random_state=0).fit(X, y)
+    weights = model.weights_["weight"]
+    assert weights.idxmax() == "linear"
+    assert weights[["tree", "forest"]].tolist() == [0, 0]
+    assert set(model.members_) == {"bart", "tree", *weights.index[weights > 0]}
+    assert list(model.predict_members(X)) == list(model.members_)
+    assert model.members_["tree"].plan_.n_chains == 6
+    np.testing.assert_allclose(
+        model.predict_draws(X[:5]).mean(axis=0), model.predict_proba(X[:5]), atol=1e-6
+    )
+
+
+def test_high_effort_has_more_members_and_folds():
+    X, y = three_classes(100)
+    model = StackedRegressor(effort="high", random_state=0).fit(X, X["a"] + (y == "low"))
+    assert {"deep_boosting", "mixed_kernel"} < set(model.weights_.index)
+    named = StackedClassifier({"boosting": BoostedClassifier()}, effort="high").fit(X, y)
+    assert len(named.members_["boosting"].boosters_) == 10
+    with pytest.raises(ValueError, match="effort"):
+        StackedClassifier({"bayes": GaussianNB()}, effort="best").fit(X, y)

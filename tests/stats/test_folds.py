@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gapwood.stats.folds import stratified_folds
+from gapwood.stats.folds import copy_groups, stratified_folds
 
 pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(derandomize=True, deadline=None, max_examples=60)
@@ -58,3 +58,14 @@ def test_bad_input_is_named():
         stratified_folds([0, 1, 0], 2, [1, 2])
     with pytest.raises(ValueError, match="n_folds"):
         stratified_folds([0, 1, 0], 1)
+
+
+def test_rows_that_recur_with_other_labels_are_no_copies_unless_a_class_was_copied():
+    rng = np.random.default_rng(0)
+    kinds = pd.DataFrame(rng.normal(size=(400, 5)).round(1))
+    X, y = kinds.iloc[rng.integers(400, size=500)], 1 * (rng.random(500) < 0.2)
+    assert len(set(copy_groups(X, y))) == 500
+    for again in np.arange(500), np.repeat(np.flatnonzero(y), 3):  # all rows, or the rare class
+        rows = np.append(np.arange(500), again)
+        groups = copy_groups(X.iloc[rows], y[rows])
+        assert (groups[500:] == groups[again]).all()

@@ -40,6 +40,7 @@ def table(n_rows=60):
 def fitted_models():
     """Every estimator, as small as it goes, by a name that later samples keep."""
     from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
+    from gapwood.ensemble.kernel import KernelClassifier, KernelRegressor
     from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
 
     X, amounts, labels = table()
@@ -58,6 +59,7 @@ def fitted_models():
         "proximity classifier": gapwood.ProximityForestClassifier(**proximity),
         "bart classifier": gapwood.BARTClassifier(n_trees=3, **chains),
         "boosted classifier": BoostedClassifier(),
+        "kernel classifier": KernelClassifier(),
         "linear classifier": LinearClassifier(),
         "bmic": gapwood.BMICClassifier(n_draws=8),
         "bnn": gapwood.BNNClassifier(**net),
@@ -72,6 +74,7 @@ def fitted_models():
         "proximity regressor": gapwood.ProximityForestRegressor(**proximity),
         "bart regressor": bart,
         "boosted regressor": BoostedRegressor(),
+        "kernel regressor": KernelRegressor(),
         "linear regressor": LinearRegressor(),
         "stacked regressor": gapwood.StackedRegressor(
             {"bart": bart, "linear": LinearRegressor()}, n_folds=2
@@ -104,6 +107,12 @@ def fitted_models():
             rows = X.assign(flag=labels.mask(X["size"] > 1)) if y is None else X
             fresh = clone(model).set_params(random_state=0, n_jobs=1)
             models[name] = fresh.fit(rows, y)
+    rng = np.random.default_rng(0)
+    sizes = 50 * rng.normal(size=(500, 1)) + rng.normal(size=(500, 2))
+    long = pd.DataFrame(sizes, columns=["size", "count"])
+    long["colour"] = [f"shade {k % 70}" for k in range(500)]
+    models["derived boosting"] = BoostedClassifier(learning_rate=1, extra_depth=-3, random_state=0)
+    models["derived boosting"].set_params(n_jobs=1).fit(long, long["size"] > long["count"])
     return models | {"hazard classifier": models["stacked survival"].members_["linear"]}
 
 

@@ -10,6 +10,7 @@ import pytest
 import gapwood
 from gapwood.analysis.saved_study import save_study
 from gapwood.ensemble.boosting import BoostedClassifier
+from gapwood.ensemble.kernel import KernelRegressor
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
 from gapwood.table.reading import read_file
 
@@ -69,6 +70,7 @@ def assert_no_rows(path):
         gapwood.BayesianForestRegressor.as_published(n_trees=4, n_imputations=2),
         gapwood.BARTRegressor(n_trees=3, **_CHAINS),
         gapwood.BMICClassifier(n_draws=8),
+        KernelRegressor(),
         gapwood.StackedClassifier({"b": BoostedClassifier(), "l": LinearClassifier()}, n_folds=2),
         gapwood.StackedRegressor({"linear": LinearRegressor()}, n_folds=2),
     ],

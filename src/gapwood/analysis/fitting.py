@@ -20,8 +20,12 @@ from gapwood.pipeline.seeds import derive_seed
 from gapwood.storage.files import load, save
 
 MODEL, IMPUTER = "model.gapwood", "imputer.gapwood"
+# The study has left out any wild target already, and named it.
 _STACKS: dict[str, Any] = {
-    **{family.name: partial(StackedRegressor, family=key) for key, family in BY_SETTING.items()},
+    **{
+        family.name: partial(StackedRegressor, family=key, outliers="keep")
+        for key, family in BY_SETTING.items()
+    },
     "binary": StackedClassifier,
     "multiclass": StackedClassifier,
     "survival": StackedSurvival,
@@ -57,7 +61,7 @@ def fit_part(
     """`size` is the setting `model`."""
     folder.mkdir(exist_ok=True)
     rows, seed = data.trained_on(part), derive_seed(seed, part_name(part))
-    stack = _unfitted(data, size, seed)
+    stack = _unfitted(data, part, size, seed)
     sampled = [pickle.loads(Path(path).read_bytes()) for path in chains]
     save(stack.fit(**_training(data, rows), parts=sampled), folder / MODEL)
     used = np.sort(np.argsort(-stack.feature_importances_, kind="stable")[:_IMPUTER_COLUMNS])
@@ -74,7 +78,7 @@ def sample_chains(
     """One share of a part's BART chains. The file lasts only until `fit_parts` has read it."""
     sampled = None
     for part in _parts(data, which):
-        stack = _unfitted(data, size, derive_seed(seed, part_name(part)))
+        stack = _unfitted(data, part, size, derive_seed(seed, part_name(part)))
         training = _training(data, data.trained_on(part))
         sampled = stack.sample_part(**training, part=share, n_parts=n_shares)
     Path(path).write_bytes(pickle.dumps(sampled))
@@ -85,13 +89,16 @@ def _parts(data: Prepared, which: str) -> list[int]:
     return [part for part in data.parts if which in ("all", part_name(part))]
 
 
-def _unfitted(data: Prepared, size: str, seed: int) -> Any:
-    stack = _STACKS[data.family.name](random_state=seed, progress=False)
+def _unfitted(data: Prepared, part: int, size: str, seed: int) -> Any:
+    effort = "high" if size == "best" else "default"
+    stack = _STACKS[data.family.name](effort=effort, random_state=seed, progress=False)
+    members = stack._members()
     if size == "light":
-        members = stack.get_params()
         members["bart"].set_params(**_LIGHT_BART)
         light = {name: members[name] for name in ("bart", "boosting", "linear")}
         stack.set_params(estimators=light, n_folds=2)
+    elif part != UNLABELLED:  # the report compares every member, with weight or without
+        stack.set_params(estimators=members)
     return stack
 
 
@@ -134,7 +141,8 @@ class Fitted:
 
     def screen(self, X: pd.DataFrame) -> np.ndarray:
         """A quick likeness of `predict`."""
-        return self._widened(self.model.family_.outputs(self.model.members_["boosting"], X))
+        quick = self.model.members_.get("boosting", self.model)
+        return self._widened(self.model.family_.outputs(quick, X))
 
     def in_full(
         self, X: pd.DataFrame, level: float, **exposure: Any

@@ -70,7 +70,7 @@ class Analysis(ReadingOptions):
     follow_up: Name | None = None
     folds: int | None = Field(None, ge=2, le=20)
 
-    model: Literal["default", "light"] = "default"
+    model: Literal["default", "light", "best"] = "default"
     seed: NonNegativeInt | None = None
     split_jobs: Literal["none", "folds", "chains"] = "none"
 

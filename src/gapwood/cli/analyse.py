@@ -88,7 +88,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     study.add_argument(
         "--folds", type=whole_number(2, 20), metavar="N", help="default 5; 3 if long"
     )
-    study.add_argument("--model", choices=["default", "light"], help="light is for a first look")
+    study.add_argument(
+        "--model",
+        choices=["default", "light", "best"],
+        help="light is for a first look, and best for those who can wait",
+    )
     study.add_argument("--seed", type=whole_number(0), metavar="N", help="default 1")
     study.add_argument(
         "--split-jobs", choices=["folds", "chains"], help="for the workflow: no effect here"

@@ -1,7 +1,7 @@
 """What every ensemble does: fit its members, judge them on inner folds, and pool them."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sized
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Self
 
 import numpy as np
@@ -12,26 +12,29 @@ from sklearn.utils.validation import check_is_fitted
 from gapwood.core.estimators import PosteriorModel, Prediction, tail_levels
 from gapwood.core.posterior import Drawn, Posterior
 from gapwood.core.target import Target
-from gapwood.ensemble.folds import held_out_rows
+from gapwood.ensemble.folds import EFFORTS, held_out_rows
 from gapwood.ensemble.members import (
+    Judged,
     Training,
     checked_member,
     default_members,
-    fit_member,
+    judge_member,
     named_members,
     on_threads,
     seeded,
 )
 from gapwood.ensemble.spread import Spread, shares_of
 from gapwood.ensemble.weights import Stack, Vote
-from gapwood.parallel import progress_bar, seed_sequence
+from gapwood.parallel import Progress, progress_bar, seed_sequence
+from gapwood.settings import check_choice
 from gapwood.table.frames import as_frame
 
 
 class BaseEnsemble(PosteriorModel):
-    """`fit` calls `_fit_members`, and then `_keep` with the pool."""
+    """`fit` calls `_judge_members` and `_fit_members`, and then `_keep` with the pool."""
 
     pool_: Stack | Vote
+    effort = "default"  # a setting of the stacks alone
 
     def __init__(
         self,
@@ -133,7 +136,7 @@ class BaseEnsemble(PosteriorModel):
 
     def _members(self) -> dict[str, Any]:
         if self.estimators is None:
-            return default_members(is_classifier(self))
+            return default_members(is_classifier(self), self.effort)
         return named_members(self.estimators)
 
     def _by_name(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
@@ -147,44 +150,61 @@ class BaseEnsemble(PosteriorModel):
     ) -> tuple[dict[str, Any], Training, np.random.Generator]:
         """The seeded members, what they are fitted to, and a stream for the weights."""
         self.__dict__.pop("pool_", None)
+        check_choice("effort", self.effort, EFFORTS)
         frame, target = self._learn(X, y, **per_row)
         frame = self.schema_.with_fixed_kinds(frame)
         members = {name: checked_member(name, own, self) for name, own in self._members().items()}
         fold_seed, member_seed, weight_seed = seed_sequence(self.random_state).spawn(3)
-        folds = held_out_rows(frame, target, self.n_folds, fold_seed) if judged else []
+        folds = held_out_rows(frame, target, self.n_folds, fold_seed, self.effort) if judged else []
         states = member_seed.generate_state(len(members)) >> 1
         members = {n: seeded(m, int(s)) for (n, m), s in zip(members.items(), states, strict=True)}
         return members, Training(frame, target, folds), np.random.default_rng(weight_seed)
 
-    def _fit_members(
+    def _judge_members(
         self,
         members: Mapping[str, Any],
         training: Training,
+        progress: Progress,
         extras: Mapping[str, dict] | None = None,
-    ) -> list[np.ndarray]:
+    ) -> dict[str, Judged]:
+        return {
+            name: judge_member(
+                model, training, self._read, self.n_jobs, progress, **(extras or {}).get(name, {})
+            )
+            for name, model in members.items()
+        }
+
+    def _progress(self, members: Sized) -> AbstractContextManager[Progress]:
+        return progress_bar(2 * len(members), "Fitting the members", self.progress)
+
+    def _fit_members(self, fits: Mapping[str, Callable[[], Any]], progress: Progress) -> None:
+        self.members_ = {}
+        for name, fit in fits.items():
+            self.members_[name] = on_threads(fit(), None)
+            progress.advance(1)
+
+    def _fit_all(self, members: Mapping[str, Any], training: Training) -> dict[str, np.ndarray]:
         """Sets `members_`, and returns each one's `_read` of the held-out rows."""
-        self.members_, held_out = {}, []
-        none = np.empty((0, self.family_.n_outputs))
-        with progress_bar(2 * len(members), "Fitting the members", self.progress) as progress:
-            for name, model in members.items():
-                extra = (extras or {}).get(name, {})
-                fitted, read = fit_member(
-                    model, training, self._read, self.n_jobs, progress, **extra
-                )
-                self.members_[name] = on_threads(fitted, None)
-                held_out.append(none if read is None else read)
-        return held_out
+        with self._progress(members) as progress:
+            judged = self._judge_members(members, training, progress)
+            self._fit_members({name: own.fit for name, own in judged.items()}, progress)
+        return {name: own.held_out for name, own in judged.items()}
 
     def _read(self, member: Any, frame: pd.DataFrame) -> np.ndarray:
         return self.family_.outputs(member, frame)
 
-    def _keep(self, pool: Stack | Vote, held_out: np.ndarray, truth: Target) -> None:
-        losses = [
-            self.family_.held_out_loss(own, truth) if len(truth) else np.nan for own in held_out
-        ]
+    def _keep(self, pool: Stack | Vote, held_out: Mapping[str, np.ndarray], truth: Target) -> None:
+        """`held_out` has every member that was judged, and `pool` those in `members_`."""
+        losses = {
+            name: self.family_.held_out_loss(own, truth) if len(truth) else np.nan
+            for name, own in held_out.items()
+        }
         lower, upper = np.quantile(pool.drawn, [0.05, 0.95], axis=0)
-        columns = {"weight": pool.weights, "lower": lower, "upper": upper, "held_out_loss": losses}
-        self.weights_ = pd.DataFrame(columns, pd.Index(list(self.members_), name="member"))
+        table = pd.DataFrame(
+            {"weight": pool.weights, "lower": lower, "upper": upper}, list(self.members_)
+        )
+        table = table.reindex(pd.Index(list(losses), name="member"), fill_value=0.0)
+        self.weights_ = table.assign(held_out_loss=list(losses.values()))
         self.feature_importances_ = self._importances(pool)
         self.pool_ = pool
 

@@ -1,7 +1,8 @@
 """XGBoost on raw tables: one booster for each inner fold, stopped together and averaged."""
 
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,23 +10,33 @@ from scipy.special import log_softmax
 
 from gapwood.core.outcomes import Count, NonNegative
 from gapwood.core.target import Target
-from gapwood.ensemble.folds import other_rows
+from gapwood.ensemble.features import (
+    Combined,
+    LevelMeans,
+    Tally,
+    large_categories,
+    screened_combinations,
+)
+from gapwood.ensemble.folds import held_out_rows, other_rows
 from gapwood.ensemble.tuned import (
     Tuned,
     TunedClassifier,
     TunedRegressor,
 )
 from gapwood.parallel import Progress, map_threads, row_blocks
-from gapwood.table.binning import MISSING, UNKNOWN, Binning
+from gapwood.settings import check_count, check_number
+from gapwood.table.binning import MISSING, UNKNOWN, Binning, ColumnBins, ordered_bins
 
 _MOST_CUTS = 254
-_STRIDE, _MOST_ROUNDS, _UNTUNED_ROUNDS = 10, 2000, 20
+_STRIDE, _MOST_STRIDES, _UNTUNED_ROUNDS = 10, 200, 20
 _PATIENCE = 3  # strides without a gain
+_RATE = 0.08  # a slower one takes longer strides
 _LEAST_GAIN = 1e-4
 _TRIED_COLUMNS = 100
 _BLOCK_ROWS = 4096
 _STAND_INS = 8
 _SHIFTS = 4
+_MEAN_FOLDS = 10
 _DEEP = {"max_depth": 6, "min_child_weight": 0.5}
 _LOG_LINK = {"objective": "reg:tweedie", "num_class": 0, "max_depth": 4, "max_delta_step": 1.5}
 _LIKELIHOODS: dict[str, dict[str, Any]] = {
@@ -38,16 +49,52 @@ _LIKELIHOODS: dict[str, dict[str, Any]] = {
 }
 
 
+class Derived(NamedTuple):
+    """A feature, and the bins of each of its values."""
+
+    feature: Combined | LevelMeans
+    bins: tuple[ColumnBins, ...]
+
+    @classmethod
+    def learn(cls, feature: Combined | LevelMeans, values: np.ndarray, cuts: int) -> "Derived":
+        return cls(feature, tuple(ordered_bins(own, lambda _: cuts) for own in values))
+
+    def binned(self, values: np.ndarray) -> np.ndarray:
+        out = np.empty(values.shape, np.uint16)
+        for bins, own, line in zip(self.bins, values, out, strict=True):
+            bins.assign(np.ascontiguousarray(own), line)
+        return out
+
+
 class _Boosted(Tuned):
     """
+    Parameters
+    ----------
+    learning_rate : each tree's step.
+    extra_depth : added to the trees' depth, which is 6 for classes and 4 otherwise.
+
     Attributes
     ----------
-    boosters_ : one `xgboost.Booster` for each inner fold. They read the bins of `binning_`.
+    boosters_ : one `xgboost.Booster` for each inner fold. They read the bins of `binning_`, and
+        then those of `derived_`.
+    derived_ : the mean targets of large categories' levels, and screened ratios and differences.
     n_rounds_ : the rounds of each.
     shift_ : added to the scores, so that weighted rows' class shares are kept.
     stand_ins_ : each column's typical bins, over which a cell unlike any in training is averaged.
     feature_importances_ : each column's share of the gain of all splits.
     """
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = _RATE,
+        extra_depth: int = 0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(random_state=random_state, n_jobs=n_jobs)
+        self.learning_rate = learning_rate
+        self.extra_depth = extra_depth
 
     def _tune(
         self,
@@ -57,54 +104,116 @@ class _Boosted(Tuned):
         seed: np.random.SeedSequence,
         progress: Progress,
     ) -> np.ndarray:
+        rate = check_number("learning_rate", self.learning_rate, above=0)
+        depth = check_count("extra_depth", self.extra_depth, -3, 20)
         cuts = int(np.clip(len(frame) // 8, 15, _MOST_CUTS))
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
         self.n_outputs_ = target.family.n_outputs
-        self.stand_ins_ = _stand_ins(binned)
-        cells, settings = _cells(binned), _settings(target, len(binned))
-        kinds = ["q" if bins.level_bins is None else "c" for bins in self.binning_.columns]
         parts = folds or [np.empty(0, np.intp)]
         states = seed.generate_state(len(parts)) >> 1
-        runs = [
-            _Run(cells, target, kinds, rows, settings | {"seed": int(state)})
-            for rows, state in zip(parts, states, strict=True)
-        ]
+        derived, means = self._level_means(frame, target, folds, cuts, seed)
+        truth, extra = target.take(np.concatenate(parts)), np.empty((0, len(frame)), np.uint16)
+        binned[_replaced(derived)] = 1
+
+        def boosted(derived: list[Derived], extra: np.ndarray) -> _Trial:
+            sources = self._sources(derived)
+            settings = _settings(target, len(sources)) | {"learning_rate": rate}
+            settings["max_depth"] += depth
+            kinds = ["q" if bins.level_bins is None else "c" for bins in self.binning_.columns]
+            kinds += ["q"] * (len(sources) - len(kinds))
+            runs = [
+                _Run(
+                    _cells(binned, own, extra), target, kinds, rows, settings | {"seed": int(state)}
+                )
+                for rows, own, state in zip(parts, means, states, strict=True)
+            ]
+            if folds:
+                loss, n_rounds, scores = self._boost_to_early_stop(runs, truth, progress)
+            else:
+                runs[0].advance(_UNTUNED_ROUNDS)
+                loss, n_rounds, scores = 0, _UNTUNED_ROUNDS, np.empty((0, self.n_outputs_))
+            boosters = tuple(run.booster[:n_rounds] for run in runs)
+            gains = _gains(boosters, sources, len(binned))
+            return _Trial(loss, n_rounds, scores, boosters, gains, derived, extra)
+
+        best = boosted(derived, extra)
         if folds:
-            truth = target.take(np.concatenate(folds))
-            self.n_rounds_, held_out = self._boost_to_early_stop(runs, truth, progress)
-        else:
-            runs[0].advance(_UNTUNED_ROUNDS)
-            self.n_rounds_, held_out = _UNTUNED_ROUNDS, np.empty((0, self.n_outputs_))
+            predicted = self._standardised_outputs(best.scores)
+            tested = frame.iloc[np.concatenate(folds)]
+            if found := screened_combinations(self.schema_, tested, truth, predicted, best.gains):
+                more, extra = self._combinations(found, frame, cuts)
+                best = min(best, boosted(derived + more, extra), key=lambda trial: trial.loss)
+        self.boosters_, self.n_rounds_ = best.boosters, best.n_rounds
+        self.derived_ = tuple(best.derived)
+        self.stand_ins_ = _stand_ins([*binned, *means[0], *best.extra])
         self.shift_ = np.zeros(self.n_outputs_)
         if folds and target.weights is not None:
-            self.shift_ = self._shift(held_out, truth)
-            held_out = held_out + self.shift_
-        self.boosters_ = tuple(run.booster[: self.n_rounds_] for run in runs)
-        gains = np.zeros(len(binned))
-        for booster in self.boosters_:
-            for name, gain in booster.get_score(importance_type="total_gain").items():
-                gains[int(name[1:])] += gain
-        self.feature_importances_ = gains / (gains.sum() or 1)
-        return held_out
+            self.shift_ = self._shift(best.scores, truth)
+        self.feature_importances_ = best.gains / (best.gains.sum() or 1)
+        return best.scores + self.shift_
+
+    def _level_means(
+        self,
+        frame: pd.DataFrame,
+        target: Target,
+        folds: list[np.ndarray],
+        cuts: int,
+        seed: np.random.SeedSequence,
+    ) -> tuple[list[Derived], list[np.ndarray]]:
+        """The features, and for each fold their bins, in which no row sees its own target."""
+        keys = large_categories(self.schema_) if folds else []
+        derived, means = (
+            [],
+            [[np.empty((0, len(frame)), np.uint16)] for _ in range(len(folds) or 1)],
+        )
+        if keys:
+            cells, parts = self.schema_.encode(frame), np.zeros(len(frame), np.intp)
+            for k, rows in enumerate(held_out_rows(frame, target, _MEAN_FOLDS, seed)):
+                parts[rows] = k
+        for columns in keys:
+            tally = Tally(columns, cells, target)
+            values = [tally.cross_fitted(parts, rows) for rows in folds]
+            derived.append(Derived.learn(tally.of_all_rows(), values[0], cuts))
+            for own, of_fold in zip(means, values, strict=True):
+                own.append(derived[-1].binned(of_fold))
+        return derived, list(map(np.vstack, means))
+
+    def _combinations(
+        self, features: list[Combined], frame: pd.DataFrame, cuts: int
+    ) -> tuple[list[Derived], np.ndarray]:
+        cells = self.schema_.encode(frame)
+        derived = [Derived.learn(own, own.values(cells), cuts) for own in features]
+        return derived, np.vstack([own.binned(own.feature.values(cells)) for own in derived])
+
+    def _sources(self, derived: list[Derived]) -> list[tuple[int, ...]]:
+        """The table's columns behind each one that a booster reads."""
+        plain = [(j,) for j in range(len(self.binning_.columns))]
+        return [*plain, *(own.feature.columns for own in derived for _ in own.bins)]
 
     def _boost_to_early_stop(
         self, runs: list["_Run"], truth: Target, progress: Progress
-    ) -> tuple[int, np.ndarray]:
-        """The number of rounds with the least held-out loss over all folds, and its scores."""
+    ) -> tuple[float, int, np.ndarray]:
+        """The least held-out loss over all folds, its number of rounds, and its scores."""
         least, best_rounds, best = np.inf, 0, np.empty(0)
-        for rounds in range(_STRIDE, _MOST_ROUNDS + 1, _STRIDE):
-            margins = map_threads(lambda run: run.advance(_STRIDE), runs, self.n_jobs)
+        stride = max(round(_STRIDE * _RATE / self.learning_rate), 1)
+        for rounds in range(stride, stride * _MOST_STRIDES + 1, stride):
+            margins = map_threads(lambda run: run.advance(stride), runs, self.n_jobs)
             scores = _with_first_class(np.concatenate(margins), self.n_outputs_)
             loss = truth.family.score_loss(scores, truth)
             if loss < least * (1 - _LEAST_GAIN) - _LEAST_GAIN / 10:
                 least, best_rounds, best = loss, rounds, scores
-            elif rounds >= best_rounds + _PATIENCE * _STRIDE:
+            elif rounds >= best_rounds + _PATIENCE * stride:
                 break
             progress.advance()
-        return best_rounds, best
+        return least, best_rounds, best
 
     def _scores(self, X: Any) -> np.ndarray:
         binned = self.binning_.transform(X, type(self).__name__)
+        if self.derived_:
+            binned[_replaced(self.derived_)] = 1
+            cells = self.schema_.encode(X)
+            more = (own.binned(own.feature.values(cells)) for own in self.derived_)
+            binned = np.vstack([binned, *more])
         odd, scores = (binned == UNKNOWN).any(axis=0), np.empty((binned.shape[1], self.n_outputs_))
         if not odd.all():
             scores[~odd] = self._margins(binned[:, ~odd])
@@ -154,9 +263,32 @@ class BoostedClassifier(TunedClassifier, _Boosted):
 class BoostedRegressor(TunedRegressor, _Boosted):
     """Gradient-boosted regression trees, which choose their rounds by early stopping."""
 
+    def __init__(
+        self,
+        *,
+        family: str = "auto",
+        learning_rate: float = _RATE,
+        extra_depth: int = 0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(family=family, random_state=random_state, n_jobs=n_jobs)
+        self.learning_rate = learning_rate
+        self.extra_depth = extra_depth
+
     def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
         family, one = self.family_, np.ones(1)
         return family.to_scores(family.from_scores(np.array(scores), one).mean(axis=0), one)
+
+
+class _Trial(NamedTuple):
+    loss: float
+    n_rounds: int
+    scores: np.ndarray  # of the held-out rows
+    boosters: tuple[Any, ...]
+    gains: np.ndarray
+    derived: list[Derived]
+    extra: np.ndarray  # the bins of the ratios and differences
 
 
 class _Run:
@@ -187,15 +319,29 @@ class _Run:
         return self.booster.predict(self._test or self._train, output_margin=True)
 
 
-def _stand_ins(binned: np.ndarray) -> np.ndarray:
+def _replaced(derived: Iterable[Derived]) -> list[int]:
+    """A split among very many levels fits noise, so such a column's means stand in for it."""
+    return [own.feature.columns[0] for own in derived if len(own.feature.columns) == 1]
+
+
+def _gains(boosters: tuple[Any, ...], sources: list[tuple[int, ...]], n_columns: int) -> np.ndarray:
+    gains = np.zeros(n_columns)
+    for booster in boosters:
+        for name, gain in booster.get_score(importance_type="total_gain").items():
+            columns = list(sources[int(name[1:])])
+            gains[columns] += gain / len(columns)
+    return gains
+
+
+def _stand_ins(binned: list[np.ndarray]) -> np.ndarray:
     """(columns, stand-ins): evenly spaced quantiles, shuffled so that columns are unrelated."""
-    places = ((np.arange(_STAND_INS) + 0.5) * binned.shape[1] / _STAND_INS).astype(np.intp)
+    places = ((np.arange(_STAND_INS) + 0.5) * len(binned[0]) / _STAND_INS).astype(np.intp)
     quantiles = np.array([np.sort(bins)[places] for bins in binned])
     return np.random.default_rng(0).permuted(quantiles, axis=1)
 
 
-def _cells(binned: np.ndarray) -> np.ndarray:
-    cells = binned.T.astype(np.float32, order="C")
+def _cells(*binned: np.ndarray) -> np.ndarray:
+    cells = np.vstack(binned).T.astype(np.float32, order="C")
     cells[cells == MISSING] = np.nan
     return cells
 
@@ -214,7 +360,6 @@ def _settings(target: Target, n_columns: int) -> dict[str, Any]:
         "min_child_weight": min(3 * noise, target.size / 20),
         "lambda": noise,
         **_LIKELIHOODS[target.family.name],
-        "learning_rate": 0.08,
         "subsample": 0.8,
         "colsample_bytree": min(1, (_TRIED_COLUMNS / n_columns) ** 0.75),
         "colsample_bynode": 0.4 if n_columns > 4 else 1,

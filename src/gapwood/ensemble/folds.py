@@ -9,12 +9,17 @@ from gapwood.core.target import Target
 from gapwood.settings import check_count, is_auto
 from gapwood.stats.folds import copy_groups, stratified_folds
 
-_FOLDS, _MOST_FOLDS = 5, 100
-_ENOUGH_HELD_OUT = 10_000
+EFFORTS = {"default": (5, 10_000), "high": (10, 20_000)}
+"""The folds that "auto" means, and how many held-out rows are enough."""
+_MOST_FOLDS = 100
 
 
 def held_out_rows(
-    frame: pd.DataFrame, target: Target, n_folds: Any, seed: np.random.SeedSequence
+    frame: pd.DataFrame,
+    target: Target,
+    n_folds: Any,
+    seed: np.random.SeedSequence,
+    effort: str = "default",
 ) -> list[np.ndarray]:
     """The rows that each fold holds out.
 
@@ -24,8 +29,9 @@ def held_out_rows(
     """
     family, y = target.family, target.y
     groups = copy_groups(frame, y) if target.groups is None else target.groups
+    least_folds, enough = EFFORTS[effort]
     if is_auto(n_folds):
-        count = int(np.clip(2 * len(y) // _ENOUGH_HELD_OUT, _FOLDS, _MOST_FOLDS))
+        count = int(np.clip(2 * len(y) // enough, least_folds, _MOST_FOLDS))
     else:
         count = check_count("n_folds", n_folds, 2, _MOST_FOLDS)
     folds = stratified_folds(family.strata(y), count, groups, np.random.default_rng(seed))
@@ -35,7 +41,7 @@ def held_out_rows(
     parts = [rows for k in range(count) if len(rows := np.flatnonzero(folds == k))]
     if is_auto(n_folds):
         sizes = np.cumsum([len(rows) for rows in parts])
-        return parts[: max(int(np.searchsorted(sizes, 0.9 * _ENOUGH_HELD_OUT)) + 1, 2)]
+        return parts[: max(int(np.searchsorted(sizes, 0.9 * enough)) + 1, 2)]
     return parts
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +15,18 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
+from gapwood.bart.plan import BARTPlan
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.core.base import TableEstimator, TableRegressor
 from gapwood.core.target import Target
 from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
-from gapwood.ensemble.folds import other_rows
+from gapwood.ensemble.folds import EFFORTS, other_rows
+from gapwood.ensemble.kernel import KernelClassifier, KernelRegressor
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
 from gapwood.ensemble.tuned import Tuned
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.parallel import Progress, map_threads
+from gapwood.settings import check_choice, is_auto
 
 # The other members are smooth and find the columns that matter. The forest adds most when it is
 # unlike them: deep, and spread over all columns.
@@ -36,15 +40,32 @@ _FOREST: dict[str, Any] = {
     "n_sweeps": 2,
 }
 _SHORT_DRAWS, _SHORT_CHAINS, _SHORT_TREES = 50, 6, 80
+_SLOW_RATE, _LARGE_BLOCK = 0.04, 3000
+_CLASSIFIERS: tuple[Any, ...] = (
+    BARTClassifier,
+    BayesianForestClassifier,
+    BoostedClassifier,
+    LinearClassifier,
+    KernelClassifier,
+)
+_REGRESSORS: tuple[Any, ...] = (
+    BARTRegressor,
+    BayesianForestRegressor,
+    BoostedRegressor,
+    LinearRegressor,
+    KernelRegressor,
+)
 
 
-def default_members(for_classes: bool) -> dict[str, Any]:
+def default_members(for_classes: bool, effort: str = "default") -> dict[str, Any]:
     """The default members of a stack, unfitted, to start from.
 
     Parameters
     ----------
     for_classes : bool
         True for those of `StackedClassifier`, and False for those of `StackedRegressor`.
+    effort : {"default", "high"}, default="default"
+        As the stacks' setting.
 
     Returns
     -------
@@ -55,21 +76,24 @@ def default_members(for_classes: bool) -> dict[str, Any]:
     --------
     >>> from gapwood.ensemble.members import default_members
     >>> list(default_members(for_classes=False))
-    ['bart', 'forest', 'boosting', 'linear']
+    ['bart', 'forest', 'boosting', 'linear', 'kernel']
     """
-    if for_classes:
-        return {
-            "bart": BARTClassifier(),
-            "tree": BayesianTreeClassifier(),
-            "forest": BayesianForestClassifier(**_FOREST),
-            "boosting": BoostedClassifier(),
-            "linear": LinearClassifier(),
-        }
-    return {
-        "bart": BARTRegressor(),
-        "forest": BayesianForestRegressor(**_FOREST),
-        "boosting": BoostedRegressor(),
-        "linear": LinearRegressor(),
+    bart, forest, boosting, linear, kernel = _CLASSIFIERS if for_classes else _REGRESSORS
+    members = {
+        "bart": bart(),
+        **({"tree": BayesianTreeClassifier()} if for_classes else {}),
+        "forest": forest(**_FOREST),
+        "boosting": boosting(),
+        "linear": linear(),
+        "kernel": kernel(),
+    }
+    if check_choice("effort", effort, EFFORTS) == "default":
+        return members
+    return members | {
+        "boosting": boosting(learning_rate=_SLOW_RATE),
+        "deep_boosting": boosting(learning_rate=_SLOW_RATE, extra_depth=3),
+        "kernel": kernel(metric="scaled", block_rows=_LARGE_BLOCK),
+        "mixed_kernel": kernel(metric="mixed", block_rows=_LARGE_BLOCK),
     }
 
 
@@ -199,27 +223,50 @@ def _arguments_for(model: Any, name: str) -> list[str]:
     return [name] if has_fit_parameter(model, name) else []
 
 
-def fit_member(
+class Judged(NamedTuple):
+    """`read` of the held-out rows by fits without them, and how to fit the member to all rows."""
+
+    held_out: np.ndarray
+    fit: Callable[[], Any]
+    sketch: Callable[[], Any] | None  # gives the fit to all rows that judging took, if any
+
+
+def judge_member(
     model: Any,
     training: Training,
     read: Callable[[Any, pd.DataFrame], np.ndarray],
     n_jobs: int | None,
     progress: Progress,
     **extra: Any,
-) -> tuple[Any, np.ndarray | None]:
-    """The member fitted to all rows, and `read` of the held-out rows by fits without them."""
+) -> Judged:
     model = on_threads(model, n_jobs)
     if isinstance(model, Tuned) and training.folds:
         held_out = training.fit(model, "fit_on_folds", folds=training.folds, progress=progress)
-        progress.advance(2)
-        return model, held_out
-    unfitted = clone(model)
-    training.fit(model, **extra)
-    progress.advance(1)
-    unfitted.set_params(**_short_settings(model))
+        progress.advance(1)
+        return Judged(held_out, model.finish, None)
+    short, sketch = clone(model), None
+
+    def fitted() -> Any:
+        if sketch is not model:
+            training.fit(model, **extra)
+        return model
+
+    if not training.folds:
+        return Judged(np.empty((0, training.target.family.n_outputs)), fitted, None)
+    # A fraction of a fit's work is enough to judge a member, as only its weight is at stake.
+    if isinstance(model, BARTClassifier | BARTRegressor):
+        sketch = fitted()
+        short.set_params(**_short_chain(model.plan_))
+    elif isinstance(model, BayesianTreeClassifier):
+        short.set_params(n_chains=_at_most(_SHORT_CHAINS, model.n_chains))
+        sketch = training.fit(clone(short))
+        for own in short, model:
+            own.set_params(gamma=sketch.gamma_)
+    elif isinstance(model, BayesianForestClassifier | BayesianForestRegressor):
+        short.set_params(n_trees=_at_most(_SHORT_TREES, model.n_trees))
 
     def held_out_in(fold: int) -> np.ndarray:
-        rows, inner = training.folds[fold], on_threads(clone(unfitted), 1)
+        rows, inner = training.folds[fold], on_threads(clone(short), 1)
         training.without(rows).fit(inner)
         progress.advance(1 / len(training.folds))
         return read(inner, training.frame.iloc[rows])
@@ -227,21 +274,19 @@ def fit_member(
     # Another library's model may run its own threads, or not be safe beside a copy of itself.
     threads = n_jobs if isinstance(model, TableEstimator) else 1
     parts = map_threads(held_out_in, range(len(training.folds)), threads)
-    return model, np.concatenate(parts) if parts else None
+    return Judged(np.concatenate(parts), fitted, None if sketch is None else lambda: sketch)
 
 
-def _short_settings(fitted: Any) -> dict[str, Any]:
-    """A fraction of a fit's work: enough to judge the member, as only its weight is at stake."""
-    if isinstance(fitted, BARTClassifier | BARTRegressor):
-        plan = fitted.plan_
-        return {
-            "n_chains": 1,
-            "n_burn": round(0.6 * plan.n_burn),
-            "n_draws": min(_SHORT_DRAWS, plan.n_draws),
-            "thin": max(round(0.6 * plan.thin * plan.n_draws / _SHORT_DRAWS), 1),
-        }
-    if isinstance(fitted, BayesianTreeClassifier):
-        return {"n_chains": min(_SHORT_CHAINS, fitted.plan_.n_chains), "gamma": fitted.gamma_}
-    if isinstance(fitted, BayesianForestClassifier | BayesianForestRegressor):
-        return {"n_trees": min(_SHORT_TREES, fitted.plan_.n_trees)}
-    return {}
+def _at_most(most: int, setting: Any) -> Any:
+    """A wrong setting is left for the member to refuse."""
+    is_more = is_auto(setting) or (isinstance(setting, Integral) and int(setting) > most)
+    return most if is_more else setting
+
+
+def _short_chain(plan: BARTPlan) -> dict[str, Any]:
+    return {
+        "n_chains": 1,
+        "n_burn": round(0.6 * plan.n_burn),
+        "n_draws": min(_SHORT_DRAWS, plan.n_draws),
+        "thin": max(round(0.6 * plan.thin * plan.n_draws / _SHORT_DRAWS), 1),
+    }

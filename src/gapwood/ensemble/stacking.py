@@ -1,7 +1,7 @@
 """Stacking: members weighted so that together they best predict rows that they have not seen."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -22,19 +22,35 @@ from gapwood.core.posterior import draws_last
 from gapwood.core.target import Target, standardise
 from gapwood.ensemble.base import BaseEnsemble, has_posterior
 from gapwood.ensemble.folds import other_rows
-from gapwood.ensemble.members import Training, on_threads
+from gapwood.ensemble.members import Judged, Training, on_threads
 from gapwood.ensemble.noise import DISTRIBUTIONS, Errors, Rows
-from gapwood.ensemble.spread import disagreement
+from gapwood.ensemble.spread import disagreement, shares_of
 from gapwood.ensemble.trends import Beyond, beyond, learn_trends
 from gapwood.ensemble.weights import Stack, stack
 from gapwood.settings import check_choice, check_levels
 from gapwood.table.wording import listed
 
 _BART_PRIOR = 3.0  # alone, BART is the best member on most tables
+_LEAST_SHARE = 0.02  # of the weight, below which a default member is not worth its time
 _NOISE_COLUMNS = 30  # the most important ones, on which the noise may depend
 
 
 class _Stacked(BaseEnsemble):
+    def __init__(
+        self,
+        estimators: Any = None,
+        *,
+        effort: str = "default",
+        n_folds: int | str = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            estimators, n_folds=n_folds, random_state=random_state, n_jobs=n_jobs, progress=progress
+        )
+        self.effort = effort
+
     def sample_part(
         self,
         X: Any,
@@ -116,14 +132,47 @@ class _Stacked(BaseEnsemble):
     def _fit(self, X: Any, y: Any, parts: Sequence[dict[str, Part]], **per_row: Any) -> Self:
         members, training, rng = self._prepare(X, y, **per_row)
         extras = {name: {"parts": [p[name] for p in parts]} for name in (parts[0] if parts else ())}
-        read, family = self._fit_members(members, training, extras), self.family_
-        held_out = np.array([columns[:, : family.n_outputs] for columns in read])
-        prior = np.array([_BART_PRIOR if _is_bart(m) else 1.0 for m in members.values()])
-        baseline = family.baseline(training.target)
-        pool = stack(held_out, training.truth, prior=prior, baseline=baseline, random_state=rng)
-        self._learn_noise(training, read, pool, rng)
+        with self._progress(members) as progress:
+            judged = self._judge_members(members, training, progress, extras)
+            width = self.family_.n_outputs
+            held_out = {name: own.held_out[:, :width] for name, own in judged.items()}
+            pool, fits = self._weighed(members, judged, held_out, training, rng)
+            self._fit_members(fits, progress)
+        self._learn_noise(training, [judged[name].held_out for name in fits], pool, rng)
         self._keep(pool, held_out, training.truth)
         return self
+
+    def _weighed(
+        self,
+        members: dict[str, Any],
+        judged: dict[str, Judged],
+        held_out: dict[str, np.ndarray],
+        training: Training,
+        rng: np.random.Generator,
+    ) -> tuple[Stack, dict[str, Callable[[], Any]]]:
+        """The pool, and how to fit each member that it keeps."""
+
+        def pool_of(names: list[str]) -> Stack:
+            return stack(
+                np.array([held_out[name] for name in names]),
+                training.truth,
+                prior=np.array([_BART_PRIOR if _is_bart(members[name]) else 1.0 for name in names]),
+                baseline=self.family_.baseline(training.target),
+                random_state=rng,
+            )
+
+        pool = pool_of(names := list(members))
+        needed = [
+            name
+            for name, share in zip(names, shares_of(pool.weights), strict=True)
+            if share >= _LEAST_SHARE
+        ]
+        if self.estimators is not None or len(needed) == len(names):
+            return pool, {name: own.fit for name, own in judged.items()}
+        # BART carries the uncertainty, and the tree its rules: their sketches stay, unweighted.
+        ways = {name: own.fit if name in needed else own.sketch for name, own in judged.items()}
+        fits = {name: fit for name, fit in ways.items() if fit is not None}
+        return pool_of(needed).among(np.isin(list(fits), needed)), fits
 
     def _learn_noise(
         self, training: Training, read: list[np.ndarray], pool: Stack, rng: np.random.Generator
@@ -138,10 +187,12 @@ class StackedClassifier(PosteriorClassifier, _Stacked):
     ----------
     estimators : dict or list of (str, estimator), default=None
         Any scikit-learn models, by name. None means BART, the Bayesian tree (for classes), a
-        forest, XGBoost and a linear model. A member gets the table and the labels as they are, so
-        one that cannot take gaps or text needs a pipeline.
+        forest, XGBoost, a linear and a kernel model. A member gets the table and the labels as they
+        are, so one that cannot take gaps or text needs a pipeline.
+    effort : {"default", "high"}, default="default"
+        "high" has more members and twice the inner folds, and takes about three times as long.
     n_folds : int or "auto", default="auto"
-        The inner folds on which members are judged. "auto" is 5; a long table uses only a few.
+        The inner folds on which members are judged. "auto" is 5 or 10; a long table uses a few.
     random_state : int or numpy.random.Generator, default=None
         It also seeds every member whose own is None.
     n_jobs : int, default=None
@@ -152,7 +203,8 @@ class StackedClassifier(PosteriorClassifier, _Stacked):
     Attributes
     ----------
     members_ : dict
-        The members by name, fitted to all rows.
+        The members by name, fitted to all rows. Of the default ones, those without weight are
+        left out, but for BART and the tree.
     weights_ : DataFrame
         Each member's weight, its 90% interval, and the member's held-out log loss or RMSE.
     feature_importances_ : ndarray of shape (columns,)
@@ -186,15 +238,17 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     ----------
     estimators : dict or list of (str, estimator), default=None
         Any scikit-learn models, by name. None means BART, the Bayesian tree (for classes), a
-        forest, XGBoost and a linear model. A member gets the table and the labels as they are, so
-        one that cannot take gaps or text needs a pipeline.
+        forest, XGBoost, a linear and a kernel model. A member gets the table and the labels as they
+        are, so one that cannot take gaps or text needs a pipeline.
+    effort : {"default", "high"}, default="default"
+        "high" has more members and twice the inner folds, and takes about three times as long.
     family : {"auto", "normal", "count", "nonnegative"}, default="auto"
         Counts and other non-negative targets have a log link, and may have an exposure. "auto"
         takes one of them if y is never negative, lies near 0, and is skewed or often 0.
     outliers : {"drop", "keep"}, default="drop"
         Whether to leave out, with a warning, up to three rows whose y is wildly unlike all others.
     n_folds : int or "auto", default="auto"
-        The inner folds on which members are judged. "auto" is 5; a long table uses only a few.
+        The inner folds on which members are judged. "auto" is 5 or 10; a long table uses a few.
     random_state : int or numpy.random.Generator, default=None
         It also seeds every member whose own is None.
     n_jobs : int, default=None
@@ -205,7 +259,8 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
     Attributes
     ----------
     members_ : dict
-        The members by name, fitted to all rows.
+        The members by name, fitted to all rows. Of the default ones, those without weight are
+        left out, but for BART and the tree.
     weights_ : DataFrame
         Each member's weight, its 90% interval, and the member's held-out RMSE or deviance.
     feature_importances_ : ndarray of shape (columns,)
@@ -236,6 +291,7 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
         self,
         estimators: Any = None,
         *,
+        effort: str = "default",
         family: str = "auto",
         outliers: str = "drop",
         n_folds: int | str = "auto",
@@ -244,7 +300,12 @@ class StackedRegressor(PosteriorRegressor, _Stacked):
         progress: bool | None = None,
     ) -> None:
         super().__init__(
-            estimators, n_folds=n_folds, random_state=random_state, n_jobs=n_jobs, progress=progress
+            estimators,
+            effort=effort,
+            n_folds=n_folds,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            progress=progress,
         )
         self.family = family
         self.outliers = outliers

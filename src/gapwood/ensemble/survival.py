@@ -15,7 +15,7 @@ from gapwood.ensemble.base import BaseEnsemble
 from gapwood.ensemble.members import default_members, named_members
 from gapwood.ensemble.stacking import StackedClassifier
 
-_MEMBERS = ("bart", "forest", "boosting", "linear")
+_MEMBERS = ("bart", "forest", "boosting", "linear", "deep_boosting")
 _FOREST_LEAF = 50  # a small leaf would hold the periods of a single row
 
 
@@ -28,6 +28,8 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
         Any scikit-learn classifiers, by name. Each learns whether the event comes in a period,
         from the table as numbers and coded categories, with a last column "period". None means
         BART, a forest, XGBoost and a ridge-logistic model, which is close to a ridge Cox model.
+    effort : {"default", "high"}, default="default"
+        "high" adds deeper boosting and doubles the inner folds.
     horizon : float, default=None
         The time by which `predict` gives the risk. None is about the median training time. A new
         value takes effect without a refit.
@@ -77,6 +79,7 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
         self,
         estimators: Any = None,
         *,
+        effort: str = "default",
         horizon: float | None = None,
         n_folds: int | str = "auto",
         random_state: Any = None,
@@ -84,6 +87,7 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
         progress: bool | None = None,
     ) -> None:
         self.estimators = estimators
+        self.effort = effort
         self.horizon = horizon
         self.n_folds = n_folds
         self.random_state = random_state
@@ -148,9 +152,9 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
     def _members(self) -> dict[str, Any]:
         if self.estimators is not None:
             return named_members(self.estimators)
-        members = default_members(for_classes=True)
+        members = default_members(True, self.effort)
         members["forest"].set_params(min_leaf=_FOREST_LEAF)
-        return {name: members[name] for name in _MEMBERS}
+        return {name: members[name] for name in _MEMBERS if name in members}
 
     def _classifier(self) -> StackedClassifier:
         settings: dict[str, Any] = self.get_params(deep=False) | {"estimators": self._members()}

@@ -1,4 +1,4 @@
-"""What the members share that tune themselves on inner folds: boosting and the linear model."""
+"""What members share that tune themselves on inner folds, instead of being refitted in each."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self
@@ -30,15 +30,20 @@ class Tuned(TableEstimator, ABC):
         fold_seed, seed = seed_sequence(self.random_state).spawn(2)
         folds = held_out_rows(frame, target, "auto", fold_seed)
         self._tune(frame, target, folds, seed, Progress())
-        return self
+        return self.finish()
 
     def fit_on_folds(
         self, X: Any, y: Any, folds: list[np.ndarray], progress: Progress, **per_row: Any
     ) -> np.ndarray:
-        """Fit, and return what it predicted for the rows of `folds` while they were held out."""
+        """Tune, and return what it predicted for the rows of `folds` while they were held out."""
         frame, target = self._start(X, y, **per_row)
         seed = seed_sequence(self.random_state)
         return self._outputs(self._tune(frame, target, folds, seed, progress))
+
+    def finish(self) -> Self:
+        """Does what `fit_on_folds` has put off: work that only a member with weight needs."""
+        self.__dict__.pop("_last_step", lambda: None)()
+        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "feature_importances_")
@@ -53,6 +58,10 @@ class Tuned(TableEstimator, ABC):
 
     @abstractmethod
     def _outputs(self, scores: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _standardised_outputs(self, scores: np.ndarray) -> np.ndarray:
+        """The predictions of the target that `_tune` gets."""
 
     @abstractmethod
     def _scores(self, X: Any) -> np.ndarray: ...
@@ -75,6 +84,8 @@ class TunedClassifier(TableClassifier, Tuned):
 
     def _outputs(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores, axis=1)
+
+    _standardised_outputs = _outputs
 
 
 class TunedRegressor(TableRegressor, Tuned):
@@ -101,3 +112,6 @@ class TunedRegressor(TableRegressor, Tuned):
 
     def _outputs(self, scores: np.ndarray) -> np.ndarray:
         return self.family_.from_scores(self.spread_ * scores, np.array([self.centre_]))
+
+    def _standardised_outputs(self, scores: np.ndarray) -> np.ndarray:
+        return np.exp(scores) if self.family_.power else scores

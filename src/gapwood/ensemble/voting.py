@@ -87,8 +87,7 @@ class SoftVoteClassifier(PosteriorClassifier, BaseEnsemble):
         members, training, _ = self._prepare(
             X, y, judged=False, sample_weight=sample_weight, groups=groups
         )
-        held_out = np.array(self._fit_members(members, training))
-        self._keep(equal_vote(len(members)), held_out, training.truth)
+        self._keep(equal_vote(len(members)), self._fit_all(members, training), training.truth)
         return self
 
 
@@ -159,6 +158,7 @@ class ModelAveragingClassifier(PosteriorClassifier, BaseEnsemble):
             The fitted ensemble.
         """
         members, training, rng = self._prepare(X, y, sample_weight=sample_weight, groups=groups)
-        held_out = np.array(self._fit_members(members, training))
-        self._keep(model_average(held_out, training.truth, rng), held_out, training.truth)
+        held_out = self._fit_all(members, training)
+        vote = model_average(np.array(list(held_out.values())), training.truth, rng)
+        self._keep(vote, held_out, training.truth)
         return self

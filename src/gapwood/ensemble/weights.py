@@ -1,6 +1,6 @@
 """How members' predictions become one. They are always shaped (members, rows, outputs)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -42,6 +42,12 @@ class Stack:
     def combine(self, family: Family, predictions: np.ndarray) -> np.ndarray:
         scores = family.to_scores(predictions, self.average)
         return family.from_scores(weighted_sum(self.weights, scores) + self.shift, self.average)
+
+    def among(self, places: np.ndarray) -> "Stack":
+        """The same pool over more members, of which this mask marks its own."""
+        weights = np.zeros((1 + len(self.drawn), len(places)))
+        weights[:, places] = np.vstack([self.weights, self.drawn])
+        return replace(self, weights=weights[0], drawn=weights[1:])
 
 
 def equal_vote(n_members: int) -> Vote:

@@ -11,6 +11,7 @@ from gapwood.settings import check_count
 # Only this many of the heaviest groups are placed one by one; the rest go in bundles.
 _PLACED_SINGLY = 2_000
 _BEYOND_CHANCE, _PATTERN_SHARE = 3, 0.05
+_LEAST_DISPUTES, _DISPUTED_SHARE, _LONE_SHARE = 5, 0.05, 0.1
 
 
 def stratified_folds(
@@ -62,7 +63,9 @@ def copy_groups(frame: pd.DataFrame, y: np.ndarray) -> np.ndarray:
     With few columns of few values, rows match by chance, and new rows will match them too. Keeping
     those apart would hide from a model what it can rightly learn. So identical rows are no copies
     if their cells' frequencies explain several of them, if they are a large set that differs in
-    `y`, or if they are all gaps. A row that was copied fifty times to balance classes is a copy.
+    `y`, or if they are all gaps. Nor are they in a table where many such sets differ in `y`, as
+    copies cannot. A row that was copied to balance classes is a copy even there: its class gives
+    it away, by having hardly any row that occurs once.
     """
     twins = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
     sizes = np.bincount(twins)[twins]
@@ -75,6 +78,9 @@ def copy_groups(frame: pd.DataFrame, y: np.ndarray) -> np.ndarray:
     differ = pd.Series(y).groupby(twins).transform("nunique").to_numpy() > 1
     is_pattern = differ & (sizes > max(_PATTERN_SHARE * len(frame), 5))
     by_chance = log_expected >= np.log(np.maximum(sizes / _BEYOND_CHANCE, _BEYOND_CHANCE))
+    n_disputed, n_sets = (len(np.unique(twins[rows])) for rows in (differ, sizes > 1))
+    if n_disputed >= max(_LEAST_DISPUTES, _DISPUTED_SHARE * n_sets):
+        by_chance |= pd.Series(sizes == 1).groupby(y).transform("mean").to_numpy() >= _LONE_SHARE
     is_own = by_chance | is_pattern | frame.isna().all(axis=1).to_numpy()
     return pd.factorize(np.where(is_own, -1 - np.arange(len(frame)), twins))[0]
 

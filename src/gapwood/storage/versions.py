@@ -11,6 +11,7 @@ Fields = dict[str, Any]
 
 VERSION = 2
 
+_BOOSTING: Fields = {"learning_rate": 0.08, "extra_depth": 0, "shift_": 0.0, "derived_": ()}
 _NEW_IN_2: dict[str, Fields] = {
     "bart amounts": {"grid": None, "log_variance": None, "skew": 0.0},
     "bart classes": {"grid": None, "tilt": None, "pulls": None},
@@ -19,13 +20,15 @@ _NEW_IN_2: dict[str, Fields] = {
     "tree plan": {"proposal_range": "column", "shrinkage": 0.0},
     "tree posterior": {"shrinkage": 0.0},
     "study": {"exposure": None},
-    "boosted classifier": {"shift_": 0.0},
-    "boosted regressor": {"family": "normal", "shift_": 0.0},
+    "boosted classifier": _BOOSTING,
+    "boosted regressor": _BOOSTING | {"family": "normal"},
     "forest classifier": {"weight_step": None},
     "forest regressor": {"weight_step": None},
     "forest plan": {"weight_step": None},
     "linear regressor": {"family": "normal"},
+    "stacked classifier": {"effort": "default"},
     "stacked regressor": {
+        "effort": "default",
         "family": "normal",
         "outliers": "keep",
         "trends_": (),

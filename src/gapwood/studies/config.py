@@ -40,7 +40,7 @@ class BenchmarkSettings(Section):
     survival_tables: list[str] = Field(["veteran", "cancer", "pbc"])
     survival_rows: list[PositiveInt] = Field([300, 3000])
     tables: list[str] | None = None
-    arena: ArenaSettings = ArenaSettings()
+    arena: ArenaSettings = ArenaSettings.model_validate({})
 
     @field_validator("tables")
     @classmethod

@@ -73,7 +73,7 @@ class Binning:
                 observed = values[~np.isnan(values)]
                 bins = _category_bins(observed, len(column.levels), len(observed) < len(values))
             else:
-                bins = _ordered_bins(values, max_cuts)
+                bins = ordered_bins(values, max_cuts)
             bins.assign(values, out)
             columns.append(bins)
         return cls(schema, tuple(columns)), binned
@@ -100,7 +100,7 @@ def _category_bins(codes: np.ndarray, n_levels: int, has_gaps: bool) -> ColumnBi
     return ColumnBins(n_bins, has_gaps, level_bins=level_bins.astype(np.uint16))
 
 
-def _ordered_bins(values: np.ndarray, max_cuts: Callable[[bool], int]) -> ColumnBins:
+def ordered_bins(values: np.ndarray, max_cuts: Callable[[bool], int]) -> ColumnBins:
     ordered = np.sort(values)  # gaps come last
     has_gaps = math.isnan(ordered[-1])
     n_bins, cuts, spacings, span = _find_cuts(ordered, max_cuts(has_gaps))

@@ -18,6 +18,9 @@ MODELS = {
     "tree": "the Bayesian tree",
     "forest": "the forest",
     "boosting": "boosting (XGBoost)",
+    "deep_boosting": "boosting with deep trees",
+    "kernel": "the kernel model",
+    "mixed_kernel": "the kernel model that mixes columns",
     LINEAR: "the linear model",
     AVERAGE: "guessing the average",
 }
