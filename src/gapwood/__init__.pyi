@@ -13,8 +13,8 @@ from .dependence.mic import mic as mic
 from .dependence.mic import mic_matrix as mic_matrix
 from .dependence.mic import mic_test as mic_test
 from .dependence.mic import tic as tic
+from .ensemble.regression import StackedRegressor as StackedRegressor
 from .ensemble.stacking import StackedClassifier as StackedClassifier
-from .ensemble.stacking import StackedRegressor as StackedRegressor
 from .ensemble.survival import StackedSurvival as StackedSurvival
 from .ensemble.voting import ModelAveragingClassifier as ModelAveragingClassifier
 from .ensemble.voting import SoftVoteClassifier as SoftVoteClassifier

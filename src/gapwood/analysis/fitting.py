@@ -13,7 +13,8 @@ from gapwood.analysis.predictions import Predicted
 from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.splitting import UNLABELLED
 from gapwood.core.outcomes.numbers import BY_SETTING
-from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
+from gapwood.ensemble.regression import StackedRegressor
+from gapwood.ensemble.stacking import StackedClassifier
 from gapwood.ensemble.survival import StackedSurvival
 from gapwood.missing.mice import MICE
 from gapwood.pipeline.seeds import derive_seed

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.special import expit
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
-from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
+from gapwood.ensemble.regression import StackedRegressor
+from gapwood.ensemble.stacking import StackedClassifier
 from gapwood.pipeline.seeds import derive_seed
 
 REGRESSORS = {"gapwood BART": BARTRegressor, "gapwood stack": StackedRegressor}

@@ -6,7 +6,8 @@ from typing import Any
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.benchmarks.entrants import OURS, Entrant, intervals, probabilities, timed
-from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
+from gapwood.ensemble.regression import StackedRegressor
+from gapwood.ensemble.stacking import StackedClassifier
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.pipeline.crossfit import by_family
 

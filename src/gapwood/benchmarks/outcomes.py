@@ -15,7 +15,7 @@ from xgboost import XGBRegressor
 from gapwood.benchmarks.encoding import complete_numbers
 from gapwood.benchmarks.r_peers import Command, run_r
 from gapwood.datasets.loaders import bundled_table
-from gapwood.ensemble.stacking import StackedRegressor
+from gapwood.ensemble.regression import StackedRegressor
 from gapwood.pipeline.clock import cpu_seconds
 from gapwood.pipeline.seeds import derive_seed
 

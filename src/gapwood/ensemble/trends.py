@@ -14,7 +14,7 @@ from gapwood.table.schema import Schema
 
 _COLUMNS, _ROWS, _POINTS = 8, 12, 5
 _BEND = 2.0  # the ratio of the last two slopes, beyond which a trend is not plain
-_DOUBT = 0.2  # of a slope, that it lasts
+_DOUBT = 0.35  # of a slope, that it lasts: a 90% interval then allows for its halving
 _FOLLOWED, _FARTHEST = 1.0, 10.0  # times the range: how far a trend continues, and doubt grows
 
 

@@ -22,7 +22,7 @@ ESTIMATORS = {
     "linear classifier": "ensemble.linear.LinearClassifier",
     "linear regressor": "ensemble.linear.LinearRegressor",
     "stacked classifier": "ensemble.stacking.StackedClassifier",
-    "stacked regressor": "ensemble.stacking.StackedRegressor",
+    "stacked regressor": "ensemble.regression.StackedRegressor",
     "stacked survival": "ensemble.survival.StackedSurvival",
     "hazard classifier": "ensemble.survival.HazardClassifier",
     "soft vote": "ensemble.voting.SoftVoteClassifier",

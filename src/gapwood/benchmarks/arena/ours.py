@@ -9,7 +9,8 @@ import xgboost  # noqa: F401  or the first fit would import it on the clock
 from numba.core import event
 
 from gapwood.benchmarks.arena.task import Task
-from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
+from gapwood.ensemble.regression import StackedRegressor
+from gapwood.ensemble.stacking import StackedClassifier
 
 
 def run_stack(task: Task, effort: str, seed: int) -> dict[str, Any]:

@@ -22,7 +22,8 @@ from gapwood.core.base import outputs
 from gapwood.decide.information import value_of_information
 from gapwood.dependence.mic import mic_matrix
 from gapwood.ensemble.members import default_members
-from gapwood.ensemble.stacking import StackedClassifier, StackedRegressor
+from gapwood.ensemble.regression import StackedRegressor
+from gapwood.ensemble.stacking import StackedClassifier
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.missing.mice import MICE
 from gapwood.neural.estimators import BNNClassifier, PBNClassifier
