@@ -220,3 +220,10 @@ def test_high_effort_has_more_members_and_folds():
     assert len(named.members_["boosting"].boosters_) == 10
     with pytest.raises(ValueError, match="effort"):
         StackedClassifier({"bayes": GaussianNB()}, effort="best").fit(X, y)
+
+
+def test_the_default_tree_sits_out_where_categories_are_huge():
+    X = pd.DataFrame({"shop": [f"no. {k % 120}" for k in range(360)]})
+    model = StackedClassifier(n_folds=2, random_state=0).fit(X, np.arange(360) % 120 < 60)
+    assert "tree" not in model.weights_.index
+    assert model.score(X, np.arange(360) % 120 < 60) > 0.9

@@ -13,12 +13,14 @@ from gapwood.analysis.predictions import Predicted
 from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.splitting import UNLABELLED
 from gapwood.core.outcomes.numbers import BY_SETTING
+from gapwood.ensemble.members import suited_to
 from gapwood.ensemble.regression import StackedRegressor
 from gapwood.ensemble.stacking import StackedClassifier
 from gapwood.ensemble.survival import StackedSurvival
 from gapwood.missing.mice import MICE
 from gapwood.pipeline.seeds import derive_seed
 from gapwood.storage.files import load, save
+from gapwood.table.schema import Schema
 
 MODEL, IMPUTER = "model.gapwood", "imputer.gapwood"
 # The study has left out any wild target already, and named it.
@@ -99,7 +101,7 @@ def _unfitted(data: Prepared, part: int, size: str, seed: int) -> Any:
         light = {name: members[name] for name in ("bart", "boosting", "linear")}
         stack.set_params(estimators=light, n_folds=2)
     elif part != UNLABELLED:  # the report compares every member, with weight or without
-        stack.set_params(estimators=members)
+        stack.set_params(estimators=suited_to(Schema.learn(data.X, keep_rare=False), members))
     return stack
 
 

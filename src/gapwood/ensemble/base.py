@@ -22,6 +22,7 @@ from gapwood.ensemble.members import (
     named_members,
     on_threads,
     seeded,
+    suited_to,
 )
 from gapwood.ensemble.spread import Spread, shares_of
 from gapwood.ensemble.weights import Stack, Vote
@@ -158,6 +159,8 @@ class BaseEnsemble(PosteriorModel):
         folds = held_out_rows(frame, target, self.n_folds, fold_seed, self.effort) if judged else []
         states = member_seed.generate_state(len(members)) >> 1
         members = {n: seeded(m, int(s)) for (n, m), s in zip(members.items(), states, strict=True)}
+        if self.estimators is None:
+            members = suited_to(self.schema_, members)
         return members, Training(frame, target, folds), np.random.default_rng(weight_seed)
 
     def _judge_members(

@@ -53,6 +53,8 @@ class _Linear(Tuned):
         progress: Progress,
     ) -> np.ndarray:
         encodings = [DenseEncoding.learn(self.schema_, frame, ranked) for ranked in (True, False)]
+        if not any(len(column.knots) for column in encodings[0].columns):
+            del encodings[1]  # without numbers, they are the same
         # Far fewer rows than a long table has settle a linear model.
         n_used = _MOST_CELLS // (len(encodings[0].sources) + 1)
         used = np.sort(np.random.default_rng(seed).permutation(len(frame))[:n_used])

@@ -27,6 +27,8 @@ from gapwood.ensemble.tuned import Tuned
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.parallel import Progress, map_threads
 from gapwood.settings import check_choice, is_auto
+from gapwood.table.binning import MAX_LEVELS
+from gapwood.table.schema import Schema
 
 # The other members are smooth and find the columns that matter. The forest adds most when it is
 # unlike them: deep, and spread over all columns.
@@ -40,6 +42,7 @@ _FOREST: dict[str, Any] = {
     "n_sweeps": 2,
 }
 _SHORT_DRAWS, _SHORT_CHAINS, _SHORT_TREES = 50, 6, 80
+_TREE_LEVELS = 100  # a column, on average
 _SLOW_RATE, _LARGE_BLOCK = 0.04, 3000
 _CLASSIFIERS: tuple[Any, ...] = (
     BARTClassifier,
@@ -95,6 +98,12 @@ def default_members(for_classes: bool, effort: str = "default") -> dict[str, Any
         "kernel": kernel(metric="scaled", block_rows=_LARGE_BLOCK),
         "mixed_kernel": kernel(metric="mixed", block_rows=_LARGE_BLOCK),
     }
+
+
+def suited_to(schema: Schema, members: dict[str, Any]) -> dict[str, Any]:
+    """The tree's proposals cost time for each level, and its prior all but rules out large sets."""
+    levels = np.mean([min(len(column.levels), MAX_LEVELS) for column in schema.columns])
+    return {name: own for name, own in members.items() if name != "tree" or levels <= _TREE_LEVELS}
 
 
 def named_members(estimators: Any) -> dict[str, Any]:
