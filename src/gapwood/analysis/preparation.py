@@ -5,7 +5,7 @@ Whatever is wrong with the input is refused here.
 
 import json
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,11 +15,15 @@ import pandas as pd
 
 from gapwood.analysis import splitting
 from gapwood.analysis.guesses import roles
-from gapwood.analysis.guesses.drift import drift, is_calendar, ranked_outcomes, unexplained_trend
-from gapwood.analysis.guesses.leaks import Verdict, find_leaks
+from gapwood.analysis.guesses.leaks import find_leaks
 from gapwood.analysis.guesses.outcome import read_outcome, refuse_unstated_follow_up
-from gapwood.analysis.guesses.roles import Aside
-from gapwood.analysis.guesses.subjects import find_subjects
+from gapwood.analysis.guesses.predictors import (
+    PROTECTED,
+    choose_roles,
+    leaks_set_aside,
+    named_columns,
+    remaining,
+)
 from gapwood.analysis.guesses.target import LEAST_ROWS, family_named
 from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.analysis.splitting import EARLIEST, UNLABELLED
@@ -33,15 +37,8 @@ from gapwood.table.wording import counted, listed
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 2_000_000, 10_000, 50_000_000
 _LONG_TABLE, _LONG_TABLE_FOLDS = 50_000, 3
 _LEAK_ROWS = 100_000
-_NONE = "none"  # as the group or the time, it turns that guess off
-_SHORT_TABLE, _STRONG_TREND = 200, 0.5
 _PRIVATE = "identifier", "group", "ignored", "free text"
 _LEAST_UNITS, _LEAST_TRAINING_ROWS = 4, 3
-_ROLES = {
-    "weight": "It weighs the rows, in the fits and in the scores.",
-    "exposure": "Each prediction is a rate times this.",
-    "follow_up": "It says how long each row was followed.",
-}
 
 
 @dataclass(frozen=True)
@@ -70,6 +67,11 @@ class Design:
         """The columns of which a report shows no value."""
         aside = {name for name, why in self.set_aside.items() if why["kind"] in _PRIVATE}
         return aside | {*self.identifiers} - {*self.predictors}
+
+    @property
+    def protected(self) -> list[str]:
+        """The columns that no fit sees, and by which the report compares its decisions."""
+        return [name for name, why in self.set_aside.items() if why["kind"] == PROTECTED]
 
 
 class Sample(NamedTuple):
@@ -220,58 +222,17 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     labels = [rule.name for rule in reading.columns if rule.kind == "label"]
     frame = frame.astype(dict.fromkeys(labels, "category"))  # far quicker to predict from
 
-    def named(key: str) -> list[str]:
-        given = getattr(settings, key)
-        if key in ("group", "time") and given == _NONE and _NONE not in frame:
-            return []
-        columns = [
-            reading.find(one) for one in ([given] if isinstance(given, str) else given or [])
-        ]
-        if name in columns:
-            raise ValueError(f"{name!r} is the target, so it cannot be given as {key} too.")
-        return columns
-
-    ids, groups, times, ignored, kept = map(named, ("id", "group", "time", "ignore", "keep"))
-    if both := [column for column in kept if column in ignored]:
-        raise ValueError(f"{both[0]!r} is given both to keep and to ignore.")
-    stated = {key: column for key in _ROLES for column in named(key)}
-    if both := [column for column in stated.values() if column in kept]:
-        raise ValueError(
-            f"{both[0]!r} describes the outcome or the sample, so it cannot be kept to predict."
-        )
-    target, rows, labelled, event, wild = read_outcome(table, stated, settings.task, settings.event)
-    known, y = frame.iloc[labelled].drop(columns=[name, *stated.values()]), target.y[labelled]
-    family = family_named(target.classes, target.setting)
-    outcomes = ranked_outcomes(family, y)
-    aside = _unusable(table, known, outcomes, {*ids, *groups, *times, *ignored, *kept})
-    aside |= dict.fromkeys(ids, Aside("identifier", "You named it as the identifier."))
-    group = groups[0] if groups else None
-    if settings.group is None:
-        group, names = _subjects(known, outcomes, aside, [*kept, *times])
-        aside = names | aside
-    identifiers = ids or [c for c in known if c in aside and aside[c].kind == "identifier"]
-    identifiers = [column for column in identifiers if ids or column not in (*kept, *times)]
-    aside |= dict.fromkeys(groups, Aside("group", "It forms the folds."))
-    aside |= dict.fromkeys(ignored, Aside("ignored", "You asked to ignore it."))
-    aside |= {column: Aside(key.replace("_", "-"), _ROLES[key]) for key, column in stated.items()}
-
-    members = splitting.members(known[group]) if group else np.arange(len(y))
-    dates = times
-    if settings.time is None and event is None:  # else recent rows are only censored more
-        dates = [c for c in known if (c not in aside or c in kept) and is_calendar(known[c])]
-    drifts = {c: share for c in dates if (share := drift(known[c], family, y, members))}
-    times = times or sorted(drifts, key=lambda column: -drifts[column])[:1]
-    if not drifts:
-        aside = dict.fromkeys(times, Aside("time", "It orders the folds.")) | aside
-    elif not family.accrues:  # its trend is used, even if it also counts the rows
-        aside = {
-            c: why for c, why in aside.items() if c not in times or c in (*ids, *groups, *ignored)
-        }
-    else:
-        why = "The target changes with it, perhaps only because recent rows have had less time."
-        aside = dict.fromkeys(drifts, Aside("time", why)) | aside
-    aside = {column: why for column, why in aside.items() if column not in kept}
-    predictors = _remaining(frame, name, aside)
+    named = named_columns(settings, table)
+    stated, kept = named.stated, named.kept
+    # No guess sees a protected column, so not even the folds depend on it.
+    seen = replace(table, frame=table.frame.drop(columns=named.protected))
+    target, rows, labelled, event, wild = read_outcome(seen, stated, settings.task, settings.event)
+    known = frame.iloc[labelled].drop(columns=[name, *stated.values(), *named.protected])
+    y, family = target.y[labelled], family_named(target.classes, target.setting)
+    aside, identifiers, group, members, times, drifts = choose_roles(
+        table, known, y, family, named, settings
+    )
+    predictors = remaining(frame, name, aside)
     refuse_unstated_follow_up(frame[[*predictors, name]].iloc[labelled], name, kept, bool(event))
 
     def together(columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -287,15 +248,8 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     screened = some_of(np.arange(len(y)), _LEAK_ROWS, rng)
     tried = known[[column for column in predictors if column not in times]].iloc[screened]
     leaks = find_leaks(tried, y[screened], units[screened], name, family, rng)
-    doubted = {column: leak for column, leak in leaks.items() if column not in kept}
-    if undecided := [c for c, leak in doubted.items() if leak.verdict == Verdict.UNDECIDED]:
-        raise ValueError(
-            f"{listed([repr(column) for column in undecided], 8)} may give {name!r} away, or "
-            f"only predict it well. {undecided[0]!r}: {leaks[undecided[0]].reason} Name a column "
-            "with the option keep (--keep) if it is known beforehand, or else ignore (--ignore)."
-        )
-    aside |= {c: Aside("leak", v.reason) for c, v in doubted.items() if v.verdict == Verdict.LEAK}
-    if (left := _remaining(frame, name, aside)) != predictors:
+    aside |= leaks_set_aside(leaks, name, kept)
+    if (left := remaining(frame, name, aside)) != predictors:
         predictors, (copies, units) = left, together(left)
 
     n_folds = settings.folds or (DEFAULT_FOLDS if len(y) <= _LONG_TABLE else _LONG_TABLE_FOLDS)
@@ -324,8 +278,8 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
         suspects={column: leak.reason for column, leak in leaks.items() if column not in aside},
         group=group,
         time=times[0] if times else None,
-        drifts=bool(drifts),
-        keeps_units_apart=bool(groups)
+        drifts=drifts,
+        keeps_units_apart=bool(named.groups)
         or not times
         or (settings.time is None and splitting.are_brief(units, folds)),
         n_copies=int(len(copies) - copies.max() - 1),
@@ -334,58 +288,6 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     for column in {*identifiers} - {*predictors, *times} if table.typed is not None else ():
         frame[column] = _as_typed(frame[column], table.typed[column])  # type: ignore[index]
     return _checked(Prepared(frame, rows, design))
-
-
-def _unusable(
-    table: Table, known: pd.DataFrame, outcomes: np.ndarray, settled: set[str]
-) -> dict[str, Aside]:
-    """`settled` has the columns whose use the user has stated."""
-    aside, numbers = {}, []
-    for rule in (rule for rule in table.reading.columns if rule.name in known):
-        cells = known[rule.name]
-        if found := roles.unusable(cells, rule.is_row_number):
-            aside[rule.name] = found
-            if found.kind == "identifier" and not (rule.is_row_number or roles.is_label(cells)):
-                numbers.append(rule.name)
-        elif table.typed is not None and roles.is_numbered_in_parts(cells, table.typed[rule.name]):
-            aside[rule.name] = Aside("identifier", "It counts the rows, after a point.")
-    ranks = [c for c in numbers if not roles.is_in_order(known[c].dropna().to_numpy())]
-    ranks = [c for c in ranks if known[c].max() <= 1.1 * len(known)]
-    if len(ranks) > 2:  # no table numbers its rows in so many orders
-        aside = {column: why for column, why in aside.items() if column not in ranks}
-    for column in (column for column in numbers if column in aside and column not in settled):
-        # Whole numbers that the target follows may be a price, a dose or a day after all.
-        cells = known[column].dropna()
-        trend = unexplained_trend(known[column], known.drop(columns=list(aside)), outcomes)
-        if not roles.counts_rows(cells.to_numpy(np.float64)):
-            is_measured = trend > 0
-        else:
-            is_measured = trend > 0 and cells.min() > 1 and cells.max() <= _SHORT_TABLE
-        if is_measured:
-            del aside[column]
-        elif trend >= _STRONG_TREND and not settled & {*numbers}:
-            raise ValueError(
-                f"{column!r} counts the rows, yet the target follows it closely. Name it with the "
-                "option time (--time) if it is one, keep (--keep) if it is a measurement, or "
-                "else id (--id)."
-            )
-    return aside
-
-
-def _subjects(
-    known: pd.DataFrame, outcomes: np.ndarray, aside: dict[str, Aside], excluded: list[str]
-) -> tuple[str | None, dict[str, Aside]]:
-    """The column that forms the groups, and those that only name them.
-
-    There is one at most: two that cross, such as buyers and sellers, would chain all rows together.
-    """
-    names = [c for c, why in aside.items() if why.kind == "identifier" and c not in excluded]
-    repeating = [c for c in names if known[c].dropna().duplicated().any()]
-    found = find_subjects(known.drop(columns=[*{*excluded, *aside} - {*repeating}]), outcomes)
-    if found is None:
-        return max(repeating, key=lambda column: known[column].nunique(), default=None), {}
-    reason = f"It names subjects with several rows each. {found.reason}"
-    return found.column, dict.fromkeys(found.names, Aside("identifier", reason))
 
 
 def _as_typed(cells: pd.Series, typed: pd.Series) -> pd.Series:
@@ -412,18 +314,6 @@ def _read(settings: Analysis, given: pd.DataFrame | None) -> tuple[str, Table]:
     with tempfile.TemporaryDirectory() as folder:
         bundled_table(package, item).to_csv(path := Path(folder, "example.csv"), index=False)
         return name, read_file(path, settings.target or target, **options)
-
-
-def _remaining(frame: pd.DataFrame, target: str, aside: dict[str, Aside]) -> list[str]:
-    if predictors := [column for column in frame if column != target and column not in aside]:
-        return predictors
-    if not aside:
-        raise ValueError(f"The table has no column but {target!r} to predict it from.")
-    reasons = listed([f"{column!r} ({why.kind})" for column, why in aside.items()])
-    raise ValueError(
-        f"No column is left to predict from, as these were set aside: {reasons}. "
-        "Name any that should be used with the option keep."
-    )
 
 
 def _check_units(units: np.ndarray, group: str | None) -> None:

@@ -18,6 +18,7 @@ _DESIGN = (
     "id",
     "ignore",
     "keep",
+    "protected",
     "group",
     "time",
     "folds",
@@ -63,6 +64,7 @@ class Analysis(ReadingOptions):
     id: Name | None = None
     ignore: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
+    protected: Names = Field(default_factory=list)
     group: Name | None = None
     time: Name | None = None
     weight: Name | None = None

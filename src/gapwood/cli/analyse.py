@@ -22,6 +22,7 @@ _EXAMPLES = """\
 examples:
   gapwood analyse loans.csv --target BAD --out study
   gapwood analyse loans.csv --target BAD --out study --cost-miss 8000 --cost-false-alarm 900
+  gapwood analyse loans.csv --target BAD --protected sex age --out study
   gapwood analyse visits.xlsx --target readmitted --group patient --subgroup sex --out study
   gapwood analyse policies.csv --target claims --exposure years --weight w --out study
   gapwood analyse cohort.csv --target died --follow-up days --horizon 1825 --out study
@@ -63,6 +64,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--keep",
         "COLUMN",
         "columns to use although they look like identifiers, subjects or leaks, or drift",
+    )
+    add_list(
+        study,
+        "--protected",
+        "COLUMN",
+        "columns to keep out of the model, compare decisions by, and find proxies for",
     )
     study.add_argument(
         "--group",
@@ -119,7 +126,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--horizon", type=float, metavar="TIME", help="with --follow-up: predict the risk by then"
     )
     deciding.add_argument("--limit", type=float, metavar="AMOUNT", help="sort amounts against it")
-    deciding.add_argument("--subgroup", metavar="COLUMN", help="check the model within its groups")
+    deciding.add_argument(
+        "--subgroup", metavar="COLUMN", help="compare decisions and errors between its groups"
+    )
     deciding.add_argument("--level", type=_share, metavar="SHARE", help="of ranges (default 0.9)")
     add_reading(parser)
 

@@ -83,7 +83,7 @@ def test_the_scores_are_those_of_the_predictions(binary):
     assert own["auc"] == pytest.approx(roc_auc_score(bad, risk), rel=1e-4)
     cheap = binary.e.decisions.savings.set_index("strategy").loc["cost threshold", "loss"]
     assert cheap == pytest.approx(np.where(risk > 1 / 6, ~bad, 5 * bad).mean())
-    assert binary.e.subgroups["rows"].sum() == len(known)
+    assert binary.e.groups[0].scores["rows"].sum() == len(known)
 
 
 def test_the_study_finds_what_was_planted(binary, table):
@@ -168,7 +168,7 @@ def test_a_class_of_one_row_is_survived(study, loans):
     assert "alone (1)" in done.headlines
     watched = study(done, event="c", prevalence=0.1, subgroup="income")
     assert "action" in watched.rows
-    assert len(watched.e.subgroups) == 5
+    assert len(watched.e.groups[0].scores) == 5
 
 
 def test_a_continuous_target_by_time(study, loans):
@@ -217,4 +217,4 @@ def test_odd_columns_and_few_groups(study, loans):
     frame.loc[0, frame.columns.drop(["y", "site"])] = None
     done = study(frame, group="site", subgroup="seen")
     assert done.rows[["prediction", "lower", "reason_1"]].notna().all(axis=None)
-    assert done.e.subgroups["rows"].sum() == 120
+    assert done.e.groups[0].scores["rows"].sum() == 120

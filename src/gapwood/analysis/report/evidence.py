@@ -14,6 +14,7 @@ from gapwood.analysis.predictions import Policy
 from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report import checks, comparison
 from gapwood.analysis.report.decisions import Decisions, judge_triage
+from gapwood.analysis.report.fairness import Groups, compare_groups, group_tables
 from gapwood.analysis.report.gaps import Gaps, describe_gaps
 from gapwood.analysis.report.rows import decided
 from gapwood.analysis.report.survival import OverTime, over_time
@@ -41,8 +42,7 @@ class Evidence:
     calibration: checks.Calibration
     classes: pd.DataFrame
     completeness: pd.DataFrame
-    subgroup: str | None
-    subgroups: pd.DataFrame | None
+    groups: list[Groups]  # of each protected column, and of the subgroup
     periods: pd.DataFrame | None
     over_time: OverTime | None
     gaps: Gaps
@@ -53,11 +53,8 @@ class Evidence:
         (family, reason), policy = watched_family(data, settings.event), make_policy(data, settings)
         width = family.usual_width(explained.lower[data.tested], explained.upper[data.tested])
         policy = replace(policy, usual_width=width)
-        reading, subgroups = Reading.from_dict(data.design.reading), None
-        if subgroup := settings.subgroup and reading.find(settings.subgroup):
-            subgroups = checks.by_slice(
-                data, explained, family, checks.subgroups(data.frame[subgroup])
-            )
+        reading, seed = Reading.from_dict(data.design.reading), settings.seed_of("proxies")
+        subgroup = [reading.find(settings.subgroup)] if settings.subgroup else []
         columns, tests = (
             decided(data, explained, policy),
             comparison.compare_models(data, explained),
@@ -78,8 +75,10 @@ class Evidence:
             calibration=checks.calibrate(data, explained, family),
             classes=checks.by_class(data, explained),
             completeness=checks.by_slice(data, explained, family, checks.completeness(data)),
-            subgroup=subgroup,
-            subgroups=subgroups,
+            groups=[
+                compare_groups(data, explained, policy, family, columns["triage"], name, seed)
+                for name in dict.fromkeys([*data.design.protected, *subgroup])
+            ],
             periods=checks.by_period(data, explained, family),
             over_time=over_time(data, explained),
             gaps=describe_gaps(data, family),
@@ -105,13 +104,6 @@ class Evidence:
         """The event as a clause, such as "Status is bad"."""
         event = self.family.event
         return "" if event is None else self.family.clause(self.data.design.target, event)
-
-    @property
-    def shown_subgroups(self) -> pd.DataFrame | None:
-        """A private column's groups go by their place in subgroups.csv."""
-        if self.subgroups is None or self.subgroup not in self.data.design.private:
-            return self.subgroups
-        return self.subgroups.assign(kind=[f"no. {k + 1}" for k in range(len(self.subgroups))])
 
     @property
     def by_period(self) -> str:
@@ -148,7 +140,7 @@ class Evidence:
             "calibration": self.calibration.bins,
             "classes": self.classes,
             "completeness": self.completeness,
-            "subgroups": self.subgroups,
+            **group_tables(self.groups),
             "periods": self.periods,
             "gaps": self.gaps.columns,
             "importance": pd.DataFrame(self.summaries["importance"]),

@@ -10,6 +10,8 @@ from scipy.special import ndtri
 from gapwood.analysis.explanation import AVERAGE, LINEAR, STACK
 from gapwood.analysis.report.comparison import ALPHA
 from gapwood.analysis.report.evidence import Evidence
+from gapwood.analysis.report.fairness import Groups
+from gapwood.analysis.report.proxies import LEAST_GROUP_ROWS
 from gapwood.table.wording import counted, listed, percent, quoted, value_text
 
 MODELS = {
@@ -43,6 +45,7 @@ def findings(e: Evidence) -> list[Finding]:
         _leaks,
         _wild,
         _thin_data,
+        _groups,
         _drivers,
         _gaps,
         _trust,
@@ -51,7 +54,7 @@ def findings(e: Evidence) -> list[Finding]:
         _collecting,
     ]
     if not e.recommendation.beats_average:
-        parts = [_quality, _leaks, _wild, _thin_data, _gaps]
+        parts = [_quality, _leaks, _wild, _thin_data, _groups, _gaps]
     return [finding for part in (_drift, *parts, _convergence) for finding in part(e)]
 
 
@@ -61,6 +64,10 @@ def model_name(name: str) -> str:
 
 def _names(columns: Iterable[str]) -> str:
     return listed(list(map(quoted, columns)))
+
+
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
 
 
 def _quality(e: Evidence) -> Iterator[Finding]:
@@ -183,6 +190,75 @@ def _thin_data(e: Evidence) -> Iterator[Finding]:
         yield Finding("trust", headline, "Little can be learned or checked about them.", True)
 
 
+def _groups(e: Evidence) -> Iterator[Finding]:
+    for own in e.groups:
+        yield _decisions(e, own)
+        yield from _errors(e, own)
+        yield from _proxies(own)
+
+
+def _decisions(e: Evidence, own: Groups) -> Finding:
+    column, is_used = quoted(own.column), own.column in e.data.design.predictors
+    is_used |= own.column == e.data.design.roles.get("exposure")
+    use = f"The model {'uses' if is_used else 'does not use'} {column}"
+    if not (gaps := own.gaps("decision")):
+        why = f"That takes two groups of {LEAST_GROUP_ROWS} tested rows, not all of one unit."
+        return Finding("groups", f"{use}, and its groups could not be compared.", why, True)
+    gap = gaps[0]
+    headline = f"{use}. No clear difference was found in its decisions between the groups."
+    if gap.is_clear:
+        headline = f"{use}, {'and' if is_used else 'yet'} {own.told(gap, e.text, ranges=False)}."
+    parts = [_sentence(own.told(gap, e.text))]
+    if actual := own.actual_beside(gap):
+        parts.append(f"As recorded, {own.told(actual, e.text)}.")
+    if e.policy.costs:
+        parts.append(f"Decisions are at {'your' if e.settings.costs else 'the example'} costs.")
+    if small := own.small:
+        parts.append(f"Too small to compare: {_names(small)}.")
+    if own.column in e.data.design.predictors:
+        parts.append("To keep the column out of the model, name it with --protected.")
+    return Finding("groups", headline, " ".join(parts), gap.is_clear)
+
+
+def _errors(e: Evidence, own: Groups) -> Iterator[Finding]:
+    if gaps := own.gaps("error"):
+        among, is_clear = f"between the groups of {quoted(own.column)}", gaps[0].is_clear
+        headline = f"The model's errors differ {among}."
+        if not is_clear:
+            headline = f"No clear difference was found in the model's errors {among}."
+        parts = [_sentence(own.told(gap, e.text)) for gap in gaps]
+        if len(gaps) < sum(measure.kind == "error" for measure in own.measures.values()):
+            parts.append("The other kind of error had too few rows to compare.")
+        yield Finding("groups", headline, " ".join(parts), is_clear)
+
+
+def _proxies(own: Groups) -> Iterator[Finding]:
+    if own.proxies is None:
+        return
+    column, (together, alone) = quoted(own.column), own.proxies
+    how = (
+        f"Given one row in the group {quoted(together['group'])} and one outside it, the columns "
+        f"in use tell which is which {percent(together['auc'])} of the time "
+        f"({percent(together['auc_lower'])} to {percent(together['auc_upper'])}). A coin would "
+        "get 50%."
+    )
+    if not together["is_clear"]:
+        yield Finding("groups", f"The other columns were not found to reveal {column}.", how)
+        return
+    extent = next(words for least, words in _REVEALS if together["auc"] >= least)
+    headline = f"The other columns together reveal {column} {extent}."
+    if len(clear := alone[alone["is_clear"]].head(3)):
+        strongest = "proxy is" if len(clear) == 1 else "proxies are"
+        headline += f" Its strongest {strongest} {_names(clear['predictor'])}."
+        each = (f"{quoted(row.predictor)} gets {percent(row.auc)}" for row in clear.itertuples())
+        how += f" Alone, {listed(each)}."
+    how += " So the model can treat the groups differently without seeing them."
+    yield Finding("groups", headline, how, bool(together["auc"] >= _REVEALS[-2][0]))
+
+
+_REVEALS = (0.95, "almost fully"), (0.8, "largely"), (0.65, "in part"), (-np.inf, "a little")
+
+
 def _drivers(e: Evidence) -> Iterator[Finding]:
     clear = [row for row in e.summaries["importance"] if row["lower"] > 0]
     if not clear:
@@ -257,14 +333,19 @@ def _trust(e: Evidence) -> Iterator[Finding]:
 
 def _slices(e: Evidence) -> Iterator[Finding]:
     if len(e.completeness) == 2 and e.completeness["rows"].min() >= RARE_CLASS_ROWS:
-        yield from _contrast(e, e.completeness, "complete rows and rows with gaps", "")
-    if (subgroups := e.shown_subgroups) is not None:
-        yield from _contrast(e, subgroups, f"the groups of {quoted(e.subgroup)}", "the group ")
+        yield from _contrast(e, e.completeness, "complete rows and rows with gaps")
+    for own in e.groups:
+        among = f"the groups of {quoted(own.column)}"
+        for_quality = "outcome" not in own.measures  # which `_errors` has compared already
+        yield from _contrast(e, own.shown_scores, among, own.column, for_quality)
 
 
-def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iterator[Finding]:
+def _contrast(
+    e: Evidence, table: pd.DataFrame, among: str, column: str = "", for_quality: bool = True
+) -> Iterator[Finding]:
     def name(row: pd.Series) -> str:
-        return prefix + quoted(row["kind"]) if prefix else row["kind"].lower()
+        group = f"the group {quoted(row['kind'])} of {quoted(column)}"
+        return group if column else row["kind"].lower()
 
     if len(off := table[table["p_holm"] < ALPHA].sort_values("p", kind="stable")):
         row = off.iloc[0]
@@ -279,11 +360,11 @@ def _contrast(e: Evidence, table: pd.DataFrame, among: str, prefix: str) -> Iter
         yield Finding("trust", headline, detail, is_large)
     score, words = e.family.words.quality, e.family.words.quality_name
     known = table[(table["rows"] >= RARE_CLASS_ROWS) & table[f"{score}_upper"].notna()]
-    if len(known) > 1:
+    if for_quality and len(known) > 1:
         ordered = known.sort_values(score, ascending=e.family.quality_sign < 0, kind="stable")
         best, worst = ordered.iloc[0], ordered.iloc[-1]
         low, high = sorted([worst, best], key=lambda row: row[score])
-        headline = f"No clear difference in quality between {among}."
+        headline = f"No clear difference in {words} between {among}."
         # The two extremes were picked from every pair, so their margins are widened for that.
         widening = ndtri(ALPHA / len(known) / (len(known) - 1)) / ndtri(ALPHA / 2)
         margins = low[f"{score}_upper"] - low[score], high[score] - high[f"{score}_lower"]
