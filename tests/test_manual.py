@@ -44,6 +44,7 @@ def users_folder(tmp_path, monkeypatch):
     bad = (rng.logistic(size=150) > table["income"] / 10 - 2).astype(int)
     table = table.mask(rng.random(table.shape) < 0.1)
     table.assign(BAD=bad).to_csv(tmp_path / "loans.csv", index=False)
+    table.assign(BAD=bad).to_csv(tmp_path / "later_loans.csv", index=False)
     table.assign(BAD=bad).to_excel(tmp_path / "loans.xlsx", index=False)
     for name in ("new.csv", "new_loans.csv", "survey.csv", "prices.csv"):
         table.to_csv(tmp_path / name, index=False)
@@ -63,7 +64,7 @@ def test_a_pages_python_runs_from_top_to_bottom(page, users_folder):
 
 def test_the_commands_run_in_the_order_of_the_manual(users_folder, capfd):
     commands = [words for words in shell_lines("gapwood") if words[0] != "reproduce"]
-    assert {words[0] for words in commands} == {"analyse", "predict", "impute"}
+    assert {words[0] for words in commands} == {"analyse", "predict", "validate", "impute"}
     for words in commands:
         assert main(list(words[: words.index(">")] if ">" in words else words)) == 0, words
     assert "probability_1" in capfd.readouterr().out

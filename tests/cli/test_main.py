@@ -15,7 +15,9 @@ def python(script, *arguments, **settings):
     return subprocess.Popen([sys.executable, "-c", script, *arguments], text=True, **settings)
 
 
-@pytest.mark.parametrize("command", ["", "analyse", "predict", "impute", "reproduce", "--version"])
+@pytest.mark.parametrize(
+    "command", ["", "analyse", "predict", "validate", "impute", "reproduce", "--version"]
+)
 def test_help_imports_nothing_heavy(command):
     script = """
 import sys

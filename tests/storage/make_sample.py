@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 import gapwood
 from gapwood.analysis.predictions import Policy, predict_rows
-from gapwood.analysis.saved_study import Study
+from gapwood.analysis.saved_study import Reference, Study
 from gapwood.decide.costs import Costs
 from gapwood.missing.conditionals import METHODS
 from gapwood.storage import versions
@@ -131,7 +131,9 @@ def write(path, models):
     stack, X = models["stacked classifier"], table()[0]
     rules = [ColumnRule(c.name, "label" if c.levels else "number") for c in stack.schema_.columns]
     policy = Policy(costs=Costs(), training_shares=(0.4, 0.6), prevalence=(0.9, 0.1))
-    study = Study("y", ("id",), Reading(tuple(rules)), learn_profile(stack.schema_, X), policy)
+    reference = Reference({"target": ColumnRule("y", "label")}, (), None, (0.9, 0.8, 1.0), ("id",))
+    profile = learn_profile(stack.schema_, X)
+    study = Study("y", ("id",), Reading(tuple(rules)), profile, policy, reference=reference)
     save_with(stack, path, {"study": study, "others": models}, training_rows=True)
 
 

@@ -8,7 +8,13 @@ from typing import Any
 import pandas as pd
 from scipy.special import ndtri
 
-from gapwood.analysis.predictions import Policy, numbered, predict_rows, prediction_columns
+from gapwood.analysis.predictions import (
+    Policy,
+    Predicted,
+    numbered,
+    predict_rows,
+    prediction_columns,
+)
 from gapwood.core.outcomes import family_of
 from gapwood.settings import check_level
 from gapwood.storage.files import ModelFile
@@ -42,28 +48,36 @@ class Scorer:
             self.model = replace(self.study, reading=None).applied_to(self.model)
             self.policy = replace(self.policy, prevalence=None)  # the model corrects for it
         self.profile = self.study.profile if self.study else _own_profile(self.model)
+        self.exposure = self.study.exposure if self.study else None
         self.drift = DriftWatch(self.profile)
         self.decisions: tuple[Decision, ...] = ()
         self.absent_identifiers: list[str] = []
 
     def score(self, file: Path, ids: Sequence[str] = (), **options: Any) -> Iterator[pd.DataFrame]:
         """`ids` are the columns to copy. `options` are those of `read_table`."""
-        reading = predictors = self._reading(file, ids, options)
-        if exposure := self.study and self.study.exposure:
-            reading = replace(reading, columns=(*reading.columns, exposure))
-        size = min(max(_CHUNK_CELLS // len(reading.columns), 1), _CHUNK_ROWS)
         copied = None
-        for chunk in read_chunks(file, reading, chunk_rows=size, as_typed=True, **options):
+        for chunk, _, predicted in self.predictions(file, ids, **options):
             assert chunk.typed is not None
             if copied is None:
-                copied = self._copied(list(chunk.typed.columns), reading, ids)
+                copied = self._copied(list(chunk.typed.columns), chunk.reading, ids)
+            own = prediction_columns(predicted, family_of(self.model), self.policy)
+            yield numbered(chunk.rows, chunk.typed[copied], own)
+
+    def predictions(
+        self, file: Path, ids: Sequence[str] = (), **options: Any
+    ) -> Iterator[tuple[Table, pd.DataFrame, Predicted]]:
+        """Each chunk, with the model's columns of it and the model's own figures."""
+        reading = predictors = self._reading(file, ids, options)
+        if exposure := self.exposure:
+            reading = replace(reading, columns=(*reading.columns, exposure))
+        size = min(max(_CHUNK_CELLS // len(reading.columns), 1), _CHUNK_ROWS)
+        for chunk in read_chunks(file, reading, chunk_rows=size, as_typed=True, **options):
             X = self._inputs(chunk, predictors)
             sizes = {"exposure": _exposure(chunk, exposure.name)} if exposure else {}
             predicted = predict_rows(self.model, X, self.policy.level, **sizes)
             self.drift.add(X)
             self.decisions = chunk.reading.decisions
-            own = prediction_columns(predicted, family_of(self.model), self.policy)
-            yield numbered(chunk.rows, chunk.typed[copied], own)
+            yield chunk, X, predicted
 
     def _reading(self, file: Path, ids: Sequence[str], options: dict[str, Any]) -> Reading:
         if self.study and self.study.reading:

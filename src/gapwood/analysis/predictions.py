@@ -53,7 +53,7 @@ DEFAULT_POLICY = Policy()
 def predict_rows(model: Any, X: Any, level: float = 0.9, **exposure: Any) -> Predicted:
     """The model's own figures, before any costs or prevalence."""
     if not hasattr(model, "predict_summary"):
-        return Predicted(getattr(model, family_of(model).method)(X))
+        return Predicted(getattr(model, family_of(model).method)(X, **exposure))
     mean, lower, upper, parts = model.predict_summary(X, level, **exposure)
     return Predicted(mean, lower, upper, parts[["total", "aleatoric", "epistemic"]].to_numpy())
 

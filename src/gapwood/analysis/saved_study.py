@@ -24,6 +24,17 @@ from gapwood.table.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
+class Reference:
+    """What `gapwood validate` needs of a study, to read new outcomes and to compare with."""
+
+    columns: dict[str, ColumnRule]  # by role: target, weight, follow_up, group and so on
+    statuses: tuple[Any, ...]  # with a follow-up time, the target's labels; the event is first
+    horizon: float | None
+    discrimination: tuple[float, float, float] | None  # on the tested rows, with its bounds
+    private: tuple[str, ...]  # the columns of which a report shows no value
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
     """What scoring new rows needs beside the model."""
 
@@ -33,6 +44,7 @@ class Study:
     profile: tuple[ColumnProfile, ...]
     policy: Policy
     exposure: ColumnRule | None = None
+    reference: Reference | None = None
 
     def applied_to(self, estimator: Any) -> "StudyModel":
         return StudyModel(estimator, self)
@@ -146,8 +158,8 @@ class StudyModel:
         if self._shares is not None:
             warnings.warn("A refit is not corrected to the study's prevalence.", stacklevel=2)
         profile = learn_profile(self.estimator_.fit(X, y, **arguments).schema_, X)
-        self.study_ = replace(
-            self.study_, reading=None, profile=profile, policy=DEFAULT_POLICY, exposure=None
+        self.study_ = Study(
+            self.study_.target, self.study_.identifiers, None, profile, DEFAULT_POLICY
         )
         return self
 
@@ -213,11 +225,13 @@ def save_study(
     target: str | None = None,
     exposure: str | None = None,
     policy: Policy = DEFAULT_POLICY,
+    reference: Reference | None = None,
 ) -> None:
     """Saves a model for `gapwood predict`. Of its training rows, X, only a few counts are kept."""
     rules = None if reading is None else _known_to(model.schema_, reading)
     rule = reading.for_columns([exposure]).columns[0] if reading and exposure else None
-    study = Study(target, tuple(identifiers), rules, learn_profile(model.schema_, X), policy, rule)
+    profile = learn_profile(model.schema_, X)
+    study = Study(target, tuple(identifiers), rules, profile, policy, rule, reference)
     save_with(model, path, {"study": study})
 
 

@@ -18,6 +18,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _COMMANDS = {
     "analyse": "study a table: a report, a prediction for each row, and a saved model",
     "predict": "score the rows of a new file with a saved model",
+    "validate": "check a saved model against the outcomes in a new file",
     "impute": "write completed copies of a table, and a regression pooled over them",
     "reproduce": "rerun the three papers' experiments",
 }
@@ -25,6 +26,7 @@ _EXAMPLES = """\
 examples:
   gapwood analyse loans.csv --target BAD --out study
   gapwood predict study/model.gapwood new_loans.csv > scores.csv
+  gapwood validate study/model.gapwood later_loans.csv --out check
   gapwood impute survey.xlsx --out completed --outcome income --predictors age region
   gapwood reproduce --out papers
 

@@ -72,12 +72,12 @@ def run(arguments: argparse.Namespace) -> None:
     parts = _counted(scored, arguments.quiet)
     if out is not None:
         write_csv(parts, out)
-        _remark(scorer)
+        remark(scorer)
         return
     # Nothing is printed until all is scored: a bad cell far down must leave no plausible result.
     with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
         write_csv(parts, spool)
-        _remark(scorer)
+        remark(scorer)
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer)
 
@@ -92,7 +92,7 @@ def _counted(parts: Iterable["pd.DataFrame"], quiet: bool) -> Iterator["pd.DataF
             yield part
 
 
-def _remark(scorer: "Scorer") -> None:
+def remark(scorer: "Scorer") -> None:
     from gapwood.analysis.frame_reading import warn_of
 
     warn_of(scorer.decisions)

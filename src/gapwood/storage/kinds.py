@@ -110,6 +110,7 @@ PARTS = {
     "reading": "table.reading.record.Reading",
     "column rule": "table.reading.record.ColumnRule",
     "study": "analysis.saved_study.Study",
+    "study reference": "analysis.saved_study.Reference",
     "policy": "analysis.predictions.Policy",
     "costs": "decide.costs.Costs",
     "drift profile": "table.drift.ColumnProfile",

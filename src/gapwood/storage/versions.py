@@ -19,7 +19,7 @@ _NEW_IN_2: dict[str, Fields] = {
     "tree classifier": {"proposal_range": "column", "shrinkage": 0.0},
     "tree plan": {"proposal_range": "column", "shrinkage": 0.0},
     "tree posterior": {"shrinkage": 0.0},
-    "study": {"exposure": None},
+    "study": {"exposure": None, "reference": None},
     "boosted classifier": _BOOSTING,
     "boosted regressor": _BOOSTING | {"family": "normal"},
     "forest classifier": {"weight_step": None},

@@ -40,6 +40,18 @@ class ColumnProfile:
     def count(self, observed: np.ndarray) -> np.ndarray:
         return _count(self.column, self.marks, observed)
 
+    def bins(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Training's rows, and these, in each bin. The last two bins are the rest and the gaps."""
+        assert self.n_rows is not None
+
+        def spread(counts: np.ndarray, n_rows: int, n_gaps: int) -> np.ndarray:
+            sizes = counts if self.column.kind == "category" else np.diff(counts, prepend=0)
+            return np.append(sizes, [n_rows - n_gaps - sizes.sum(), n_gaps])
+
+        observed = values[~np.isnan(values)]
+        now = spread(self.count(observed), len(values), len(values) - len(observed))
+        return spread(self.counts, self.n_rows, self.n_gaps), now
+
 
 def learn_profile(schema: Schema, X: Any) -> tuple[ColumnProfile, ...]:
     profiles = []

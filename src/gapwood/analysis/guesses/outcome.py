@@ -32,7 +32,7 @@ def read_outcome(
 ) -> Outcome:
     """`stated` has the columns named as weight, exposure and follow_up."""
     frame, name = table.frame, str(table.reading.target)
-    sizes = _sizes(table, name, stated)
+    sizes = read_sizes(table, name, stated)
     rows = pd.DataFrame({"file_row": table.rows} | sizes)
     is_usable = rows.notna().all(axis=1) & (rows.get("weight", 1) > 0)
     cells = frame[name] if is_usable.all() else frame[name].where(is_usable)
@@ -52,7 +52,7 @@ def read_outcome(
     return Outcome(target, rows, np.setdiff1d(labelled, wild), event, wild)
 
 
-def _sizes(table: Table, target: str, stated: dict[str, str]) -> dict[str, np.ndarray]:
+def read_sizes(table: Table, target: str, stated: dict[str, str]) -> dict[str, np.ndarray]:
     """Each row's weight, exposure and follow-up time, where they are stated."""
     if len({*stated.values()}) < len(stated) or {"exposure", "follow_up"} <= {*stated}:
         raise ValueError(

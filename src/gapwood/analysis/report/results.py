@@ -16,6 +16,7 @@ from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.rows import identified, prediction_table
 from gapwood.analysis.saved_study import save_study
 from gapwood.analysis.splitting import EARLIEST, UNDATED, UNLABELLED
+from gapwood.analysis.validation.reference import study_reference
 from gapwood.pipeline.pages import render
 from gapwood.table import wording
 from gapwood.table.writing import write_csv
@@ -54,6 +55,7 @@ def write_results(
         target=design.target,
         exposure=design.roles.get("exposure"),
         policy=e.policy,
+        reference=study_reference(data, explained, e.family),
     )
     lines = [
         ("! " if one.is_warning else "") + " ".join(one.headline.split()) + "\n" for one in found

@@ -1,0 +1,1 @@
+"""A saved model checked against the outcomes in a new file."""
