@@ -102,7 +102,7 @@ def analyse(table_or_path: Any, target: Any, **settings: Any) -> StudyResult:
         The column to predict. Rows that lack it are scored too.
     **settings : dict
         The keys of an `analyse` entry in config.yaml, such as `group`, `time`, `ignore`,
-        `costs={"miss": 8000, "false_alarm": 900}`, `prevalence`, `model="light"` and `seed`.
+        `costs={"miss": 8000, "false_alarm": 900}`, `prevalence`, `protected` and `model="light"`.
 
     Returns
     -------

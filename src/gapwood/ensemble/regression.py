@@ -43,7 +43,7 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
         forest, XGBoost, a linear and a kernel model. A member gets the table and the labels as they
         are, so one that cannot take gaps or text needs a pipeline.
     effort : {"default", "high"}, default="default"
-        "high" has more members and twice the inner folds, and takes about three times as long.
+        "high" has more members and twice the inner folds, and takes about four times as long.
     family : {"auto", "normal", "count", "nonnegative"}, default="auto"
         Counts and other non-negative targets have a log link, and may have an exposure. "auto"
         takes one of them if y is never negative, lies near 0, and is skewed or often 0.

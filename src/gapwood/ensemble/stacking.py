@@ -173,7 +173,7 @@ class StackedClassifier(PosteriorClassifier, BaseStack):
         forest, XGBoost, a linear and a kernel model. A member gets the table and the labels as they
         are, so one that cannot take gaps or text needs a pipeline.
     effort : {"default", "high"}, default="default"
-        "high" has more members and twice the inner folds, and takes about three times as long.
+        "high" has more members and twice the inner folds, and takes about four times as long.
     n_folds : int or "auto", default="auto"
         The inner folds on which members are judged. "auto" is 5 or 10; a long table uses a few.
     random_state : int or numpy.random.Generator, default=None
