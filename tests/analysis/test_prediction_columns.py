@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gapwood.analysis.predictions import Policy, Predicted, prediction_columns, with_identifiers
-from gapwood.core.outcomes import family_for
+from gapwood.core.outcomes import Survival, family_for
 from gapwood.decide.costs import Costs
 
 
@@ -31,6 +31,22 @@ def test_triage_follows_the_costs_of_the_chosen_event():
     ]
     with pytest.raises(ValueError, match="no class 2"):
         prediction_columns(predicted, family_for([0, 1]), Policy(event=2))
+
+
+@pytest.mark.parametrize("costs", [Costs(), Costs(miss=1, false_alarm=4)])
+@pytest.mark.parametrize("family", [family_for(["a", "b"]), family_for(list("abc")), Survival(30)])
+def test_an_action_that_goes_against_the_likeliest_outcome_says_why(family, costs):
+    mean = np.random.default_rng(0).dirichlet(np.ones(family.n_outputs), 200)
+    policy = Policy(event=family.labels[1], costs=costs, example_costs=True)
+    rows = prediction_columns(Predicted(mean, mean * 0.9, mean**0.9), family, policy)
+    against = rows["action"] == np.where(mean.argmax(axis=1) == 1, "approve", "intervene")
+    assert against.any()
+    assert (rows["action_note"].notna() == against).all()
+    notes = rows["action_note"][against]
+    assert notes.str.endswith("above 16.67%" if costs.miss == 5 else "above 80%").all()
+    assert notes.str.contains("example costs").all()
+    for note, label in zip(notes, rows[against].get("prediction", ()), strict=False):
+        assert note.startswith(f"The likeliest outcome is “{label}”")
 
 
 def test_a_prevalence_moves_the_odds_and_the_prediction():

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 import gapwood
+from gapwood.analysis.collecting import fit_imputer
 from gapwood.analysis.predictions import Policy, predict_rows
 from gapwood.analysis.saved_study import Reference, Study
 from gapwood.decide.costs import Costs
@@ -133,7 +134,8 @@ def write(path, models):
     policy = Policy(costs=Costs(), training_shares=(0.4, 0.6), prevalence=(0.9, 0.1))
     reference = Reference({"target": ColumnRule("y", "label")}, (), None, (0.9, 0.8, 1.0), ("id",))
     profile = learn_profile(stack.schema_, X)
-    study = Study("y", ("id",), Reading(tuple(rules)), profile, policy, reference=reference)
+    imputer = fit_imputer(X, stack.schema_, 0)
+    study = Study("y", ("id",), Reading(tuple(rules)), profile, policy, None, reference, imputer)
     save_with(stack, path, {"study": study, "others": models}, training_rows=True)
 
 

@@ -1,5 +1,5 @@
+from gapwood.analysis.collecting import WorkList
 from gapwood.analysis.explanation import Explained
-from gapwood.analysis.information import WorkList
 from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report.evidence import Evidence
 from gapwood.analysis.report.results import write_results

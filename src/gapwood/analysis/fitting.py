@@ -1,4 +1,4 @@
-"""Each part's stack, and an imputer if there are gaps: fitted, saved and read back."""
+"""Each part's stack, and its imputer: fitted, saved and read back."""
 
 import pickle
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapwood.analysis.collecting import fit_imputer
 from gapwood.analysis.predictions import Predicted
 from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.analysis.splitting import UNLABELLED
@@ -17,7 +18,6 @@ from gapwood.ensemble.members import suited_to
 from gapwood.ensemble.regression import StackedRegressor
 from gapwood.ensemble.stacking import StackedClassifier
 from gapwood.ensemble.survival import StackedSurvival
-from gapwood.missing.mice import MICE
 from gapwood.pipeline.seeds import derive_seed
 from gapwood.storage.files import load, save
 from gapwood.table.schema import Schema
@@ -68,11 +68,11 @@ def fit_part(
     sampled = [pickle.loads(Path(path).read_bytes()) for path in chains]
     save(stack.fit(**_training(data, rows), parts=sampled), folder / MODEL)
     used = np.sort(np.argsort(-stack.feature_importances_, kind="stable")[:_IMPUTER_COLUMNS])
+    schema = stack.schema_
     del stack
-    if data.X.isna().any(axis=None):
+    if part == UNLABELLED or data.X.isna().any(axis=None):  # new rows may have gaps
         some = some_of(rows, _IMPUTER_ROWS, np.random.default_rng(seed))
-        imputer = MICE(n_sweeps=5, discover=False, random_state=seed, progress=False)
-        save(imputer.fit(data.finite.iloc[some, used]), folder / IMPUTER)
+        save(fit_imputer(data.finite.iloc[some, used], schema, seed), folder / IMPUTER)
 
 
 def sample_chains(
@@ -132,11 +132,6 @@ class Fitted:
     @cached_property
     def imputer(self) -> Any:
         return load(self._folder / IMPUTER)
-
-    @property
-    def imputable(self) -> list[str]:
-        """The columns that the imputer knows: of a wide table, those that the model uses most."""
-        return [column.name for column in self.imputer.schema_.columns if not column.empty]
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         """(rows, outputs)."""

@@ -45,6 +45,7 @@ def make_policy(data: Prepared, settings: Analysis) -> Policy:
     if family.event is not None:
         costs = Costs(**settings.costs.model_dump()) if settings.costs else Costs()
         policy = replace(policy, event=family.labels[family.event], costs=costs)
+        policy = replace(policy, example_costs=not settings.costs)
         stated = {family.event: settings.prevalence} if settings.prevalence else {}
     if isinstance(settings.prevalence, dict):
         stated = {family.output_named(name): own for name, own in settings.prevalence.items()}

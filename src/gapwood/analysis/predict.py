@@ -1,10 +1,11 @@
 """A saved model's predictions for the rows of a new file, a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
@@ -15,6 +16,7 @@ from gapwood.analysis.predictions import (
     predict_rows,
     prediction_columns,
 )
+from gapwood.analysis.saved_study import NO_IMPUTER
 from gapwood.core.outcomes import family_of
 from gapwood.settings import check_level
 from gapwood.storage.files import ModelFile
@@ -23,6 +25,9 @@ from gapwood.table.reading import ColumnRule, Decision, Reading, Table, read_chu
 from gapwood.table.reading.words import find_name, places
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2_000_000, 20_000
+
+Further = Callable[[pd.DataFrame, np.ndarray], pd.DataFrame]
+"""From the model's columns of a chunk and each row's exposure, more columns for its rows."""
 
 
 class Scorer:
@@ -53,15 +58,28 @@ class Scorer:
         self.decisions: tuple[Decision, ...] = ()
         self.absent_identifiers: list[str] = []
 
-    def score(self, file: Path, ids: Sequence[str] = (), **options: Any) -> Iterator[pd.DataFrame]:
+    def score(
+        self, file: Path, ids: Sequence[str] = (), *, collect: bool = False, **options: Any
+    ) -> Iterator[pd.DataFrame]:
         """`ids` are the columns to copy. `options` are those of `read_table`."""
+        further = [self._gap_columns()] if collect else []
         copied = None
-        for chunk, _, predicted in self.predictions(file, ids, **options):
+        for chunk, X, predicted in self.predictions(file, ids, **options):
             assert chunk.typed is not None
             if copied is None:
                 copied = self._copied(list(chunk.typed.columns), chunk.reading, ids)
             own = prediction_columns(predicted, family_of(self.model), self.policy)
+            X, sizes = X.reset_index(drop=True), np.ones(len(X))
+            if self.exposure:
+                sizes = chunk.frame[self.exposure.name].to_numpy(float)
+            own = pd.concat([own, *(columns(X, sizes) for columns in further)], axis=1)
             yield numbered(chunk.rows, chunk.typed[copied], own)
+
+    def _gap_columns(self) -> Further:
+        if self.study is None:
+            raise ValueError(NO_IMPUTER)
+        collector = self.study.collector(self.model.estimator_)
+        return lambda X, exposure: collector.work_list(X, exposure).by_row(len(X))
 
     def predictions(
         self, file: Path, ids: Sequence[str] = (), **options: Any

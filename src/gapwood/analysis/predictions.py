@@ -10,7 +10,7 @@ from gapwood.core.outcomes import Family, family_of
 from gapwood.decide.costs import Costs
 from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
 from gapwood.decide.triage import RISKS, triage
-from gapwood.table.wording import rounded
+from gapwood.table.wording import rounded, value_text
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Policy:
         the order of `classes_`. Given both, probabilities and intervals are corrected.
     limit : a regression's row is low, moderate or high as its interval lies below, across or above.
     usual_width : without a limit, a row is for review if its interval is over twice as wide.
+    example_costs : whether `costs` are only the defaults, in which no gap is valued.
     """
 
     level: float = 0.9
@@ -36,6 +37,11 @@ class Policy:
     prevalence: tuple[float, ...] | None = None
     limit: float | None = None
     usual_width: float | None = None
+    example_costs: bool = False
+
+    def watched(self, family: Family) -> Family:
+        """The family with this event."""
+        return family if self.event is None else family.watching(family.output_named(self.event))
 
 
 class Predicted(NamedTuple):
@@ -62,8 +68,7 @@ def prediction_columns(
     predicted: Predicted, family: Family, policy: Policy = DEFAULT_POLICY
 ) -> pd.DataFrame:
     """Prediction, probabilities, interval, uncertainty and triage. docs/commands.md has each."""
-    if policy.event is not None:
-        family = family.watching(family.output_named(policy.event))
+    family = policy.watched(family)
     mean: Any
     mean, lower, upper = (
         part if part is None else np.reshape(part, (-1, family.n_outputs)) for part in predicted[:3]
@@ -108,9 +113,11 @@ def _decisions(
 ) -> dict[str, Any]:
     if (event := family.event) is not None and policy.costs is not None:
         cases = triage(mean[:, event], lower[:, event], upper[:, event], policy.costs)
+        risks = cases["risk"].to_numpy(dtype=object)
         return {
-            "triage": cases["risk"].to_numpy(dtype=object),
+            "triage": risks,
             "action": cases["action"].to_numpy(dtype=object),
+            "action_note": _action_notes(family, mean.argmax(axis=1), risks, policy),
             "expected_loss": rounded(cases["expected_loss"].to_numpy()),
         }
     if policy.limit is not None:
@@ -119,3 +126,23 @@ def _decisions(
     if (doubtful := family.needs_review(mean, lower, upper, policy.usual_width)) is None:
         return {}
     return {"triage": np.array(["accept", "review"], dtype=object)[doubtful.astype(np.intp)]}
+
+
+def _action_notes(
+    family: Family, likeliest: np.ndarray, risks: np.ndarray, policy: Policy
+) -> np.ndarray:
+    """Why, in the rows where the cheapest action is not the one for the likeliest outcome."""
+    costs, event = policy.costs, family.event
+    assert costs is not None
+    assert event is not None
+    prices = f"a miss costs {value_text(costs.miss)}, a false alarm {value_text(costs.false_alarm)}"
+    prices += f", acting in time {value_text(costs.caught)}" if costs.caught else ""
+    prices += " (example costs)" if policy.example_costs else ""
+    notes = [
+        f"The likeliest outcome is {family.outcome_text(k)}, but {prices}, so intervening pays "
+        f"{'only ' * (k == event)}once the probability of {family.outcome_text(event)} is above "
+        f"{100 * costs.threshold:.4g}%"
+        for k in range(family.n_outputs)
+    ]
+    differs = risks == np.where(likeliest == event, RISKS[0], RISKS[-1])
+    return np.array([*notes, None], dtype=object)[np.where(differs, likeliest, -1)]

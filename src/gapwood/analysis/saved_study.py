@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial, wraps
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from gapwood.analysis.frame_reading import read_as_trained
 from gapwood.analysis.predictions import DEFAULT_POLICY, Policy
 from gapwood.core.estimators import Prediction
+from gapwood.core.target import encode_sizes
 from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
 from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.drift import ColumnProfile, learn_profile
@@ -21,6 +22,16 @@ from gapwood.table.reading import ColumnRule, Reading
 from gapwood.table.reading.parsing import code_values
 from gapwood.table.reading.words import flat_name, places
 from gapwood.table.schema import Schema
+
+if TYPE_CHECKING:
+    from gapwood.analysis.collecting import Collector
+    from gapwood.missing.mice import MICE
+
+NO_IMPUTER = (
+    "This model cannot say what is worth collecting: it holds no imputer, as it comes from an "
+    "earlier release or was fitted in Python. Make it with `gapwood analyse`, or in Python call "
+    "gapwood.gap_information(model, gapwood.MICE().fit(training_X), new_X)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +56,14 @@ class Study:
     policy: Policy
     exposure: ColumnRule | None = None
     reference: Reference | None = None
+    imputer: "MICE | None" = None
+
+    def collector(self, estimator: Any) -> "Collector":
+        from gapwood.analysis.collecting import Collector
+
+        if self.imputer is None:
+            raise ValueError(NO_IMPUTER)
+        return Collector(estimator, self.imputer, self.policy)
 
     def applied_to(self, estimator: Any) -> "StudyModel":
         return StudyModel(estimator, self)
@@ -144,6 +163,49 @@ class StudyModel:
         summary, members = self._ask("predict_with_members", X, self._level(level), **exposure)
         return self._summary(summary), {name: self._corrected(own) for name, own in members.items()}
 
+    def work_list(self, X: Any, **exposure: Any) -> pd.DataFrame:
+        """List the gaps of new rows, the most worth collecting first, in the study's units.
+
+        Parameters
+        ----------
+        X : table
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            For each gap its `row` label, that row's `position` from 0, and the columns `collect`,
+            `expected_gain` and `share_from_gaps` of work_list.csv.
+        """
+        collector, frame = self.study_.collector(self.estimator_), self.read(X)
+        cells = collector.work_list(self._inputs(frame), self._sizes(frame, exposure)).by_cell()
+        cells = cells.reset_index(names="position")
+        cells.insert(0, "row", frame.index.to_flat_index()[cells["position"]])
+        return cells
+
+    def predict_collected(
+        self, X: Any, collected: Any, *, kept: float | None = None, **exposure: Any
+    ) -> np.ndarray:
+        """Predict again once some gaps are filled, without losing what the gaps themselves said.
+
+        Parameters
+        ----------
+        X : table
+            The rows as they were, with their gaps.
+        collected : table
+            The same rows in the same order, with values in some of the gaps.
+        kept : float or None, default=None
+            As for `gapwood.predict_collected`.
+
+        Returns
+        -------
+        ndarray
+            Probabilities of shape (rows, classes), or the expected target of shape (rows,).
+        """
+        collector, after = self.study_.collector(self.estimator_), self.read(collected)
+        found = collector.predict_collected(self._inputs(self.read(X)), self._inputs(after), kept)
+        return (found.T * self._sizes(after, exposure)).T
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The stack's own measure, of `predict`."""
         return type(self.estimator_).score(self, X, y, sample_weight)
@@ -170,12 +232,27 @@ class StudyModel:
 
     def _ask(self, method: str, X: Any, *more: Any, **named: Any) -> Any:
         frame = self.read(X)
+        return getattr(self.estimator_, method)(frame, *more, **self._with_exposure(frame, named))
+
+    def _with_exposure(self, frame: pd.DataFrame, named: dict[str, Any]) -> dict[str, Any]:
         if (rule := self.study_.exposure) is not None and "exposure" not in named:
             (at,) = places([rule.name], list(map(flat_name, frame)))
             if at is None:
                 raise ValueError(f"X lacks the exposure {rule.name!r}. For rates, give exposure=1.")
-            named["exposure"] = frame.iloc[:, at]
-        return getattr(self.estimator_, method)(frame, *more, **named)
+            return named | {"exposure": frame.iloc[:, at]}
+        return named
+
+    def _sizes(self, frame: pd.DataFrame, named: dict[str, Any]) -> np.ndarray:
+        """Each row's exposure, or 1."""
+        if odd := named.keys() - ({"exposure"} if self.family_.takes_exposure else set()):
+            raise TypeError(f"This model takes no argument {min(odd)!r}.")
+        given = self._with_exposure(frame, named).get("exposure")
+        return encode_sizes("exposure", 1 if given is None else given, len(frame))
+
+    def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The stack's columns, with rows counted from 0."""
+        own = frame.iloc[:, self.schema_.positions(frame)]
+        return own.set_axis(self.schema_.names, axis=1).reset_index(drop=True)
 
     def _level(self, level: float | None) -> float:
         return self.study_.policy.level if level is None else level
@@ -201,7 +278,8 @@ class StudyModel:
         object.__setattr__(self if name in vars(self) else self.estimator_, name, value)
 
     def __dir__(self) -> list[str]:
-        return sorted({*vars(self), *dir(self.estimator_), "read", "missing_codes"})
+        own = "read", "missing_codes", "work_list", "predict_collected"
+        return sorted({*vars(self), *dir(self.estimator_), *own})
 
     def __reduce__(self) -> tuple[type, tuple[Any, Study]]:
         return StudyModel, (self.estimator_, self.study_)
@@ -226,12 +304,13 @@ def save_study(
     exposure: str | None = None,
     policy: Policy = DEFAULT_POLICY,
     reference: Reference | None = None,
+    imputer: "MICE | None" = None,
 ) -> None:
     """Saves a model for `gapwood predict`. Of its training rows, X, only a few counts are kept."""
     rules = None if reading is None else _known_to(model.schema_, reading)
     rule = reading.for_columns([exposure]).columns[0] if reading and exposure else None
     profile = learn_profile(model.schema_, X)
-    study = Study(target, tuple(identifiers), rules, profile, policy, rule, reference)
+    study = Study(target, tuple(identifiers), rules, profile, policy, rule, reference, imputer)
     save_with(model, path, {"study": study})
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapwood.analysis.collecting import imputable
 from gapwood.analysis.fitting import Fitted
 from gapwood.analysis.preparation import Prepared, some_of
 from gapwood.core.outcomes import Family
@@ -35,7 +36,7 @@ def sensitivity(
         if min(n_gaps[name], len(known) - n_gaps[name]) >= _LEAST_ROWS
         and known[name].dtype.kind != "M"
         and known[name].nunique() > 1
-        and name in fit.imputable
+        and name in imputable(fit.imputer)
     ]
     found = []
     for name in gappy[:_COLUMNS]:

@@ -14,10 +14,11 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from gapwood.analysis.collecting import WorkList
 from gapwood.analysis.explanation import Explained, explain_study
 from gapwood.analysis.fitting import fit_part, part_name
 from gapwood.analysis.frame_reading import warn_of
-from gapwood.analysis.information import WorkList, rank_gaps
+from gapwood.analysis.information import rank_gaps
 from gapwood.analysis.policy import make_policy, watched_family
 from gapwood.analysis.preparation import Prepared, prepare
 from gapwood.analysis.report.evidence import Evidence

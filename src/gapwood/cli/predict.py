@@ -31,6 +31,7 @@ say where the new rows differ from the training rows."""
     parser.epilog = """\
 examples:
   gapwood predict study/model.gapwood new_loans.csv > scores.csv
+  gapwood predict study/model.gapwood new_loans.csv --collect --out scores.csv
   gapwood predict study/model.gapwood new_loans.xlsx --out scores.csv --id "loan no" branch"""
     parser.add_argument(
         "model", type=Path, metavar="MODEL", help="from `gapwood analyse` or `save`"
@@ -44,6 +45,9 @@ examples:
     )
     parser.add_argument(
         "--horizon", type=float, metavar="TIME", help="for a survival model: give the risk by then"
+    )
+    parser.add_argument(
+        "--collect", action="store_true", help="add each row's gap that is most worth filling"
     )
     options.add_reading(parser)
     options.add_running(parser)
@@ -68,7 +72,12 @@ def run(arguments: argparse.Namespace) -> None:
         from gapwood.table.writing import write_csv
 
     scorer = Scorer(saved, arguments.level, arguments.cores, arguments.horizon)
-    scored = scorer.score(arguments.file, arguments.id, **options.reading_options(arguments))
+    scored = scorer.score(
+        arguments.file,
+        arguments.id,
+        collect=arguments.collect,
+        **options.reading_options(arguments),
+    )
     parts = _counted(scored, arguments.quiet)
     if out is not None:
         write_csv(parts, out)

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from gapwood.analysis.collecting import WorkList
 from gapwood.analysis.explanation import Explained
-from gapwood.analysis.information import WorkList
 from gapwood.analysis.policy import make_policy, watched_family
 from gapwood.analysis.predictions import Policy
 from gapwood.analysis.preparation import Prepared

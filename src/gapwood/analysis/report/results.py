@@ -39,16 +39,18 @@ def write_results(
 ) -> Results:
     """`paths` has report, predictions, work_list, model, findings and tables, which is a folder."""
     data, design, found = e.data, e.data.design, words.findings(e)
-    predictions = prediction_table(data, explained, e.policy, e.family, e.columns, _gap_columns(e))
+    gaps = e.work.by_row(len(data.frame)) if len(e.work.rows) else e.columns[[]]
+    predictions = prediction_table(data, explained, e.policy, e.family, e.columns, gaps)
     work_list = _work_list(e)
     write_csv(predictions, paths["predictions"])
     write_csv(work_list, paths["work_list"])
     Path(paths["tables"]).mkdir(parents=True, exist_ok=True)
     for name, table in e.tables().items():
         write_csv(_rounded(table), Path(paths["tables"], f"{name}.csv"))
+    final = Fitted(data, fits, UNLABELLED)
     save_study(
         paths["model"],
-        Fitted(data, fits, UNLABELLED).model,
+        final.model,
         data.X.iloc[data.labelled],
         reading=e.reading,
         identifiers=design.identifiers,
@@ -56,6 +58,7 @@ def write_results(
         exposure=design.roles.get("exposure"),
         policy=e.policy,
         reference=study_reference(data, explained, e.family),
+        imputer=final.imputer,
     )
     lines = [
         ("! " if one.is_warning else "") + " ".join(one.headline.split()) + "\n" for one in found
@@ -97,30 +100,13 @@ def _notes(e: Evidence) -> dict[str | None, list[str]]:
     return notes
 
 
-def _gap_columns(e: Evidence) -> pd.DataFrame:
-    """For each row with gaps, how much they matter and which to fill first."""
-    rows = pd.RangeIndex(len(e.data.frame))
-    if not len(e.work.rows):
-        return pd.DataFrame(index=rows)
-    best = e.work.cells[e.work.cells["value"] > 0].drop_duplicates("row").set_index("row")
-    share = e.work.rows.set_index("row")["share"].round(4)
-    return pd.DataFrame({"share_from_gaps": share, "collect_next": best["column"]}).reindex(rows)
-
-
 def _work_list(e: Evidence) -> pd.DataFrame:
-    cells = e.work.cells
-    rows = cells["row"].to_numpy(np.intp)
+    cells = e.work.by_cell()
+    rows = cells.index.to_numpy(np.intp)
     shown = [name for name in e.columns if name.startswith(("probability_", "risk"))][:1]
     shown = ["prediction"] if e.family.event is None else shown
-    table = pd.DataFrame(
-        {
-            "collect": cells["column"].to_numpy(),
-            "expected_gain": cells["value"].to_numpy(),
-            "share_from_gaps": e.work.rows.set_index("row")["share"].loc[rows].round(4).to_numpy(),
-        }
-        | {name: e.columns[name].to_numpy()[rows] for name in (*shown, "triage")}
-    )
-    table = identified(e.data, rows, _rounded(table).assign(rank=np.arange(1, len(rows) + 1)))
+    table = cells.assign(**{name: e.columns[name].to_numpy()[rows] for name in (*shown, "triage")})
+    table = identified(e.data, rows, table.assign(rank=np.arange(1, len(rows) + 1)))
     return table[["rank", *table.columns.drop("rank")]]
 
 

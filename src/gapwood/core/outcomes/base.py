@@ -8,6 +8,7 @@ import numpy as np
 
 from gapwood.core.target import Target
 from gapwood.stats.newton import Expansion
+from gapwood.table.wording import quoted
 
 
 class Stacking(NamedTuple):
@@ -277,6 +278,10 @@ class Family(ABC):
     def is_flat(self, change: float) -> bool:
         """Whether a line that changes so little looks flat in a chart."""
         return False
+
+    def outcome_text(self, output: int) -> str:
+        """An output's name in a sentence."""
+        return quoted(self.labels[output])
 
     def clause(self, target: str, output: int) -> str:
         """Such as "Status is bad"."""

@@ -100,6 +100,9 @@ class Survival(Binary):
     def _by(self) -> str:
         return f"by {self.horizon:,.{6 if self.horizon < 1e5 else 15}g}"
 
+    def outcome_text(self, output: int) -> str:
+        return f"{'the' if output else 'no'} event {self._by}"
+
     def clause(self, target: str, output: int) -> str:
         return f"{target} is {'' if output else 'not '}{quoted(self.label)} {self._by}"
 

@@ -34,6 +34,10 @@ class Conditional:
         """What is kept for new rows; its size must not grow with the training rows."""
         return self
 
+    def without_donors(self) -> "Conditional":
+        """A like model that holds no row's cell. Only the methods of "auto" promise that."""
+        return self
+
 
 @dataclass(slots=True)
 class Wrapper(Conditional):

@@ -28,6 +28,7 @@ from gapwood.missing.design import Design
 from gapwood.missing.noise import Noise
 
 _WIDTH = 3.0  # a neighbourhood holds this many times the square root of the donors
+_BLENDED = 5  # the least donors behind each of `without_donors`
 
 
 @dataclass(slots=True)
@@ -58,6 +59,23 @@ class LocalResiduals(Linear):
         kept, equal = thinned(len(self.values)), np.arange(1.0, MOST_KEPT + 1)
         predictions, values = self.predictions[kept], self.values[kept]
         return LocalResiduals(self.coefficients, predictions, values, equal, self.spikes, self.sd)
+
+    def without_donors(self) -> "LocalResiduals":
+        """Microaggregation: donors alike in prediction and in residual give way to their mean."""
+        n = len(self.values)
+        count = max(n // _BLENDED, 1)
+        groups = np.arange(n) * count // n
+        bands = groups // int(np.ceil(np.sqrt(count)))
+        spikes = np.where(np.isin(self.values, self.spikes), self.values, np.inf)
+        order = np.lexsort((self.values - self.predictions, spikes, bands))
+        sizes = np.bincount(groups)
+        predictions, values = (
+            np.bincount(groups, own[order]) / sizes for own in (self.predictions, self.values)
+        )
+        middles = spikes[order][sizes.cumsum() - 1 - sizes // 2]
+        values, order = np.where(np.isinf(middles), values, middles), predictions.argsort()
+        equal = np.arange(1.0, count + 1)
+        return replace(self, predictions=predictions[order], values=values[order], cumulative=equal)
 
 
 def fit(visit: ColumnVisit, rng: np.random.Generator) -> LocalResiduals:
