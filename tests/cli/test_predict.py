@@ -79,7 +79,7 @@ def test_it_gives_what_the_study_would_and_text_stays_text(study, predict, tmp_p
     expected = prediction_columns(predicted, model.family_, POLICY)
     assert list(scores.pop("file_row")) == list(range(2, 42))
     assert list(scores.pop("loan id")) == list(rows["loan id"])
-    assert scores.to_dict("list") == expected.to_dict("list")
+    assert scores.to_csv(index=False) == expected.to_csv(index=False)
     assert {"probability_=bad", "triage", "expected_loss"} < set(scores)
 
 

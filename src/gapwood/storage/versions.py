@@ -40,6 +40,7 @@ _NEW_IN_2: dict[str, Fields] = {
     | {"discover": True},
     "mice plan": {"censored": (), "rules": None, "clusters": None, "outcomes": ()},
     "mice step": dict.fromkeys(["outcome", "inverse", "partner", "limits"]),
+    "mice local": {"blended": 1},
     "mice profile": {"order": ()},
     "mice completer": {"memories": ()},
 }

@@ -38,13 +38,15 @@ class LocalResiduals(Linear):
     cumulative: np.ndarray  # of the donors' weights
     spikes: np.ndarray
     sd: float
+    blended: int = 1  # how many cells each donor stands for
 
     def draw(self, rows: Design, noise: Noise) -> np.ndarray:
         targets = self.expect(rows)
         donors = (self.predictions, self.values, self.cumulative)
         uniforms = noise.random(len(rows))
+        width = min(int(_WIDTH * np.sqrt(len(self.values) / self.blended)), len(self.values))
         return _add_local_residuals(
-            donors, self.spikes, self.sd, targets, targets.argsort(), uniforms
+            donors, width, self.spikes, self.sd, targets, targets.argsort(), uniforms
         )
 
     def tilted(self, slope: float) -> "LocalResiduals":
@@ -74,8 +76,8 @@ class LocalResiduals(Linear):
         )
         middles = spikes[order][sizes.cumsum() - 1 - sizes // 2]
         values, order = np.where(np.isinf(middles), values, middles), predictions.argsort()
-        equal = np.arange(1.0, count + 1)
-        return replace(self, predictions=predictions[order], values=values[order], cumulative=equal)
+        donors = predictions[order], values[order], np.arange(1.0, count + 1)
+        return LocalResiduals(self.coefficients, *donors, self.spikes, self.sd, _BLENDED)
 
 
 def fit(visit: ColumnVisit, rng: np.random.Generator) -> LocalResiduals:
@@ -97,6 +99,7 @@ def _pick(cumulative: np.ndarray, low: int, high: int, uniform: float) -> int:
 @kernel
 def _add_local_residuals(
     donors: tuple[np.ndarray, np.ndarray, np.ndarray],
+    width: int,
     spikes: np.ndarray,
     sd: float,
     targets: np.ndarray,
@@ -104,7 +107,6 @@ def _add_local_residuals(
     uniforms: np.ndarray,
 ) -> np.ndarray:
     predictions, values, cumulative = donors
-    width = min(int(_WIDTH * np.sqrt(len(values))), len(values))
     out, middles = np.empty(len(targets)), places(predictions, targets, order)
     for i in order:
         start = min(max(middles[i] - width // 2, 0), len(values) - width)
