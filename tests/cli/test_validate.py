@@ -3,11 +3,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import mean_tweedie_deviance, roc_auc_score
 
 import gapwood
+from gapwood.analysis.predictions import Policy
 from gapwood.analysis.saved_study import save_study
 from gapwood.cli import main
+from gapwood.decide.costs import Costs
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
 from gapwood.stats.survival import censoring_weights, concordance
 
@@ -147,6 +149,42 @@ def test_counts_are_judged_for_their_exposure(validate):
     assert "is -1 in row 2" in validate(model, rows.assign(claims=-1), *words)[1]
 
 
+def test_costs_are_judged_under_their_deviance(validate):
+    old, rows = (table(400, seed).eval("paid = claims * age * 1.37") for seed in (0, 1))
+    model = LinearRegressor(family="nonnegative", random_state=0).fit(old[INPUTS], old["paid"])
+    _, _, scores, _ = validate(model, rows, "--target", "paid")
+    due = model.predict(rows[INPUTS])
+    assert scores["deviance"] == pytest.approx(mean_tweedie_deviance(rows["paid"], due, power=1.5))
+    factor = np.average(rows["paid"] / due, weights=due**0.5)  # solves Tweedie's score equation
+    assert scores["calibration_intercept"] == pytest.approx(np.log(factor))
+    _, said, *_ = validate(model, rows.eval("paid = 2 * paid"), "--target", "paid")
+    assert "The model does not hold" in said
+
+
+def test_decisions_are_those_of_predict_at_the_studys_costs(validate, tmp_path):
+    old, rows, path = table(300, 0), table(400, 1), tmp_path / "study.gapwood"
+    model = gapwood.BARTClassifier(n_trees=5, n_chains=1, n_burn=50, n_draws=50, random_state=0)
+    costs = Costs(miss=10, false_alarm=4, review=1, review_resolves=1)
+    model.fit(old[INPUTS], old["bad"])
+    save_study(path, model, old[INPUTS], target="bad", policy=Policy(costs=costs))
+    _, _, scores, _ = validate(path, rows, "--weight", "w")
+    main(["predict", str(path), str(tmp_path / "new.csv"), "--out", str(tmp_path / "p.csv")])
+    action, bad = pd.read_csv(tmp_path / "p.csv")["action"], rows["bad"] == "yes"
+    approved, reviewed = action == "approve", action == "review"
+    lost = 10 * (approved & bad) + 4 * ((action == "intervene") & ~bad) + reviewed
+    for name, cells in {"approved": approved, "reviewed": reviewed, "actual_loss": lost}.items():
+        assert scores[name] == pytest.approx(np.average(cells, weights=rows["w"]))
+    rate = np.average(bad, weights=rows["w"] * approved)
+    assert scores["observed_if_approved"] == pytest.approx(rate)
+
+
+def test_a_failing_subgroup_is_in_the_headline(classifier, validate):
+    rows = table(4000, 1).assign(branch="old")
+    rows.loc[:99, ["branch", "bad"]] = "new", "yes"
+    *_, page = validate(classifier, rows, "--target", "bad", "--subgroup", "branch")
+    assert "<h1>The model holds overall, but not in every period or subgroup.</h1>" in page
+
+
 def test_a_file_of_format_1(validate):
     from storage.make_sample import SAMPLES, table
 
@@ -161,6 +199,8 @@ def test_a_file_of_format_1(validate):
 def test_a_survival_study_brings_its_columns_and_its_figure(validate, tmp_path):
     old = table(150, 0)[["person", *INPUTS, "w", "days", "status"]]
     roles = {"follow_up": "days", "weight": "w", "group": "person", "event": "dead"}
+    roles |= {"protected": ["ward"], "missing": ["ward=9"]}
+    old = old.assign(ward=np.resize([1, 2, 9], len(old)))
     study = gapwood.analyse(old, "status", model="light", folds=2, horizon=200, **roles)
     gapwood.save(study.model, path := tmp_path / "study.gapwood")
     rows = table(120, 1)
@@ -177,9 +217,16 @@ def test_a_survival_study_brings_its_columns_and_its_figure(validate, tmp_path):
     assert scores["discrimination_change"] == pytest.approx(scores["auc"] - before, abs=1e-3)
     assert "1 with no value of “days” and 1 with a weight of 0" in said
     assert "secret" not in page + said
+    assert "lacks 'ward', so those groups are not checked" in said
+    validate(path, rows.assign(Ward=np.resize([1, 2, 9], len(rows))))
+    parts = pd.read_csv(tmp_path / "out" / "breakdown.csv").query("column == 'Ward'")
+    assert set(parts["value"]) == {"1", "2", "(missing)"}
+    assert "to no other --event" in validate(path, rows, "--event", "alive")[1]
     assert "discrimination_change" not in validate(path, rows, "--horizon", "100")[2]
     assert "or give --weight none" in validate(path, rows.drop(columns="w"))[1]
     assert validate(path, rows.drop(columns="w"), "--weight", "none")[2]["rows_judged"] == 119
     assert "knows only 'dead' and 'alive'" in validate(path, rows.replace("alive", "lost"))[1]
     short = rows.assign(days=rows["days"].clip(upper=90), status="alive")
+    assert "No row was followed to the horizon" in validate(path, short)[1]
+    short.loc[5, ["days", "status"]] = 91, "dead"  # which would take Kaplan-Meier's risk to 100%
     assert "No row was followed to the horizon" in validate(path, short)[1]

@@ -72,6 +72,9 @@ def test_the_commands_work_from_an_installed_copy(bench, python, source, target)
     assert kernels
     assert compiled() == kernels
 
+    gapwood("validate", "study/model.gapwood", "loans.csv", "--out", "check")
+    assert "ROC AUC" in (desk / "check/report.html").read_text("utf-8")
+
     gapwood("impute", "loans.csv", "--out", "completed")
     copies = [pd.read_csv(path) for path in desk.glob("completed/completed*.csv")]
     assert copies

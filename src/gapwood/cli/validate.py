@@ -32,7 +32,8 @@ examples:
     )
     parser.add_argument("file", type=Path, metavar="FILE", help="a table with the outcomes")
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for the results")
-    options.add_list(parser, "--subgroup", "COLUMN", "give the figures by these columns too")
+    by = "give the figures by these columns, as well as by the study's protected ones"
+    options.add_list(parser, "--subgroup", "COLUMN", by)
     options.add_list(parser, "--id", "COLUMN", "identifiers, of which the report shows no value")
     study = parser.add_argument_group("the outcome (default: as in the model's study)")
     for role, meaning in _ROLES.items():

@@ -80,6 +80,8 @@ def test_rates_and_their_intervals_are_those_counted_directly(compared, people):
         f"The model uses “sex”, and it approves {low[women].mean():.0%} of rows in the group “f”, "
         f"against {low[people['sex'] == 'm'].mean():.0%} in “m”."
     )
+    ratio = low[women].mean() / low[people["sex"] == "m"].mean()
+    assert f"The lower share is {ratio:.2f} times the higher." in decisions.detail
     assert decisions.is_warning
     assert errors.is_warning
     assert "Too small to compare: “x”" in decisions.detail

@@ -209,6 +209,9 @@ def _decisions(e: Evidence, own: Groups) -> Finding:
     if gap.is_clear:
         headline = f"{use}, {'and' if is_used else 'yet'} {own.told(gap, e.text, ranges=False)}."
     parts = [_sentence(own.told(gap, e.text))]
+    if gap.is_clear and gap.measure == "low":  # the adverse impact ratio of lenders and employers
+        least, most = sorted(own.rate(gap.measure, name)["value"] for name in gap[1:3])
+        parts.append(f"The lower share is {least / most:.2f} times the higher.")
     if actual := own.actual_beside(gap):
         parts.append(f"As recorded, {own.told(actual, e.text)}.")
     if e.policy.costs:
@@ -226,7 +229,9 @@ def _errors(e: Evidence, own: Groups) -> Iterator[Finding]:
         headline = f"The model's errors differ {among}."
         if not is_clear:
             headline = f"No clear difference was found in the model's errors {among}."
-        parts = [_sentence(own.told(gap, e.text)) for gap in gaps]
+        parts = [_sentence(own.told(gap, e.text)) for gap in gaps if gap.is_clear == is_clear]
+        if len(parts) < len(gaps):
+            parts.append("The other kind of error does not clearly differ.")
         if len(gaps) < sum(measure.kind == "error" for measure in own.measures.values()):
             parts.append("The other kind of error had too few rows to compare.")
         yield Finding("groups", headline, " ".join(parts), is_clear)

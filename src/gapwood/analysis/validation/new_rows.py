@@ -17,10 +17,12 @@ from gapwood.analysis.guesses.target import unmistakable_event
 from gapwood.analysis.predict import Scorer
 from gapwood.analysis.report.checks import subgroups
 from gapwood.analysis.saved_study import Reference
+from gapwood.analysis.validation.reference import PROTECTED
 from gapwood.analysis.validation.scoring import Scored
 from gapwood.core.outcomes import Classes, Family, Survival, family_of
 from gapwood.core.outcomes.validation import encode_new
 from gapwood.core.target import Target
+from gapwood.decide.triage import triage
 from gapwood.stats.folds import copy_groups
 from gapwood.stats.results import Estimate
 from gapwood.table.columns import level_name
@@ -74,12 +76,13 @@ def read_new_rows(scorer: Scorer, file: Path, request: Request) -> NewRows:
             names = list(chunk.typed.columns)
             columns = _located(columns, names, request, scorer)
             shown = [_find("subgroup", name, names) for name in request.subgroups]
-        wanted = list(dict.fromkeys([*columns.values(), *shown]))
+            protected = _protected(stored, names)
+        wanted = list(dict.fromkeys([*columns.values(), *protected, *shown]))
         parts.append((X, chunk.rows, chunk.frame[wanted], predicted))
     inputs, numbers, cells, predictions = zip(*parts, strict=True)
     X, rows = pd.concat(inputs), np.concatenate(numbers)
     known = {role: rule for role, rule in stored.columns.items() if rule.kind != "empty"}
-    rules = {name: known[role] for role, name in columns.items() if role in known}
+    rules = protected | {name: known[role] for role, name in columns.items() if role in known}
     table = Table(pd.concat(cells).set_axis(rows), chunk.reading, rows)
     table = _read_others(table, rules, names, request.options)
     truth, labelled, left_out = _outcome(table, columns, family, stored, request.event)
@@ -95,7 +98,7 @@ def read_new_rows(scorer: Scorer, file: Path, request: Request) -> NewRows:
     assert mean is not None
     held = None if lower is None or upper is None else family.covered(truth.y, lower, upper)
     scored = Scored(replace(truth, groups=clusters), mean, held, scorer.policy.level)
-    if not len(scored.sample.rows):
+    if not scored.is_followed:
         raise ValueError(
             f"No row was followed to the horizon, {family.horizon:g}: {columns['follow_up']!r} "
             f"ends at {truth.y.max():g}. Choose an earlier one with --horizon."
@@ -103,12 +106,18 @@ def read_new_rows(scorer: Scorer, file: Path, request: Request) -> NewRows:
 
     hidden = [*stored.private, *(scorer.study.identifiers if scorer.study else ()), *request.ids]
     private = {names[at] for at in places(hidden, names) if at is not None} | {columns.get("group")}
-    slices = [(name, _subgroups(table.frame[name])) for name in dict.fromkeys(shown)]
+    slices = [(name, subgroups(table.frame[name]).remove_unused_categories()) for name in protected]
+    others = (name for name in dict.fromkeys(shown) if name not in protected)
+    slices += [(name, _subgroups(table.frame[name])) for name in others]
     if "time" in columns:
         slices.insert(0, (columns["time"], _periods(table.frame[columns["time"]])))
     # Another event or horizon is another outcome, of which the study says nothing.
     is_same = family.n_outputs == 2 or family.event == _family(scorer, None).event
     reference = stored.discrimination if is_same and family.horizon == stored.horizon else None
+    if is_same and (costs := scorer.policy.costs) and lower is not None and upper is not None:
+        k = family.event
+        cases = triage(mean[:, k], lower[:, k], upper[:, k], costs)
+        scored = replace(scored, cases=cases, costs=costs)
     estimate = None if reference is None else Estimate(*reference)
     return NewRows(X, labelled, scored, columns, slices, private, left_out, estimate)
 
@@ -122,7 +131,8 @@ def _family(scorer: Scorer, event: str | None) -> Family:
 
 
 def _columns(scorer: Scorer, stored: Reference, request: Request) -> dict[str, str]:
-    family, columns = family_of(scorer.model), {k: own.name for k, own in stored.columns.items()}
+    family = family_of(scorer.model)
+    columns = {k: own.name for k, own in stored.columns.items() if not k.startswith(PROTECTED)}
     if scorer.study and scorer.study.target is not None:
         columns["target"] = scorer.study.target
     if scorer.exposure:
@@ -151,6 +161,15 @@ def _located(
     if found["target"] in map(str, scorer.model.schema_.names):
         raise ValueError(f"The model predicts from {found['target']!r}, so that is not its target.")
     return found
+
+
+def _protected(stored: Reference, names: list[str]) -> dict[str, ColumnRule]:
+    """The study's protected columns that the file has, as it spells them."""
+    rules = [rule for role, rule in stored.columns.items() if role.startswith(PROTECTED)]
+    found = list(zip(places([rule.name for rule in rules], names), rules, strict=True))
+    if absent := listed(repr(rule.name) for at, rule in found if at is None):
+        warnings.warn(f"The file lacks {absent}, so those groups are not checked.", stacklevel=1)
+    return {names[at]: rule for at, rule in found if at is not None}
 
 
 def _find(role: str, name: str, names: list[str]) -> str:
@@ -235,6 +254,8 @@ def _events(status: pd.Series, stored: Reference, event: str | None) -> tuple[An
             f"{status.name!r} holds {listed(map(repr, labels))}. Name the value that is the event "
             "with --event; the others then count as censored."
         )
+    if stored.statuses and code:
+        raise ValueError(f"The model predicts the time to {labels[0]!r}, and to no other --event.")
     return labels[code], encode_new(Classes.of(labels), status) == code
 
 

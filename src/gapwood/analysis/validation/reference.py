@@ -9,14 +9,20 @@ from gapwood.core.outcomes import Family
 from gapwood.core.outcomes.validation import discrimination
 from gapwood.table.reading import ColumnRule, Reading
 
+PROTECTED = "protected "
+"""How the role of a protected column starts. Its name follows, since there may be several."""
+
 
 def study_reference(data: Prepared, explained: Explained, family: Family) -> Reference:
     design, rows = data.design, data.tested
     read = {"target": design.target} | design.roles
-    rules = Reading.from_dict(design.reading).for_columns(read.values()).columns
+    reading = Reading.from_dict(design.reading)
+    rules = reading.for_columns(read.values()).columns
     # A rule holds its column's labels, and these may name people.
     named = {"group": design.group, "time": design.time}
     columns = {role: ColumnRule(name, "empty") for role, name in named.items() if name}
+    for rule in reading.for_columns(design.protected).columns:
+        columns[PROTECTED + rule.name] = replace(rule, labels=())
     statuses = []
     if design.event is not None:
         event = design.event[0]

@@ -31,6 +31,7 @@ _HEADLINES = {
     FAILS: "The model does not hold on these rows.",
     OPEN: "There are too few rows to tell whether the model still holds.",
 }
+_SHARES = "coverage", "accuracy", "approved", "reviewed", "high_risk", "observed_if_approved"
 _HEADINGS = {
     "auc": "ROC AUC",
     "gini": "Gini",
@@ -41,6 +42,12 @@ _HEADINGS = {
     "predicted": "Predicted average",
     "observed": "Actual average",
     "coverage": "Interval coverage",
+    "approved": "Approved",
+    "reviewed": "Sent to review",
+    "high_risk": "Marked high risk",
+    "observed_if_approved": "Actual rate among the approved",
+    "expected_loss": "Expected loss a row",
+    "actual_loss": "Actual loss a row",
     "ranking": "Change in discrimination",
     "average": "Actual average",
     "slope": "Calibration slope",
@@ -115,7 +122,7 @@ class Validation:
     def format(self, name: str) -> Callable[[float], str]:
         if name in ("predicted", "observed", "average"):
             return partial(self.family.text, plain=self._plain)
-        if name in ("coverage", "accuracy"):
+        if name in _SHARES:
             return percent
         return _decimals if name in ("psi", "ranking", "calibration_slope", "slope") else figure
 
@@ -123,7 +130,7 @@ class Validation:
         least, most = map(self.format(check.kind), (check.least, check.most))
         return f"{least} to {most}" if np.isfinite(check.most) else f"{least} or more"
 
-    def findings(self) -> list[Finding]:
+    def findings(self, has_prevalence: bool = False) -> list[Finding]:
         """The first is the verdict."""
         assessment, verdict = self.whole.assessment, self.whole.assessment.verdict
         causes = [self._sentence(check) for check, own in assessment.checks if own == verdict]
@@ -134,17 +141,27 @@ class Validation:
                 headline = "The model's calibration still holds. Its ranking cannot be compared."
         elif verdict == OPEN and any(check.looks_off for check, _ in assessment.checks):
             headline = "The model looks off, but there are too few rows to tell."
+        if verdict != HOLDS and (n_held := sum(own == HOLDS for _, own in assessment.checks)):
+            detail += (
+                f" Of the {len(assessment.checks)} checks, {counted(n_held, 'holds', 'hold')}."
+            )
+        if verdict == FAILS and has_prevalence:
+            detail += " The model predicts at its study's prevalence: is this file a fair sample?"
         found = [Finding(headline, detail, verdict != HOLDS, "checks")]
         for k, (column, parts) in enumerate(self.breakdowns):
             if failed := [quoted(p.name) for p in parts if p.assessment.verdict == FAILS]:
                 headline = f"It does not hold where {quoted(column)} is {listed(failed, 4, 'or')}."
                 detail = "That allows for how many were looked at. Others may only lack the rows."
                 found.append(Finding(headline, detail, True, f"by{k}"))
+        if verdict == HOLDS and len(found) > 1:
+            headline = "The model holds overall, but not in every period or subgroup."
+            found[0] = found[0]._replace(headline=headline, is_warning=True)
         if shifted := [
             quoted(n) for n, own in self.whole.stability.items() if own.lower > _SHIFTED
         ]:
-            headline = f"{listed(shifted, 4)} {'has' if len(shifted) == 1 else 'have'} shifted."
-            detail = f"The PSI is above {_SHIFTED} beyond chance. That alone fails no model."
+            verb = "has" if len(shifted) == 1 else "have"
+            headline = f"{listed(shifted, 4)} {verb} shifted by a PSI above {_SHIFTED}."
+            detail = "That is beyond chance, but alone it fails no model."
             found.append(Finding(headline, detail, True, "stability"))
         if left_out := self.new.left_out:
             reasons = listed(f"{count:,} with {reason}" for reason, count in left_out.items())
@@ -198,12 +215,14 @@ def write_validation(
     found = Validation(new, scorer.profile, scorer.model.schema_.encoded_columns(new.X))
     write_csv(found.scores(), place("scores.csv"))
     write_csv(found.breakdown(), place("breakdown.csv"))
+    has_prevalence = bool(scorer.study and scorer.study.policy.prevalence)
     page = render(
         Path(__file__).with_name("templates") / "validation.html.jinja",
         v=found,
         new=new,
-        findings=(findings := found.findings()),
-        has_prevalence=bool(scorer.study and scorer.study.policy.prevalence),
+        findings=(findings := found.findings(has_prevalence)),
+        has_prevalence=has_prevalence,
+        drift=scorer.drift.findings(),
         inputs=[(path.name, checksum(path) if path.is_file() else "") for path in inputs],
         version=__version__,
         rule=scoring,

@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from gapwood.analysis.preparation import Sample
 from gapwood.core.outcomes import Family
 from gapwood.core.outcomes.validation import TOLERATED_FACTOR, calibration_glm, discrimination
 from gapwood.core.target import Target
+from gapwood.decide.costs import Costs
+from gapwood.decide.triage import RISKS, realised_loss
 from gapwood.stats import clustered
 from gapwood.stats.results import Estimate
 from gapwood.stats.validation import UNKNOWN, calibration_line
@@ -20,6 +23,7 @@ HOLDS, FAILS, OPEN = "holds", "does not hold", "too few rows to tell"
 TOLERATED_FALL, TOLERATED_COVERAGE = 0.03, 0.05
 LEAST_UNITS, LEAST_EVENTS = 30, 20
 _GRADES, _GRADE_ROWS = 10, 30
+_SHARES = "approved", "reviewed", "high_risk"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,8 @@ class Scored:
     mean: np.ndarray
     held: np.ndarray | None = None  # whether each interval held its outcome
     level: float = 0.9
+    cases: pd.DataFrame | None = None  # of `triage`, under `costs`
+    costs: Costs | None = None
 
     @property
     def family(self) -> Family:
@@ -37,7 +43,17 @@ class Scored:
 
     def take(self, rows: np.ndarray) -> Self:
         held = None if self.held is None else self.held[rows]
-        return replace(self, truth=self.truth.take(rows), mean=self.mean[rows], held=held)
+        cases = None if self.cases is None else self.cases.iloc[rows]
+        truth = self.truth.take(rows)
+        return replace(self, truth=truth, mean=self.mean[rows], held=held, cases=cases)
+
+    @property
+    def is_followed(self) -> bool:
+        """Else Kaplan-Meier has no risk at the horizon, or 100% if the last row had the event."""
+        censored, horizon = self.truth.censored, self.family.horizon
+        if censored is None or horizon is None or not censored.any():
+            return True
+        return bool(self.truth.y.max() >= horizon)
 
     @cached_property
     def sample(self) -> Sample:
@@ -127,7 +143,7 @@ def assess(
 ) -> Assessment:
     """`reference` is the study's discrimination. `n_slices` are judged side by side."""
     family, (rows, y, clusters, weights) = scored.family, scored.sample
-    if not len(rows):
+    if not scored.is_followed:
         return Assessment({}, [])
     ranking = discrimination(family, scored.mean, scored.truth)
     figures = ranking | family.metrics(scored.mean[rows], y, clusters, weights)
@@ -148,6 +164,7 @@ def assess(
         share = scores["coverage", None] = clustered.share(scored.held[rows], clusters, weights)
         least = scored.level - TOLERATED_COVERAGE
         checks.append(Check("coverage", None, share, scored.level, least, math.inf, has_units))
+    scores |= {(name, None): estimate for name, estimate in _decisions(scored).items()}
     return Assessment(scores, [(one, one.verdict(n_slices * len(outputs))) for one in checks])
 
 
@@ -185,6 +202,28 @@ def _calibration(
         Check("average", named, paired, expected, least, most, bool(has_events or has_due)),
         Check("slope", named, slope, 1.0, 1 / TOLERATED_FACTOR, TOLERATED_FACTOR, has_events),
     ]
+
+
+def _decisions(scored: Scored) -> dict[str, Estimate]:
+    """What the study's triage does with these rows, and what that costs."""
+    cases, truth, (rows, _, clusters, weights) = scored.cases, scored.truth, scored.sample
+    if cases is None or scored.costs is None:
+        return {}
+    assert truth.groups is not None
+    event, risks = scored.family.watched[0], cases["risk"].to_numpy(object)
+    scores = {
+        name: clustered.share(risks == risk, truth.groups, truth.weights)
+        for name, risk in zip(_SHARES, RISKS, strict=True)
+    }
+    approved, rate = scored.take(np.flatnonzero(risks == RISKS[0])), UNKNOWN
+    if len(approved.truth) and approved.is_followed:
+        rate = clustered.share(approved.observed(event), *approved.sample[2:])
+    losses = realised_loss(scored.observed(event), cases.iloc[rows], scored.costs)["triage"]
+    return scores | {
+        "observed_if_approved": rate,
+        "expected_loss": UNKNOWN._replace(value=truth.mean(cases["expected_loss"].to_numpy())),
+        "actual_loss": clustered.level_of(losses.to_numpy(), clusters, weights),
+    }
 
 
 def _n_unusual(actual: np.ndarray) -> int:
