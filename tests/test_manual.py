@@ -18,15 +18,22 @@ from gapwood.studies.config import load_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = ROOT / "docs" / "examples.md"
+SNIPPETS = [page for page in PAGES if page != EXAMPLES]
+NUMBER = r"(-?\d+(?:\.\d+)?%?)"
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+def commands(block):
+    lines = block.replace("\\\n", "").splitlines()
+    return [shlex.split(line.removeprefix("./run "), comments=True) for line in lines]
+
+
 def shell_lines(prefix):
-    lines = (line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines())
-    words = (shlex.split(line.removeprefix("./run "), comments=True) for line in lines)
+    words = (each for page in SNIPPETS for block in blocks(page, "sh") for each in commands(block))
     return list(dict.fromkeys(tuple(each[1:]) for each in words if each[:1] == [prefix]))
 
 
@@ -57,18 +64,56 @@ def users_folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in SNIPPETS if blocks(p, "python")], ids=lambda p: p.name)
 def test_a_pages_python_runs_from_top_to_bottom(page, users_folder):
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
 
 
 def test_the_commands_run_in_the_order_of_the_manual(users_folder, capfd):
-    commands = [words for words in shell_lines("gapwood") if words[0] != "reproduce"]
-    assert {words[0] for words in commands} == {"analyse", "predict", "validate", "impute"}
-    for words in commands:
+    lines = [words for words in shell_lines("gapwood") if words[0] != "reproduce"]
+    assert {words[0] for words in lines} == {"analyse", "predict", "validate", "impute"}
+    for words in lines:
         assert main(list(words[: words.index(">")] if ">" in words else words)) == 0, words
     assert "probability_1" in capfd.readouterr().out
     assert len(pd.read_csv(users_folder / "study" / "predictions.csv")) == 150
+
+
+def agrees(quoted, printed):
+    """Words and whole numbers are equal. Other figures may move, as random draws do by machine."""
+    ours, theirs = (re.split(NUMBER, " ".join(line.split())) for line in (quoted, printed))
+    if ours[::2] != theirs[::2]:
+        return False
+    for claim, found in zip(ours[1::2], theirs[1::2], strict=True):
+        digits, slack = claim.rstrip("%"), {"abs": 0}
+        if not claim.lstrip("-").isdigit():
+            slack = {"rel": 0.04, "abs": 2.5 / 10 ** len(digits.partition(".")[2])}
+        if float(found.rstrip("%")) != pytest.approx(float(digits), **slack):
+            return False
+    return True
+
+
+@pytest.mark.parametrize(
+    "example",
+    EXAMPLES.read_text("utf-8").split("\n## ")[1:],
+    ids=lambda text: text.splitlines()[0],
+)
+def test_a_worked_example_prints_what_its_page_quotes(example, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    names, steps = {}, re.findall(r"^```(\w+)\n(.*?)^```", example, re.M | re.S)
+    assert steps[-1][0] == "text"
+    for language, block in steps:
+        if language == "python":
+            exec(compile(block, EXAMPLES.name, "exec"), names)
+        elif language == "sh":
+            for program, *words in commands(block):
+                assert (program, main(words)) == ("gapwood", 0), capfd.readouterr().err
+        else:
+            printed = "".join(capfd.readouterr())
+            lines = [line.removeprefix("gapwood: ") for line in printed.splitlines()]
+            for quoted in block.splitlines():
+                assert any(agrees(quoted, line) for line in lines), (
+                    f"{quoted}\nis not in\n{printed}"
+                )
 
 
 def as_planned(words):
