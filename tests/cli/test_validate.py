@@ -200,7 +200,7 @@ def test_a_survival_study_brings_its_columns_and_its_figure(validate, tmp_path):
     old = table(150, 0)[["person", *INPUTS, "w", "days", "status"]]
     roles = {"follow_up": "days", "weight": "w", "group": "person", "event": "dead"}
     roles |= {"protected": ["ward"], "missing": ["ward=9"]}
-    old = old.assign(ward=np.resize([1, 2, 9], len(old)))
+    old = old.assign(ward=np.resize(["upper", "lower", "9"], len(old)))
     study = gapwood.analyse(old, "status", model="light", folds=2, horizon=200, **roles)
     gapwood.save(study.model, path := tmp_path / "study.gapwood")
     rows = table(120, 1)
@@ -218,9 +218,9 @@ def test_a_survival_study_brings_its_columns_and_its_figure(validate, tmp_path):
     assert "1 with no value of “days” and 1 with a weight of 0" in said
     assert "secret" not in page + said
     assert "lacks 'ward', so those groups are not checked" in said
-    validate(path, rows.assign(Ward=np.resize([1, 2, 9], len(rows))))
+    validate(path, rows.assign(Ward=np.resize(["upper", "UPPER", "lower", "9"], len(rows))))
     parts = pd.read_csv(tmp_path / "out" / "breakdown.csv").query("column == 'Ward'")
-    assert set(parts["value"]) == {"1", "2", "(missing)"}
+    assert set(parts["value"]) == {"upper", "lower", "(missing)"}
     assert "to no other --event" in validate(path, rows, "--event", "alive")[1]
     assert "discrimination_change" not in validate(path, rows, "--horizon", "100")[2]
     assert "or give --weight none" in validate(path, rows.drop(columns="w"))[1]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gapwood.analysis.explanation import Explained
 from gapwood.analysis.preparation import Prepared
+from gapwood.analysis.report.checks import subgroups
 from gapwood.analysis.saved_study import Reference
 from gapwood.core.outcomes import Family
 from gapwood.core.outcomes.validation import discrimination
@@ -22,7 +23,9 @@ def study_reference(data: Prepared, explained: Explained, family: Family) -> Ref
     named = {"group": design.group, "time": design.time}
     columns = {role: ColumnRule(name, "empty") for role, name in named.items() if name}
     for rule in reading.for_columns(design.protected).columns:
-        columns[PROTECTED + rule.name] = replace(rule, labels=())
+        shown = subgroups(data.frame[rule.name]).categories
+        labels = tuple(label for label in rule.labels if label in shown)
+        columns[PROTECTED + rule.name] = replace(rule, labels=labels)
     statuses = []
     if design.event is not None:
         event = design.event[0]
