@@ -31,6 +31,7 @@ dependencies:
   - tqdm=4.70.1
   # What those few need
   - alembic=1.18.4
+  - cloudpickle=3.1.2
   - colorlog=6.12.0
   - huggingface_hub=1.32.0
   - networkx=3.6.1

@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does __init__.py.
 
+from .analysis.contributions import explain as explain
 from .analysis.study import analyse as analyse
 from .bart.estimators import BARTClassifier as BARTClassifier
 from .bart.estimators import BARTRegressor as BARTRegressor

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import expit
 
 from gapwood.core.outcomes import Classes, Continuous
 from gapwood.core.target import Target
@@ -60,30 +59,6 @@ def test_partial_dependence_of_an_additive_model_is_its_term():
     assert job.iloc[0] == "x"
     assert pd.isna(job.iloc[-1])
     assert (of_job - of_job[0])[:, 0] == pytest.approx(-1.0 * (job == "y"))
-
-
-@pytest.mark.parametrize("as_probability", [False, True])
-def test_reasons_are_the_largest_terms_beside_the_typical_row(as_probability, monkeypatch):
-    monkeypatch.setattr(explain, "_BATCH_ROWS", 70)
-    X, link = table(), expit if as_probability else np.asarray
-    before = X.copy()
-
-    def predict(rows):
-        return expit(additive(rows) * [-1, 1]) if as_probability else additive(rows)
-
-    typical = explain.typical_rows(X)
-    assert X["a"].iloc[typical[0]] == np.sort(X["a"])[199]
-    candidates, outputs = np.tile(np.arange(4), (len(X), 1)), np.full(len(X), int(as_probability))
-    family = Classes.of([0, 1]) if as_probability else Continuous()
-    columns, otherwise = explain.main_reasons(
-        predict, family, X, predict(X), outputs, X, typical, candidates
-    )
-    effects = terms(X) - terms(X)[typical, np.arange(4)]
-    order = np.argsort(-abs(effects), axis=1, kind="stable")[:, :3]
-    ranked = np.take_along_axis(effects, order, axis=1)
-    assert (columns == np.where(ranked != 0, order, -1)).all()
-    assert otherwise == pytest.approx(link(additive(X) - ranked))
-    pd.testing.assert_frame_equal(X, before)
 
 
 def holds(condition, X):

@@ -2,20 +2,6 @@ from gapwood.datasets.leaderboard import PREPARED, RECIPES
 
 MEASURED = SETTINGS.benchmarks
 R_SCRIPTS = ROOT / "workflow" / "scripts"
-# Each table's data sets, in the order that workflow/scripts/benchmark_run.py takes them.
-BENCHMARK_DATA = {
-    "proposals": [ROLES["credit"]],
-    "cores": [ROLES["credit"]],
-    "collecting": [],
-    "long_tables": [],
-    "wide_regression": [],
-    "coverage": [],
-    "imputation": ["credit_data"],
-    "imputation_rows": [],
-    "imputation_cox": [],
-    "imputation_clusters": [],
-}
-ALONE = {"proposals", "cores", "long_tables"}
 
 
 def is_at_hand(name):
@@ -25,6 +11,22 @@ def is_at_hand(name):
     return bool(SETTINGS.data_dir) or downloadable
 
 
+# Each table's data sets, in the order that workflow/scripts/benchmark_run.py takes them.
+BENCHMARK_DATA = {
+    "proposals": [ROLES["credit"]],
+    "cores": [ROLES["credit"]],
+    "collecting": [],
+    "explaining": list(filter(is_at_hand, ["credit_data", "hmeq"])),
+    "explaining_columns": [],
+    "long_tables": [],
+    "wide_regression": [],
+    "coverage": [],
+    "imputation": ["credit_data"],
+    "imputation_rows": [],
+    "imputation_cox": [],
+    "imputation_clusters": [],
+}
+ALONE = {"proposals", "cores", "long_tables"}
 BOARD = [name for name in MEASURED.tables or [*PREPARED, *RECIPES] if is_at_hand(name)]
 BOARD_RUNS = f"{RESULTS}/benchmarks/runs"
 SIDES = ["ours", "peers"]

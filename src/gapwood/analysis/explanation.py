@@ -4,28 +4,30 @@ Dependence, convergence and sensitivity are the saved model's.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from gapwood.analysis.contributions import games_of
 from gapwood.analysis.fitting import Fits, Fitted
 from gapwood.analysis.preparation import Prepared, Sample, some_of
+from gapwood.analysis.reasons import Reasons, find_reasons, typical_texts
 from gapwood.analysis.rules import held_out_rules
 from gapwood.analysis.sensitivity import sensitivity
 from gapwood.core.outcomes import Family
 from gapwood.core.target import Target
 from gapwood.decide import explain
+from gapwood.decide.shapley import LEAST_EVALS, MAX_EVALS
 from gapwood.parallel import progress_bar
 from gapwood.stats import clustered
 from gapwood.table.wording import value_text
 
-N_REASONS = 3
 _MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
-_REASON_TRIALS, _LEAST_REASON_COLUMNS = 25_000, 4
-_SCREEN_TRIALS, _LEAST_SCREENED = 120_000, 12
+_REASON_TRIALS, _REASON_CELLS = 500_000, 40_000_000
+_UNEVEN = 4  # times the mean budget, for a row whose reasons are close
 _IMPORTANCE_TRIALS, _MOST_REPEATS, _REPEATED_COLUMNS = (24_000, 100_000), 10, 3000
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
 _CHUNK_ROWS, _SOURCE_ROWS = 20_000, 20_000
@@ -42,9 +44,8 @@ class Explained:
     upper: np.ndarray
     uncertainty: np.ndarray  # (rows, 3): total, aleatoric, epistemic
     outputs: np.ndarray  # the output that a row's reasons speak of
-    reasons: np.ndarray  # (rows, reasons): positions among the predictors, or -1
-    typical: np.ndarray  # the same shape: a row that holds the column's typical value
-    otherwise: np.ndarray  # the same shape: the output with that value
+    reasons: np.ndarray  # this and the next are the parts of `Reasons`
+    contributions: np.ndarray
     summaries: dict[str, Any]
 
     @property
@@ -69,17 +70,16 @@ class Explained:
 
 def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed: int) -> Explained:
     rng, n_rows = np.random.default_rng(seed), len(data.frame)
-    shape, reasons = (n_rows, family.n_outputs), (n_rows, N_REASONS)
+    shape, reasons = (n_rows, family.n_outputs), Reasons.none(n_rows)
     out = Explained(
         models={},
         lower=np.full(shape, np.nan),
         upper=np.full(shape, np.nan),
         uncertainty=np.full((n_rows, 3), np.nan),
         outputs=np.zeros(n_rows, int),
-        reasons=np.full(reasons, -1),
-        typical=np.zeros(reasons, int),
-        otherwise=np.full(reasons, np.nan),
-        summaries={},
+        reasons=reasons.columns,
+        contributions=reasons.values,
+        summaries={"typical": {}},
     )
     sampled, n_repeats = _importance_sample(data, rng)
     increases = []
@@ -88,10 +88,11 @@ def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed
             fit, rows = Fitted(data, fits, part), data.scored_by(part)
             source = some_of(data.trained_on(part), _SOURCE_ROWS, rng)
             columns = np.argsort(-fit.model.feature_importances_, kind="stable")[:_MOST_COLUMNS]
+            out.summaries["typical"][str(part)] = typical_texts(fit.model)
             for start in range(0, len(rows), _CHUNK_ROWS):
                 chunk = rows[start : start + _CHUNK_ROWS]
                 _predict(out, data, fit, chunk, level)
-                _find_reasons(out, data, fit, chunk, source, columns, family)
+                _find_reasons(out, data, fit, chunk, family)
             if len(some := sampled.rows[own := np.isin(sampled.rows, rows)]):
                 X, y, donors = (
                     data.X.iloc[some],
@@ -131,38 +132,17 @@ def _predict(out: Explained, data: Prepared, fit: Fitted, rows: np.ndarray, leve
 
 
 def _find_reasons(
-    out: Explained,
-    data: Prepared,
-    fit: Fitted,
-    rows: np.ndarray,
-    source_rows: np.ndarray,
-    columns: np.ndarray,
-    family: Family,
+    out: Explained, data: Prepared, fit: Fitted, rows: np.ndarray, family: Family
 ) -> None:
-    X, source, mean = (
-        data.X.iloc[rows],
-        data.X.iloc[source_rows],
-        out.mean[rows] / data.exposure[rows, None],
+    n_rows, n_columns = data.X.shape
+    games = replace(
+        games_of(fit.model, data.X.iloc[rows]), play=lambda X: family.additive(fit.predict(X))
     )
-    outputs = out.outputs[rows] = family.focus(mean)
-    typical, used = np.zeros((mean.shape[1], X.shape[1]), int), source.iloc[:, columns]
-    for output in np.unique(outputs):
-        others = family.reference_rows(data.target.y[source_rows], output)
-        typical[output, columns] = others[explain.typical_rows(used.iloc[others])]
-    n_tried = max(_REASON_TRIALS // len(data.frame), _LEAST_REASON_COLUMNS)
-    candidates = np.tile(columns, (len(X), 1))
-    if len(columns) > 1.5 * n_tried:
-        # The boosted member is quick, so it picks the cells on which the whole stack is tried.
-        wide = candidates[:, : max(_SCREEN_TRIALS // len(data.frame), _LEAST_SCREENED)]
-        candidates = explain.main_reasons(
-            fit.screen, family, X, fit.screen(X), outputs, source, typical, wide, n_tried
-        ).columns
-    found, otherwise = explain.main_reasons(
-        fit.predict, family, X, mean, outputs, source, typical, candidates, N_REASONS
-    )
-    places = rows[:, None], np.arange(found.shape[1])
-    out.reasons[places], out.otherwise[places] = found, otherwise * data.exposure[rows, None]
-    out.typical[places] = source_rows[typical[outputs[:, None], found]]
+    affordable = min(_REASON_TRIALS, _REASON_CELLS // n_columns) // n_rows
+    most = int(np.clip(_UNEVEN * affordable, LEAST_EVALS, MAX_EVALS))
+    out.outputs[rows] = family.focus(out.mean[rows])
+    found = find_reasons(games, out.outputs[rows], data.exposure[rows], most, affordable)
+    out.reasons[rows], out.contributions[rows] = found
 
 
 def _importance_sample(data: Prepared, rng: np.random.Generator) -> tuple[Sample, int]:

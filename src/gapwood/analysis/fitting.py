@@ -137,11 +137,6 @@ class Fitted:
         """(rows, outputs)."""
         return self._widened(self.model.family_.outputs(self.model, X))
 
-    def screen(self, X: pd.DataFrame) -> np.ndarray:
-        """A quick likeness of `predict`."""
-        quick = self.model.members_.get("boosting", self.model)
-        return self._widened(self.model.family_.outputs(quick, X))
-
     def in_full(
         self, X: pd.DataFrame, level: float, **exposure: Any
     ) -> tuple[Predicted, dict[str, np.ndarray]]:

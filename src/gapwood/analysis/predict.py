@@ -1,6 +1,6 @@
 """A saved model's predictions for the rows of a new file, a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from gapwood.analysis.contributions import games_of
 from gapwood.analysis.predictions import (
     Policy,
     Predicted,
@@ -16,6 +17,7 @@ from gapwood.analysis.predictions import (
     predict_rows,
     prediction_columns,
 )
+from gapwood.analysis.reasons import find_reasons, reason_columns, typical_texts
 from gapwood.analysis.saved_study import NO_IMPUTER
 from gapwood.core.outcomes import family_of
 from gapwood.settings import check_level
@@ -25,9 +27,6 @@ from gapwood.table.reading import ColumnRule, Decision, Reading, Table, read_chu
 from gapwood.table.reading.words import find_name, places
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2_000_000, 20_000
-
-Further = Callable[[pd.DataFrame, np.ndarray], pd.DataFrame]
-"""From the model's columns of a chunk and each row's exposure, more columns for its rows."""
 
 
 class Scorer:
@@ -59,27 +58,40 @@ class Scorer:
         self.absent_identifiers: list[str] = []
 
     def score(
-        self, file: Path, ids: Sequence[str] = (), *, collect: bool = False, **options: Any
+        self,
+        file: Path,
+        ids: Sequence[str] = (),
+        *,
+        reasons: bool = False,
+        collect: bool = False,
+        **options: Any,
     ) -> Iterator[pd.DataFrame]:
         """`ids` are the columns to copy. `options` are those of `read_table`."""
-        further = [self._gap_columns()] if collect else []
+        if collect and self.study is None:
+            raise ValueError(NO_IMPUTER)
+        collector = self.study.collector(self.model.estimator_) if collect else None
         copied = None
         for chunk, X, predicted in self.predictions(file, ids, **options):
             assert chunk.typed is not None
             if copied is None:
                 copied = self._copied(list(chunk.typed.columns), chunk.reading, ids)
-            own = prediction_columns(predicted, family_of(self.model), self.policy)
+            parts = [prediction_columns(predicted, family_of(self.model), self.policy)]
             X, sizes = X.reset_index(drop=True), np.ones(len(X))
             if self.exposure:
                 sizes = chunk.frame[self.exposure.name].to_numpy(float)
-            own = pd.concat([own, *(columns(X, sizes) for columns in further)], axis=1)
-            yield numbered(chunk.rows, chunk.typed[copied], own)
+            if reasons:
+                parts.append(self._reasons(X, sizes, predicted.mean, parts[0]))
+            if collector:
+                parts.append(collector.work_list(X, sizes).by_row(len(X)))
+            yield numbered(chunk.rows, chunk.typed[copied], pd.concat(parts, axis=1))
 
-    def _gap_columns(self) -> Further:
-        if self.study is None:
-            raise ValueError(NO_IMPUTER)
-        collector = self.study.collector(self.model.estimator_)
-        return lambda X, exposure: collector.work_list(X, exposure).by_row(len(X))
+    def _reasons(
+        self, X: pd.DataFrame, exposure: np.ndarray, mean: np.ndarray, decided: pd.DataFrame
+    ) -> pd.DataFrame:
+        model = self.model.estimator_ if self.study else self.model
+        family, mean = self.policy.watching(family_of(model)), mean.reshape(len(X), -1)
+        found = find_reasons(games_of(model, X), outputs := family.focus(mean), exposure)
+        return reason_columns(found, X, typical_texts(model), family, outputs, decided, mean)
 
     def predictions(
         self, file: Path, ids: Sequence[str] = (), **options: Any

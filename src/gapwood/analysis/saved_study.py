@@ -68,6 +68,14 @@ class Study:
     def applied_to(self, estimator: Any) -> "StudyModel":
         return StudyModel(estimator, self)
 
+    def exposure_in(self, frame: pd.DataFrame) -> pd.Series | None:
+        if (rule := self.exposure) is None:
+            return None
+        (at,) = places([rule.name], list(map(flat_name, frame)))
+        if at is None:
+            raise ValueError(f"X lacks the exposure {rule.name!r}. For rates, give exposure=1.")
+        return frame.iloc[:, at]
+
 
 def _if_it_has(method: str) -> Callable[[Callable], Any]:
     return available_if(lambda model: hasattr(model.estimator_, method))
@@ -235,11 +243,8 @@ class StudyModel:
         return getattr(self.estimator_, method)(frame, *more, **self._with_exposure(frame, named))
 
     def _with_exposure(self, frame: pd.DataFrame, named: dict[str, Any]) -> dict[str, Any]:
-        if (rule := self.study_.exposure) is not None and "exposure" not in named:
-            (at,) = places([rule.name], list(map(flat_name, frame)))
-            if at is None:
-                raise ValueError(f"X lacks the exposure {rule.name!r}. For rates, give exposure=1.")
-            return named | {"exposure": frame.iloc[:, at]}
+        if "exposure" not in named and (exposure := self.study_.exposure_in(frame)) is not None:
+            return named | {"exposure": exposure}
         return named
 
     def _sizes(self, frame: pd.DataFrame, named: dict[str, Any]) -> np.ndarray:

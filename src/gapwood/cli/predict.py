@@ -31,7 +31,7 @@ say where the new rows differ from the training rows."""
     parser.epilog = """\
 examples:
   gapwood predict study/model.gapwood new_loans.csv > scores.csv
-  gapwood predict study/model.gapwood new_loans.csv --collect --out scores.csv
+  gapwood predict study/model.gapwood new_loans.csv --reasons --collect --out scores.csv
   gapwood predict study/model.gapwood new_loans.xlsx --out scores.csv --id "loan no" branch"""
     parser.add_argument(
         "model", type=Path, metavar="MODEL", help="from `gapwood analyse` or `save`"
@@ -46,6 +46,7 @@ examples:
     parser.add_argument(
         "--horizon", type=float, metavar="TIME", help="for a survival model: give the risk by then"
     )
+    parser.add_argument("--reasons", action="store_true", help="add each row's three main reasons")
     parser.add_argument(
         "--collect", action="store_true", help="add each row's gap that is most worth filling"
     )
@@ -75,6 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
     scored = scorer.score(
         arguments.file,
         arguments.id,
+        reasons=arguments.reasons,
         collect=arguments.collect,
         **options.reading_options(arguments),
     )

@@ -13,6 +13,7 @@ from gapwood.core.outcomes.numbers import BY_SETTING, setting_for
 from gapwood.core.target import Target, encode_sizes, per_row, relative_weights
 from gapwood.table.frames import as_frame
 from gapwood.table.schema import Schema
+from gapwood.table.typical import typical_values
 
 
 class TableEstimator(BaseEstimator):
@@ -41,7 +42,7 @@ class TableEstimator(BaseEstimator):
                 )
                 X = X[kept]
             weights = relative_weights(weights[kept])
-        frame = self._learn_schema(X)
+        frame = self._learn_schema(X, weights)
         target = replace(self._learn_target(y, len(frame), groups), weights=weights)
         if exposure is not None:
             target = replace(target, exposure=encode_sizes("exposure", exposure, len(frame)))
@@ -51,10 +52,12 @@ class TableEstimator(BaseEstimator):
         """For a model that chooses among families."""
         return target
 
-    def _learn_schema(self, X: Any) -> pd.DataFrame:
+    def _learn_schema(self, X: Any, weights: Any = None) -> pd.DataFrame:
         frame = as_frame(X)
         # An imputer must be able to name every level; a prediction needs only those that recur.
         self.schema_ = Schema.learn(frame, keep_rare=not hasattr(self, "predict"))
+        if hasattr(self, "predict"):
+            self.typical_ = typical_values(self.schema_, frame, weights)
         self.n_features_in_ = frame.shape[1]
         if all(isinstance(name, str) for name in frame.columns):
             self.feature_names_in_ = np.asarray(frame.columns, dtype=object)

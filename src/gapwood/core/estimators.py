@@ -83,10 +83,10 @@ class PosteriorModel(TableEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_")
 
-    def _learn_schema(self, X: Any) -> pd.DataFrame:
+    def _learn_schema(self, X: Any, weights: Any = None) -> pd.DataFrame:
         # A refit that fails or is interrupted must not leave half of each model behind.
         self.__dict__.pop("posterior_", None)
-        return super()._learn_schema(X)
+        return super()._learn_schema(X, weights)
 
     def _bin(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -5,24 +5,15 @@ Changed rows are sent to it in large batches, as each call has a fixed cost.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gapwood.core.outcomes import Family
 from gapwood.core.target import Target
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 _BATCH_CELLS, _BATCH_ROWS = 4_000_000, 50_000
-
-
-class Reasons(NamedTuple):
-    """Both are (rows, reasons), the strongest first."""
-
-    columns: np.ndarray  # the position of the column, or -1 if there is no further reason
-    otherwise: np.ndarray  # the prediction if that cell held its column's typical value
 
 
 def predict_changed(
@@ -91,56 +82,6 @@ def partial_dependence(
     ]
 
 
-def typical_rows(X: pd.DataFrame) -> np.ndarray:
-    """For each column, a row with its median or commonest label, or with a gap if most have one."""
-    rows = []
-    for _, cells in X.items():
-        gaps = cells.isna().to_numpy()
-        rows.append(gaps.argmax() if gaps.mean() > 0.5 else _grid(cells, 1)[0])
-    return np.array(rows)
-
-
-def main_reasons(
-    predict: Predict,
-    family: Family,
-    X: pd.DataFrame,
-    predicted: np.ndarray,
-    outputs: np.ndarray,
-    source: pd.DataFrame,
-    typical: np.ndarray,
-    candidates: np.ndarray,
-    n_reasons: int = 3,
-) -> Reasons:
-    """The cells that move each row's prediction most, against its column's typical value.
-
-    `outputs` is the output to explain for each row, and `candidates` is (rows, columns to try),
-    with -1 for none. `typical` is `typical_rows(source)`, or one such for each output.
-    Changes are compared on the link scale, so that a row near certainty has reasons too.
-    """
-    own = predicted[np.arange(len(X)), outputs]
-    otherwise = np.repeat(own[:, None], candidates.shape[1], axis=1)
-    tried, typical = candidates >= 0, np.broadcast_to(typical, (predicted.shape[1], X.shape[1]))
-    for j in np.unique(candidates[tried]):
-        both = pd.concat([X.iloc[:, j], source.iloc[typical[:, j], j]])
-        codes = pd.factorize(both)[0]
-        usual = codes[: len(X)] == codes[len(X) + outputs]
-        tried &= ~((candidates == j) & usual[:, None])
-    rows, columns = tried.nonzero()[0], candidates[tried]
-    answers = []
-    for start in range(0, len(rows), _BATCH_ROWS):  # keeps one output of each, not every class
-        some, which = rows[start : start + _BATCH_ROWS], columns[start : start + _BATCH_ROWS]
-        changed = predict_changed(predict, X, some, which, source, typical[outputs[some], which])
-        answers.append(changed[np.arange(len(some)), outputs[some]])
-    otherwise[tried] = np.concatenate(answers) if answers else []
-    before, after = family.link(otherwise), family.link(own[:, None])
-    sizes = np.where(np.isclose(before, after, rtol=1e-9, atol=0), 0, np.abs(after - before))
-    order = np.argsort(-sizes, axis=1, kind="stable")[:, :n_reasons]
-    chosen, otherwise, sizes = (
-        np.take_along_axis(part, order, axis=1) for part in (candidates, otherwise, sizes)
-    )
-    return Reasons(np.where(sizes > 0, chosen, -1), otherwise)
-
-
 def is_ordered(cells: pd.Series) -> bool:
     """Whether a column holds numbers or dates, rather than labels."""
     return cells.dtype.kind in "iufmM"
@@ -156,6 +97,6 @@ def _grid(cells: pd.Series, n_points: int) -> np.ndarray:
     elif len(counts) <= n_points:
         chosen = np.arange(len(counts))
     else:
-        shares = [0.5] if n_points == 1 else np.linspace(0.025, 0.975, n_points)
+        shares = np.linspace(0.025, 0.975, n_points)
         chosen = np.unique(np.searchsorted(counts.cumsum(), np.multiply(shares, len(present))))
     return np.concatenate([present[firsts[chosen]], np.flatnonzero(codes < 0)[:1]])

@@ -58,9 +58,9 @@ class _ProximityForest(TableEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "trees_")
 
-    def _learn_schema(self, X: Any) -> pd.DataFrame:
+    def _learn_schema(self, X: Any, weights: Any = None) -> pd.DataFrame:
         self.__dict__.pop("trees_", None)
-        return super()._learn_schema(X)
+        return super()._learn_schema(X, weights)
 
     @abstractmethod
     def _learn_response(self, target: Target) -> Response: ...

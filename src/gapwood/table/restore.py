@@ -23,12 +23,15 @@ def level_values(schema: Schema, frame: pd.DataFrame) -> dict[int, list[Any]]:
     for j, column in enumerate(schema.columns):
         if column.kind == "category":
             own = _values_by_name(frame.iloc[:, j])
-            values = [own[name] for name in column.levels]
-            values = [v.item() if isinstance(v, np.generic) else v for v in values]
-            found[j] = [v if isinstance(v, bool | int | float) else level_name(v) for v in values]
+            found[j] = [plain_value(own[name]) for name in column.levels]
         elif column.kind == "date" and (spelling := _date_spelling(frame.iloc[:, j])):
             found[j] = [spelling]
     return found
+
+
+def plain_value(level: Any) -> bool | int | float | str:
+    level = level.item() if isinstance(level, np.number | np.bool_) else level
+    return level if isinstance(level, bool | int | float) else level_name(level)
 
 
 def fill_gaps(

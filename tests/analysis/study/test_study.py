@@ -92,7 +92,13 @@ def test_the_study_finds_what_was_planted(binary, table):
     assert [row["column"] for row in e.summaries["importance"][:2]] == ["debt", "income"]
     assert e.gaps.columns.query("p_holm < 0.05")["column"].tolist() == ["income"]
     reasons = binary.rows["reason_1"][(table["debt"] > 2) & table["income"].notna()]
-    assert reasons.str.match(r"debt is .*raises the probability").all()
+    assert reasons.str.match(r"debt is .*raises the odds of “bad”").all()
+    risky = binary.rows[binary.rows["triage"] != "low"].filter(like="reason_").stack().dropna()
+    assert len(risky) > 100
+    assert not risky.str.contains("lowers").any()
+    assert binary.rows["reason_1"].str.contains("lowers").any()
+    gap = binary.rows["reason_1"][table["income"].isna() & (table["debt"].abs() < 0.3)]
+    assert gap.str.startswith("income is missing (typical: ").mean() > 0.8
     rules = e.summaries["rules"]
     assert sum(rule["rows"] for rule in rules["rules"]) == rules["counted_on"]
     assert rules["found_on"] + rules["counted_on"] == 590
@@ -127,8 +133,8 @@ def test_a_prevalence_moves_the_odds_and_the_weights(study, binary):
     losses = rare.e.decisions.savings.set_index("strategy")["loss"]
     assert losses[["approve all", "intervene on all"]].tolist() == pytest.approx([0.5, 0.95])
     pd.testing.assert_frame_equal(rare.e.scores, binary.e.scores)
-    said = rare.rows["reason_1"].str.extract(r" to ([\d.]+)%$")[0].astype(float) / 100
-    assert (said - rare.rows["probability_bad"]).abs().max() < 0.0051
+    risky = (rare.rows["triage"] != "low") & (binary.rows["triage"] != "low")
+    assert rare.rows["reason_1"][risky].tolist() == binary.rows["reason_1"][risky].tolist()
 
 
 def test_a_folds_labels_do_not_reach_its_model(binary, tmp_path):

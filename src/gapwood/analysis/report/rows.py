@@ -8,10 +8,10 @@ import pandas as pd
 from gapwood.analysis.explanation import AVERAGE, Explained
 from gapwood.analysis.predictions import Policy, Predicted, numbered, prediction_columns
 from gapwood.analysis.preparation import Prepared
+from gapwood.analysis.reasons import Reasons, reason_columns
 from gapwood.analysis.splitting import EARLIEST, UNDATED, UNLABELLED
 from gapwood.core.outcomes import Family
 from gapwood.decide.prevalence import at_prevalence
-from gapwood.table.wording import value_text
 
 _SCORED_BY = {
     UNLABELLED: "saved model (the row has no label)",
@@ -53,7 +53,7 @@ def prediction_table(
     scored_by = folds.map({fold: _SCORED_BY.get(fold, f"fold {fold + 1}") for fold in set(folds)})
     is_absent = (folds == UNLABELLED) & data.frame[data.design.target].notna()
     scored_by = scored_by.mask(is_absent, "saved model (the row counts in no fit)")
-    ours = pd.concat([columns, _reasons(data, explained, policy, family), gaps], axis=1)
+    ours = pd.concat([columns, _reasons(data, explained, policy, family, columns), gaps], axis=1)
     rows = np.arange(len(folds))
     return identified(
         data,
@@ -71,30 +71,20 @@ def identified(
     return numbered(data.rows["file_row"].to_numpy()[rows], data.frame[names].iloc[rows], table)
 
 
-def _reasons(data: Prepared, explained: Explained, policy: Policy, family: Family) -> pd.DataFrame:
-    places = np.arange(len(data.frame)), explained.outputs
-    raw, own = explained.mean[places][:, None], corrected(explained, policy)[places]
-    otherwise = explained.otherwise
-    if policy.prevalence is not None:  # the correction multiplies the odds
-        raw, moved = (values.clip(1e-12, 1 - 1e-12) for values in (raw, own[:, None]))
-        odds = otherwise * moved * (1 - raw) / (raw * (1 - moved))
-        otherwise = odds / (odds + 1 - otherwise)
-    texts = np.full(explained.reasons.shape, None, dtype=object)
-    for j in np.unique(explained.reasons[explained.reasons >= 0]):
-        cells = data.X.iloc[:, j]
-        codes, values = pd.factorize(cells)
-        named = explained.reasons == j
-        shown = np.unique(codes[np.append(named.nonzero()[0], explained.typical[named])])
-        spelled = np.full(len(values) + 1, "missing", dtype=object)
-        spelled[shown[shown >= 0]] = [*map(value_text, values.take(shown[shown >= 0]))]
-        words = spelled[codes]
-        for row, rank in np.argwhere(named).tolist():
-            before, after = float(otherwise[row, rank]), float(own[row])
-            effect = family.effect(before, after, explained.outputs[row])
-            effect = f"{'raises' if after > before else 'lowers'} {effect}"
-            usual = f"{family.words.reference}: {words[explained.typical[row, rank]]}"
-            texts[row, rank] = f"{cells.name} is {words[row]} ({usual}), which {effect}"
-    texts[(explained.reasons[:, 0] < 0) & ~np.isnan(own), 0] = "No value stands out"
-    return pd.DataFrame(
-        texts, columns=[f"reason_{k + 1}" for k in range(explained.reasons.shape[1])]
-    )
+def _reasons(
+    data: Prepared, explained: Explained, policy: Policy, family: Family, columns: pd.DataFrame
+) -> pd.DataFrame:
+    parts, mean = [], corrected(explained, policy)
+    for part in data.parts:
+        rows = data.scored_by(part)
+        texts = reason_columns(
+            Reasons(explained.reasons[rows], explained.contributions[rows]),
+            data.X.iloc[rows],
+            explained.summaries["typical"][str(part)],
+            family,
+            explained.outputs[rows],
+            columns.iloc[rows],
+            mean[rows],
+        )
+        parts.append(texts.set_axis(rows))
+    return pd.concat(parts).reindex(columns.index)

@@ -35,7 +35,6 @@ class Wording(NamedTuple):
     averages: tuple[str, str]  # headings for what was predicted, and what happened
     runs: str  # "... too high"
     rules: str
-    reference: str  # whose value a reason sets a cell against
     gap_heading: str
     gap_effect: str  # of {value} and {label}
     higher: str  # "Higher values go with a higher ..."
@@ -108,6 +107,10 @@ class Family(ABC):
     @abstractmethod
     def link(self, predictions: np.ndarray) -> np.ndarray:
         """Each output on the scale on which effects are compared."""
+
+    def additive(self, predictions: np.ndarray) -> np.ndarray:
+        """Each output as Shapley contributions add up to it."""
+        return predictions
 
     @abstractmethod
     def row_loss(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray: ...
@@ -225,10 +228,6 @@ class Family(ABC):
     def review_outcome(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         """How each prediction turned out, for judging a triage."""
 
-    def reference_rows(self, y: np.ndarray, output: int) -> np.ndarray:
-        """The rows whose typical values a reason for this output is set against."""
-        return np.arange(len(y))
-
     def sampling_weights(self, y: np.ndarray) -> np.ndarray:
         """For a sample that estimates the mean loss well."""
         return np.ones(len(y))
@@ -288,8 +287,8 @@ class Family(ABC):
         return ""
 
     @abstractmethod
-    def effect(self, before: float, after: float, output: int) -> str:
-        """What a cell does to an output, after "raises" or "lowers"."""
+    def effect(self, contribution: float, output: int) -> str:
+        """What a contribution to an `additive` output does, after "raises" or "lowers"."""
 
     @abstractmethod
     def facts(

@@ -19,7 +19,7 @@ from gapwood.stats.newton import Expansion
 from gapwood.stats.scores import row_log_loss, row_scores
 from gapwood.stats.tilting import tilted
 from gapwood.table.columns import level_name
-from gapwood.table.wording import listed, percent, quoted, rounded
+from gapwood.table.wording import listed, percent, quoted, rounded, value_text
 
 MAX_CLASSES = 1000
 _VETO_FLOOR = 0.005  # of a class's share: a member that calls it impossible must not veto it
@@ -27,6 +27,8 @@ _DRAW_FLOOR = 1e-3
 _NEARLY_SOLVED = 0.5  # of the baseline's loss
 _SURE = 1e-6
 _FLAT = 0.03
+_LEAST_ODDS = 1e-15  # for a model that calls a class impossible
+_FOLD = 2.0
 
 
 class Classes(Family):
@@ -96,6 +98,11 @@ class Classes(Family):
 
     def link(self, predictions: np.ndarray) -> np.ndarray:
         return logit(predictions.clip(_SURE, 1 - _SURE))
+
+    def additive(self, predictions: np.ndarray) -> np.ndarray:
+        own = predictions.clip(_LEAST_ODDS)
+        rest = np.einsum("rk,kc->rc", own, 1 - np.eye(self.n_outputs))  # 1 - p would round
+        return np.log(own / rest)
 
     def row_loss(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         return row_log_loss(predictions, y)
@@ -257,10 +264,15 @@ class Classes(Family):
     def clause(self, target: str, output: int) -> str:
         return f"{target} is {quoted(self.labels[output])}"
 
-    def effect(self, before: float, after: float, output: int) -> str:
-        what = f"the probability of {quoted(self.labels[output])}"
-        start, end = percent(before), percent(after)
-        return f"{what} slightly" if start == end else f"{what} from {start} to {end}"
+    def effect(self, contribution: float, output: int) -> str:
+        ratio, what = np.exp(abs(contribution)), f"the odds of {self._outcome(output)}"
+        if ratio >= _FOLD:
+            return f"{what} {value_text(ratio, 2)}-fold"
+        change = abs(np.expm1(contribution))
+        return f"{what} by {change:.0%}" if change >= 0.01 else f"{what} slightly"
+
+    def _outcome(self, output: int) -> str:
+        return quoted(self.labels[output])
 
     def quality(self, target: str, own: Any, plain: Any) -> str:
         return (
@@ -288,7 +300,6 @@ class Multiclass(Classes):
         averages=("Model's confidence", ""),
         runs="Confidence runs",
         rules="Share of rows where the rule is right",
-        reference="other classes",
         gap_heading="Share of the class",
         gap_effect="is “{label}” in {value} of rows",
         higher="probability",
@@ -303,10 +314,6 @@ class Multiclass(Classes):
     @property
     def watched(self) -> list[int]:
         return list(range(self.n_outputs))
-
-    def reference_rows(self, y: np.ndarray, output: int) -> np.ndarray:
-        """What makes a row one of several classes is how it differs from the other classes."""
-        return np.flatnonzero((y != output) | (y == output).all())
 
     def facts(
         self, target: str, baseline: np.ndarray, own: Any, plain: Any
@@ -331,7 +338,6 @@ class WatchedClass(Classes):
         averages=("Predicted rate", "Actual rate"),
         runs="Predictions run",
         rules="Share of rows where {happens}",
-        reference="typical",
         gap_heading="{happens}",
     )
 

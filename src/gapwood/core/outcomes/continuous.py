@@ -36,7 +36,6 @@ class Continuous(Family):
         averages=("Predicted average", "Actual average"),
         runs="Predictions run",
         rules="Average “{target}”, above or below the overall average",
-        reference="typical",
         gap_heading="Average “{target}”",
         gap_effect="averages {value}",
         higher="“{target}”",
@@ -208,8 +207,8 @@ class Continuous(Family):
     def bias_unit(self, actual: float, plain: Any) -> float:
         return 3 * plain["rmse"]
 
-    def effect(self, before: float, after: float, output: int) -> str:
-        return f"the prediction by {value_text(abs(after - before), 3)}"
+    def effect(self, contribution: float, output: int) -> str:
+        return f"the prediction by {value_text(abs(contribution), 3)}"
 
     def facts(
         self, target: str, baseline: np.ndarray, own: Any, plain: Any

@@ -15,7 +15,6 @@ from gapwood.core.posterior import draws_last
 from gapwood.core.target import Target
 from gapwood.stats import clustered
 from gapwood.stats.newton import Expansion
-from gapwood.table.wording import value_text
 
 _TINY = 1e-300
 _VETO_FLOOR = 1e-3  # of the mean: a member that predicts 0, or less, must not veto the others
@@ -136,9 +135,6 @@ class NonNegative(Continuous):
 
     def bias_unit(self, actual: float, plain: Any) -> float:
         return min(8 * actual, super().bias_unit(actual, plain))
-
-    def effect(self, before: float, after: float, output: int) -> str:
-        return f"the prediction from {value_text(before, 3)} to {value_text(after, 3)}"
 
 
 class Count(NonNegative):

@@ -14,7 +14,7 @@ from pandas.api import types
 from gapwood.core.outcomes.classes import Binary
 from gapwood.core.target import Target, complete_target
 from gapwood.stats.survival import censoring_weights
-from gapwood.table.wording import percent, quoted, rounded
+from gapwood.table.wording import quoted, rounded
 
 _FORMS = (
     "y must have two columns, the event (True or 1 if it happened, False or 0 if follow-up ended "
@@ -106,10 +106,8 @@ class Survival(Binary):
     def clause(self, target: str, output: int) -> str:
         return f"{target} is {'' if output else 'not '}{quoted(self.label)} {self._by}"
 
-    def effect(self, before: float, after: float, output: int) -> str:
-        what = f"the {'risk' if output else 'chance of no event'} {self._by}"
-        start, end = percent(before), percent(after)
-        return f"{what} slightly" if start == end else f"{what} from {start} to {end}"
+    def _outcome(self, output: int) -> str:
+        return f"{'the' if output else 'no'} event {self._by}"
 
 
 def event_and_time(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
