@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import subprocess
 import sys
 
@@ -64,6 +65,36 @@ def predict(tmp_path, capsys):
 
 def parsed(printed):
     return pd.read_csv(io.StringIO(printed.out))
+
+
+def test_reasons_are_the_events_contributions_and_adverse_unless_the_risk_is_low(study, predict):
+    rows, model = loans(80, 1), gapwood.load(study)
+    table = parsed(predict(study, rows, "--reasons"))
+    values = -gapwood.explain(model, rows).values  # the event is the first class
+    is_low = (table["triage"] == "low").to_numpy()
+    assert 10 < is_low.sum() < 70
+    scores = np.where(is_low[:, None], abs(values), values)
+    for text, own, score in zip(table["reason_1"], values, scores, strict=True):
+        if score.max() <= 0:
+            assert text == "No value stands out"
+            continue
+        value = own[score.argmax()]
+        assert text.lstrip("'").startswith([AMOUNT, KIND][score.argmax()])
+        assert f"{'raises' if value > 0 else 'lowers'} the odds of “=bad”" in text
+        if fold := re.search(r"([\d.,]+)-fold$", text):
+            assert float(fold[1].replace(",", "")) == pytest.approx(np.exp(abs(value)), rel=0.05)
+    assert not table["reason_2"][~is_low].str.contains("lowers").any()
+    assert table["reason_3"].isna().all()
+    assert table["reason_1"][rows[AMOUNT] == -999].str.contains("is missing").any()
+    assert not table["reason_1"].str.startswith("=").any()
+
+
+def test_a_bare_regressor_gives_reasons_in_its_own_units(predict):
+    X = np.random.default_rng(0).integers(9, size=(301, 2))
+    model = LinearRegressor(family="normal").fit(X, X @ [100.0, -10.0])
+    table = parsed(predict(model, "a,b\n8,8\n", "--reasons"))
+    assert table["reason_1"][0].startswith("0 is 8 (typical: 4), which raises the prediction by ")
+    assert float(table["reason_2"][0].split()[-1]) == pytest.approx(40, rel=0.2)
 
 
 def test_it_gives_what_the_study_would_and_text_stays_text(study, predict, tmp_path):

@@ -89,7 +89,7 @@ class Scorer:
         self, X: pd.DataFrame, exposure: np.ndarray, mean: np.ndarray, decided: pd.DataFrame
     ) -> pd.DataFrame:
         model = self.model.estimator_ if self.study else self.model
-        family, mean = self.policy.watching(family_of(model)), mean.reshape(len(X), -1)
+        family, mean = self.policy.watched(family_of(model)), mean.reshape(len(X), -1)
         found = find_reasons(games_of(model, X), outputs := family.focus(mean), exposure)
         return reason_columns(found, X, typical_texts(model), family, outputs, decided, mean)
 
