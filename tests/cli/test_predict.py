@@ -90,11 +90,11 @@ def test_reasons_are_the_events_contributions_and_adverse_unless_the_risk_is_low
 
 
 def test_a_bare_regressor_gives_reasons_in_its_own_units(predict):
-    X = np.random.default_rng(0).integers(9, size=(301, 2))
+    X = np.indices((9, 9)).reshape(2, -1).T
     model = LinearRegressor(family="normal").fit(X, X @ [100.0, -10.0])
     table = parsed(predict(model, "a,b\n8,8\n", "--reasons"))
     assert table["reason_1"][0].startswith("0 is 8 (typical: 4), which raises the prediction by ")
-    assert float(table["reason_2"][0].split()[-1]) == pytest.approx(40, rel=0.2)
+    assert float(table["reason_2"][0].split()[-1]) == pytest.approx(40, rel=0.02)
 
 
 def test_it_gives_what_the_study_would_and_text_stays_text(study, predict, tmp_path):
