@@ -67,7 +67,7 @@ def test_two_classes_add_up_to_the_log_odds_and_a_gap_has_its_own_share(binary):
     total = found.values.sum(axis=1) + found.base_values
     assert total == pytest.approx(logit(model.predict_proba(X[:60])[:, 1]))
     gaps = X["debt"][:60].isna()
-    assert (found.display_data[gaps, 0] == "missing").all()
+    assert set(map(str, found.display_data[gaps, 0])) == {"missing"}
     assert (found.values[gaps, 0] > 2).all()
     assert (found.values[X["job"][:60] == "01", 2] == 0).all()
 
@@ -87,6 +87,19 @@ def test_shaps_plots_take_it(binary, plot):
     texts = [text.get_text() for text in plt.gcf().findobj(plt.Text)]
     plt.close("all")
     assert any("debt" in text for text in texts)
+
+
+def test_a_plot_names_a_gap_and_keeps_its_column_a_number(binary):
+    X = binary[1][:40].assign(job=[None, "nurse"] * 20, debt=[np.nan] * 37 + [0.1, 0.2, 0.3])
+    found = gapwood.explain(binary[0], X)
+    shap.plots.waterfall(found[0], show=False)
+    assert "missing = debt" in [text.get_text() for text in plt.gcf().findobj(plt.Text)]
+    for name in ("job", "since", "debt"):
+        plt.close("all")
+        shap.plots.scatter(found[:, name], show=False)
+        plt.gcf().canvas.draw()
+    assert "missing" not in [text.get_text() for text in plt.gcf().findobj(plt.Text)]
+    plt.close("all")
 
 
 def test_each_of_many_classes_adds_up():

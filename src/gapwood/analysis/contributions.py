@@ -16,7 +16,6 @@ from gapwood.settings import check_count
 from gapwood.table.frames import as_frame
 from gapwood.table.schema import Schema
 from gapwood.table.typical import with_typical_row
-from gapwood.table.wording import value_text
 
 MOST_BACKGROUND = 1000
 
@@ -106,11 +105,13 @@ def explain(
         for own in zip(*parts, strict=True)
     )
     shown = games.table.iloc[: len(frame)]
+    displayed = shown.to_numpy(object, copy=True)
+    displayed[shown.isna().to_numpy()] = _Gap("nan")
     return Explanation(
         values,
         base_values=base,
-        data=Schema.learn(games.table).encode(shown),
-        display_data=shown.astype(object).map(_displayed).to_numpy(object),
+        data=_schema(model, shown).encode(shown),
+        display_data=displayed,
         feature_names=[str(name) for name in shown.columns],
         output_names=names if len(names) > 2 else None,
         error_std=errors,
@@ -127,7 +128,7 @@ def games_of(model: Any, X: pd.DataFrame, background: Any = None) -> Games:
             "The model has no typical row to set others against: it is another library's, or was "
             "saved by an earlier release. Fit it again, or give gapwood.explain a background."
         )
-    family, schema = family_of(model), getattr(model, "schema_", None) or Schema.learn(X)
+    family, schema = family_of(model), _schema(model, X)
 
     def aligned(frame: pd.DataFrame) -> pd.DataFrame:
         names = pd.Index(schema.names, tupleize_cols=False)
@@ -148,5 +149,12 @@ def games_of(model: Any, X: pd.DataFrame, background: Any = None) -> Games:
     return Games(play, table, len(table) - len(X), np.asarray(importance, float))
 
 
-def _displayed(cell: Any) -> Any:
-    return cell if isinstance(cell, float) and not np.isnan(cell) else value_text(cell)
+def _schema(model: Any, X: pd.DataFrame) -> Schema:
+    return getattr(model, "schema_", None) or Schema.learn(X)
+
+
+class _Gap(float):
+    """NaN under a plainer name. Text in its place would make shap plot numbers as labels."""
+
+    def __repr__(self) -> str:
+        return "missing"
