@@ -253,7 +253,7 @@ class MICE(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             and a cell that does not apply is NaN. Censored cells are left out.
         """
         table = self._encode(X)[1]
-        cells = self.completer_.draw_many(table, n_draws, self._threads(table))
+        cells = self.completer_.draw_stacked(table, n_draws, self._threads(table))
         for step in self.plan_.steps:
             if step.limits is not None and step.partner is None and step.column in cells:
                 censored = is_censored(table[step.limits : step.limits + 2])

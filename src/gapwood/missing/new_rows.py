@@ -4,6 +4,7 @@ A row's result depends on that row alone. With clusters, it also depends on its 
 training saw of it, and on the new rows that share its label.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,10 +24,11 @@ from gapwood.missing.design import CENTRE, COLUMN, FACTOR, Design
 from gapwood.missing.noise import RowNoise, row_keys
 from gapwood.missing.outcome import Predicted
 from gapwood.missing.plan import ImputationPlan, Step
-from gapwood.parallel import Progress, map_threads
+from gapwood.parallel import Progress, map_threads, row_blocks
 from gapwood.table.columns import UNSEEN
 
 MOST_JOINT_TERMS = 300
+_STACKED_CELLS = 2**20
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,21 @@ class Completer:
         models = [self.models[draw % len(self.models)] for draw in range(n_draws)]
         draws = replace(self, models=models).draw(table, n_jobs, Progress())
         return {column: np.array([imputed[column] for imputed in draws]) for column in draws[0]}
+
+    def draw_stacked(
+        self, table: np.ndarray, n_draws: int, n_jobs: int | None
+    ) -> dict[int, np.ndarray]:
+        """Like `draw_many`, in far fewer calls: a model fills many copies of the rows at once."""
+        if self.plan.clusters:  # a copy would join its row's cluster
+            return self.draw_many(table, n_draws, n_jobs)
+        used, parts = replace(self, models=self.models[:n_draws]), defaultdict(list)
+        turns = np.arange(-(-n_draws // len(used.models)), dtype=np.uint64)
+        for block in row_blocks(len(turns), max(_STACKED_CELLS // max(table.size, 1), 1)):
+            runs = used._run(table, True, n_jobs, Progress(), copies := turns[block])
+            for column in runs[0]:
+                drawn = np.stack([run[column].reshape(len(copies), -1) for run in runs], axis=1)
+                parts[column].append(drawn.reshape(-1, drawn.shape[2]))
+        return {column: np.concatenate(own)[:n_draws] for column, own in parts.items()}
 
     def expect(
         self, table: np.ndarray, n_jobs: int | None, progress: Progress
@@ -80,13 +97,20 @@ class Completer:
         return {j: completed[j, np.isnan(table[j])] for j in chains[0]}
 
     def _run(
-        self, table: np.ndarray, at_random: bool, n_jobs: int | None, progress: Progress
+        self,
+        table: np.ndarray,
+        at_random: bool,
+        n_jobs: int | None,
+        progress: Progress,
+        copies: np.ndarray | None = None,
     ) -> list[dict[int, np.ndarray]]:
         plan, clusters = self.plan, self.plan.clusters
         if clusters is None:
             table = table.compress(np.isnan(table).any(axis=0), axis=1)
-        missing = {j: gaps for j in plan.imputed_columns() if (gaps := np.isnan(table[j])).any()}
         keys = shared_keys = row_keys(table, self.seed)
+        if copies is not None:  # each has its own number, and so its own noise
+            table, keys = np.tile(table, len(copies)), (copies[:, None] + keys).ravel()
+        missing = {j: gaps for j in plan.imputed_columns() if (gaps := np.isnan(table[j])).any()}
         table, visits, n_known = plan.extended(table), [], len(clusters.keys) if clusters else 0
         if clusters:
             labels = table[[clusters.key_line]]
