@@ -47,7 +47,7 @@ def numbers():
 def colours():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"colour": np.tile(["blue", "red"], 1000), "size": rng.normal(size=2000)})
-    return MICE(random_state=0).fit(X), X[:100].assign(colour=None)
+    return MICE(30, random_state=0).fit(X), X[:100].assign(colour=None)
 
 
 def test_a_linear_models_values_are_the_conditional_variances(numbers):
@@ -58,6 +58,16 @@ def test_a_linear_models_values_are_the_conditional_variances(numbers):
     np.testing.assert_allclose(found.cells.mean()[:3], [9 * 0.36, 1, 0], rtol=0.08, atol=1e-12)
     assert found.rows["from_gaps"].mean() == pytest.approx(9 * 0.36 + 1, rel=0.08)
     assert (found.work_list()["column"][:250] == "a").all()
+
+
+def test_many_draws_are_independent_and_ignore_the_other_rows(numbers, monkeypatch):
+    imputer = MICE(3, method="norm", random_state=0).fit(numbers)
+    X = numbers[:400].assign(a=np.nan, b=np.nan)
+    drawn = imputer.draw_cells(X, 20)[1]
+    np.testing.assert_array_equal(drawn[:3], [table["b"] for table in imputer.draw(X)])
+    assert np.abs(np.corrcoef(drawn) - np.eye(20)).max() < 4 / np.sqrt(400)
+    monkeypatch.setattr("gapwood.missing.new_rows._STACKED_CELLS", 50)
+    np.testing.assert_array_equal(imputer.draw_cells(X[5:10], 20)[1], drawn[:, 5:10])
 
 
 def test_a_categorys_value_is_the_mutual_information(colours):
@@ -76,7 +86,7 @@ def test_what_the_gap_itself_says_is_held_fixed(colours):
     values = value_of_information(model, imputer, X, n_draws=100)["colour"]
     assert values.mean() == pytest.approx(entropy(raised.mean()) - entropy(raised).mean(), rel=0.03)
     collected = X.assign(colour=np.tile(["blue", "red"], 50))
-    after = predict_collected(model, imputer, X, collected, kept=1, n_draws=300)[:, 1]
+    after = predict_collected(model, imputer, X, collected, kept=1, n_draws=1000)[:, 1]
     np.testing.assert_allclose(after.reshape(50, 2).mean(axis=0), raised, atol=0.01)
     np.testing.assert_array_equal(predict_collected(model, imputer, X, X), model.predict_proba(X))
 
