@@ -1,6 +1,6 @@
 # The speed survey reads the wall clock, so each job takes all cores and nothing runs beside it.
 
-from gapwood.benchmarks.survey.shapes import SHAPES
+from gapwood.benchmarks.survey.shapes import BY_ROWS, SHAPES
 
 SURVEYED = list(SHAPES) if SETTINGS.scale == "full" else ["tiny", "usual"]
 SURVEY_RUNS = f"{RESULTS}/benchmarks/survey"
@@ -55,7 +55,7 @@ rule survey_processes:
     resources:
         **needs(gigabytes=4, minutes=60),
     params:
-        shapes=SURVEYED[:3],
+        shapes=[name for name in SURVEYED if name in BY_ROWS],
         seed=seed("survey", "commands"),
     script:
         "../scripts/survey_processes.py"

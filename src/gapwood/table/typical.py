@@ -39,21 +39,22 @@ def typical_values(schema: Schema, frame: pd.DataFrame, weights: Any = None) -> 
 
 def with_typical_row(frame: pd.DataFrame, schema: Schema, values: list[Any]) -> pd.DataFrame:
     """`frame`, which has the schema's columns in their order, and after it the typical row."""
-    longer = frame.reset_index(drop=True).reindex(range(len(frame) + 1))
-    for j, column in enumerate(schema.columns):
-        # Whole numbers in these rows must not round a median that has a fraction.
-        if column.kind == "number" and longer.dtypes.iloc[j] != np.float64:
-            longer.isetitem(j, column.encode(longer.iloc[:, j]))
-    gaps = np.broadcast_to(np.arange(len(longer)) == len(frame), longer.shape[::-1])
-    levels, encoded = {}, {}
+    levels, last = {}, np.full(len(values), np.nan)
     for j, (column, value) in enumerate(zip(schema.columns, values, strict=True)):
         if value is not None and column.kind == "category":
             name = level_name(value)
             levels[j] = [value if level == name else level for level in column.levels]
-            encoded[j] = np.array([column.levels.index(name)])
+            last[j] = column.levels.index(name)
         elif value is not None:
-            encoded[j] = np.array([value])
-    return next(fill_gaps(longer, schema, levels, gaps, [encoded]))
+            last[j] = value
+    # Numbers become floats, so that whole ones in these rows do not round a median.
+    longer = pd.DataFrame(np.vstack([schema.encode(frame), last]), columns=frame.columns)
+    others = [j for j, column in enumerate(schema.columns) if column.kind != "number"]
+    for j in others:
+        longer.isetitem(j, frame.iloc[:, j].reset_index(drop=True).reindex(longer.index))
+    gaps = np.broadcast_to(longer.index == len(frame), longer.shape[::-1])
+    filling = {j: last[[j]] for j in others if values[j] is not None}
+    return next(fill_gaps(longer, schema, levels, gaps, [filling]))
 
 
 def typical_text(column: Column, value: Any) -> str:

@@ -12,12 +12,13 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 
+from gapwood.analysis.contributions import explain
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor
 from gapwood.bayesnet.classifier import BMICClassifier
 from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.benchmarks.encoding import one_hot_then
 from gapwood.benchmarks.survey.peers import PEER, PEER_READER, PEER_TREES, PLAIN_FOREST, READER
-from gapwood.benchmarks.survey.shapes import SHAPES, Shape, generate
+from gapwood.benchmarks.survey.shapes import BY_ROWS, SHAPES, Shape, generate
 from gapwood.core.base import outputs
 from gapwood.decide.information import value_of_information
 from gapwood.dependence.mic import mic_matrix
@@ -41,34 +42,43 @@ CLASSIFIERS: list[Any] = [
     PBNClassifier,
 ]
 REGRESSORS: list[Any] = [StackedRegressor, BARTRegressor, BayesianForestRegressor]
-NEW_ROWS, VALUED_GAPS, MIC_COLUMNS = 2000, 1000, 3
+NEW_ROWS, VALUED_GAPS, EXPLAINED_ROWS, MIC_COLUMNS = 2000, 1000, 50, 3
 _WARM_UP = Shape(150, 6)
 _BRIEF_SECONDS = 0.15
+_RISING = {"x0": 1}
 
 
 def survey_shape(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each model, and one for each other operation."""
     shape = SHAPES[name]
-    X, classes, latent = generate(shape, seed)
-    small = generate(_WARM_UP, seed)
+    table, small = _with_counts(shape, seed), _with_counts(_WARM_UP, seed)
+    X = table[0]
     new = X.iloc[np.arange(NEW_ROWS) % len(X)]
     makers = {make.__name__: (make, 1) for make in CLASSIFIERS}
     makers |= {PLAIN_FOREST: (_plain_forest, 1), PEER: (_peer, 1)}
     if shape.n_classes == 2:
         makers |= {make.__name__: (make, 2) for make in REGRESSORS}
+    if name in BY_ROWS:
+        makers["StackedClassifier, monotone"] = partial(StackedClassifier, monotonic_cst=_RISING), 1
+        makers["StackedRegressor, counts"] = partial(StackedRegressor, family="count"), 3
     models, kept = [], None
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "table.csv")
         for label, (make, target) in makers.items():
             _model_row(make(random_state=seed), small[0], small[target], small[0], file)
             model = make(random_state=seed)
-            row = _model_row(model, X, (X, classes, latent)[target], new, file)
+            row = _model_row(model, X, table[target], new, file)
             models.append({"model": label} | row)
             kept = kept or model
         list(_operations(CLASSIFIERS[0]().fit(*small[:2]), small[0], file))
         others = pd.DataFrame(_operations(kept, X, file))
     keys = {"data": shape.label(name.replace("_", " ")), "shape": name}
     return pd.DataFrame(models).assign(**keys), others.assign(**keys)
+
+
+def _with_counts(shape: Shape, seed: int) -> tuple[Any, ...]:
+    X, classes, latent = generate(shape, seed)
+    return X, classes, latent, np.random.default_rng(seed).poisson(np.exp(latent / 3))
 
 
 def _plain_forest(random_state: int) -> Any:
@@ -115,6 +125,7 @@ def _operations(model: Any, X: pd.DataFrame, file: Path) -> Iterator[dict[str, A
         f"value_of_information, up to {VALUED_GAPS:,} gaps": partial(
             value_of_information, model, imputer, X.iloc[:n_valued]
         ),
+        f"explain, {EXPLAINED_ROWS} rows": partial(explain, model, X[:EXPLAINED_ROWS]),
         f"mic_matrix, {numbers.shape[1]} columns": partial(mic_matrix, numbers),
         READER: partial(read_table, file),
         PEER_READER: partial(pd.read_csv, file),

@@ -56,12 +56,18 @@ def _commands_on(name: str, seed: int) -> Iterator[dict[str, Any]]:
         X.assign(outcome=classes).to_csv(whole, index=False)
         X.head(_SCORED_ROWS).to_csv(few, index=False)
         analyse = ["analyse", whole, "--target", "outcome", "--out", study]
+        impute = ["impute", whole, "--out", Path(folder, "imputed")]
+        model = study / "model.gapwood"
         calls: dict[str, list[Any]] = {
             "analyse": analyse,
             "analyse again": analyse,
-            f"predict, {_SCORED_ROWS} rows": ["predict", study / "model.gapwood", few],
-            "predict": ["predict", study / "model.gapwood", whole],
-            "impute": ["impute", whole, "--out", Path(folder, "imputed")],
+            f"predict, {_SCORED_ROWS} rows": ["predict", model, few],
+            "predict": ["predict", model, whole],
+            "predict --reasons": ["predict", model, whole, "--reasons"],
+            "predict --collect": ["predict", model, whole, "--collect"],
+            "validate": ["validate", model, whole, "--out", Path(folder, "validated")],
+            "impute": impute,
+            "impute --formula": [*impute, "--formula", "outcome ~ x0 * x1 + kind"],
         }
         for command, arguments in calls.items():
             usage = measured(["-m", "gapwood.cli", *arguments])

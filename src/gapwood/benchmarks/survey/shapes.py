@@ -27,6 +27,8 @@ SHAPES = {
     "1000_levels": Shape(n_levels=1000),
     "80_percent_missing": Shape(gap_rate=0.8),
 }
+BY_ROWS = ("tiny", "usual", "long")
+"""The shapes on which commands, and the stacks' other settings, are timed too."""
 
 
 def correlated(n_rows: int, n_columns: int, rng: np.random.Generator) -> pd.DataFrame:
