@@ -210,9 +210,11 @@ class SurvivalModel(TableEstimator, ABC):
         """Encoded first, or a name that one row holds would recur in its periods and be learned."""
         columns: dict[str, Any] = {}
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        for name, column, values in zip(names, self.schema_.columns, cells.T, strict=True):
-            columns[name] = values
-            if column.kind == "category":
+        for j, (name, values) in enumerate(zip(names, cells.T, strict=True)):
+            columns[name], column = values, self.schema_.columns[j]
+            if j in getattr(self, "ranked_", ()):  # a category under a monotone constraint
+                columns[name] = np.where(values == UNSEEN, np.nan, values)
+            elif column.kind == "category":
                 codes = np.nan_to_num(values - UNSEEN, nan=-1).astype(int)
                 columns[name] = pd.Categorical.from_codes(codes, range(len(column.levels) + 1))
         name = "period"

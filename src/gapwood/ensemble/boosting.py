@@ -1,7 +1,7 @@
 """XGBoost on raw tables: one booster for each inner fold, stopped together and averaged."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from gapwood.core.outcomes import Count, NonNegative
 from gapwood.core.target import Target
 from gapwood.ensemble.features import (
     Combined,
+    Gaps,
     LevelMeans,
     Tally,
     large_categories,
@@ -19,7 +20,7 @@ from gapwood.ensemble.features import (
 )
 from gapwood.ensemble.folds import held_out_rows, other_rows
 from gapwood.ensemble.tuned import (
-    Tuned,
+    Constrained,
     TunedClassifier,
     TunedRegressor,
 )
@@ -48,15 +49,17 @@ _LIKELIHOODS: dict[str, dict[str, Any]] = {
     "nonnegative": _LOG_LINK | {"tweedie_variance_power": NonNegative.power},
 }
 
+Feature = Combined | Gaps | LevelMeans
+
 
 class Derived(NamedTuple):
     """A feature, and the bins of each of its values."""
 
-    feature: Combined | LevelMeans
+    feature: Feature
     bins: tuple[ColumnBins, ...]
 
     @classmethod
-    def learn(cls, feature: Combined | LevelMeans, values: np.ndarray, cuts: int) -> "Derived":
+    def learn(cls, feature: Feature, values: np.ndarray, cuts: int) -> "Derived":
         return cls(feature, tuple(ordered_bins(own, lambda _: cuts) for own in values))
 
     def binned(self, values: np.ndarray) -> np.ndarray:
@@ -66,18 +69,20 @@ class Derived(NamedTuple):
         return out
 
 
-class _Boosted(Tuned):
+class _Boosted(Constrained):
     """
     Parameters
     ----------
     learning_rate : each tree's step.
     extra_depth : added to the trees' depth, which is 6 for classes and 4 otherwise.
+    monotonic_cst : as the stacks' setting.
 
     Attributes
     ----------
     boosters_ : one `xgboost.Booster` for each inner fold. They read the bins of `binning_`, and
         then those of `derived_`.
-    derived_ : the mean targets of large categories' levels, and screened ratios and differences.
+    derived_ : the mean targets of large categories' levels, constrained columns' gaps, and screened
+        ratios and differences.
     n_rounds_ : the rounds of each.
     shift_ : added to the scores, so that weighted rows' class shares are kept.
     stand_ins_ : each column's typical bins, over which a cell unlike any in training is averaged.
@@ -89,12 +94,14 @@ class _Boosted(Tuned):
         *,
         learning_rate: float = _RATE,
         extra_depth: int = 0,
+        monotonic_cst: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(random_state=random_state, n_jobs=n_jobs)
         self.learning_rate = learning_rate
         self.extra_depth = extra_depth
+        self.monotonic_cst = monotonic_cst
 
     def _tune(
         self,
@@ -114,11 +121,17 @@ class _Boosted(Tuned):
         derived, means = self._level_means(frame, target, folds, cuts, seed)
         truth, extra = target.take(np.concatenate(parts)), np.empty((0, len(frame)), np.uint16)
         binned[_replaced(derived)] = 1
+        signed = np.flatnonzero(self._signs).tolist()
+        if gaps := [Gaps((j,)) for j in signed if self.binning_.columns[j].has_gaps]:
+            more, extra = self._derive(gaps, frame, cuts)
+            derived += more
 
         def boosted(derived: list[Derived], extra: np.ndarray) -> _Trial:
             sources = self._sources(derived)
             settings = _settings(target, len(sources)) | {"learning_rate": rate}
             settings["max_depth"] += depth
+            if signed:
+                settings["monotone_constraints"] = self._monotone_constraints(derived)
             kinds = ["q" if bins.level_bins is None else "c" for bins in self.binning_.columns]
             kinds += ["q"] * (len(sources) - len(kinds))
             runs = [
@@ -140,8 +153,11 @@ class _Boosted(Tuned):
         if folds:
             predicted = self._standardised_outputs(best.scores)
             tested = frame.iloc[np.concatenate(folds)]
-            if found := screened_combinations(self.schema_, tested, truth, predicted, best.gains):
-                more, extra = self._combinations(found, frame, cuts)
+            if found := screened_combinations(
+                self.schema_, tested, truth, predicted, best.gains, self._signs
+            ):
+                more, bins = self._derive(found, frame, cuts)
+                extra = np.vstack([extra, bins])
                 best = min(best, boosted(derived + more, extra), key=lambda trial: trial.loss)
         self.boosters_, self.n_rounds_ = best.boosters, best.n_rounds
         self.derived_ = tuple(best.derived)
@@ -178,8 +194,8 @@ class _Boosted(Tuned):
                 own.append(derived[-1].binned(of_fold))
         return derived, list(map(np.vstack, means))
 
-    def _combinations(
-        self, features: list[Combined], frame: pd.DataFrame, cuts: int
+    def _derive(
+        self, features: Sequence[Feature], frame: pd.DataFrame, cuts: int
     ) -> tuple[list[Derived], np.ndarray]:
         cells = self.schema_.encode(frame)
         derived = [Derived.learn(own, own.values(cells), cuts) for own in features]
@@ -189,6 +205,11 @@ class _Boosted(Tuned):
         """The table's columns behind each one that a booster reads."""
         plain = [(j,) for j in range(len(self.binning_.columns))]
         return [*plain, *(own.feature.columns for own in derived for _ in own.bins)]
+
+    def _monotone_constraints(self, derived: list[Derived]) -> str:
+        """XGBoost's setting, with the sign of each column that a booster reads."""
+        more = (getattr(own.feature, "sign", 0) for own in derived for _ in own.bins)
+        return f"({','.join(map(str, [*self._signs, *more]))})"
 
     def _boost_to_early_stop(
         self, runs: list["_Run"], truth: Target, progress: Progress
@@ -269,12 +290,14 @@ class BoostedRegressor(TunedRegressor, _Boosted):
         family: str = "auto",
         learning_rate: float = _RATE,
         extra_depth: int = 0,
+        monotonic_cst: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(family=family, random_state=random_state, n_jobs=n_jobs)
         self.learning_rate = learning_rate
         self.extra_depth = extra_depth
+        self.monotonic_cst = monotonic_cst
 
     def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:
         family, one = self.family_, np.ones(1)
@@ -288,7 +311,7 @@ class _Trial(NamedTuple):
     boosters: tuple[Any, ...]
     gains: np.ndarray
     derived: list[Derived]
-    extra: np.ndarray  # the bins of the ratios and differences
+    extra: np.ndarray  # the bins of what is derived without the target
 
 
 class _Run:
@@ -321,7 +344,8 @@ class _Run:
 
 def _replaced(derived: Iterable[Derived]) -> list[int]:
     """A split among very many levels fits noise, so such a column's means stand in for it."""
-    return [own.feature.columns[0] for own in derived if len(own.feature.columns) == 1]
+    means = [own.feature for own in derived if isinstance(own.feature, LevelMeans)]
+    return [own.columns[0] for own in means if len(own.columns) == 1]
 
 
 def _gains(boosters: tuple[Any, ...], sources: list[tuple[int, ...]], n_columns: int) -> np.ndarray:

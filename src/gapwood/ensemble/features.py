@@ -19,6 +19,7 @@ _MOST_KEYS = 48
 _MOST_COMBINED, _MOST_USES = 16, 4
 _PAIRED_NUMBERS, _SCREENED_ROWS, _BINS = 64, 5000, 12
 _LEAST_Z = 3.5
+_FAR = 1e150  # whose ratio to its own inverse is finite
 
 
 class Combined(NamedTuple):
@@ -26,11 +27,24 @@ class Combined(NamedTuple):
 
     columns: tuple[int, ...]
     is_ratio: bool
+    sign: int = 0  # its monotone constraint, which keeps those of its columns
 
     def values(self, cells: np.ndarray) -> np.ndarray:
         first, second = (cells[:, j] for j in self.columns)
+        if self.sign:  # it must rise with the first and fall with the second, and never be 0 / 0
+            least = 1 / _FAR if self.is_ratio else -_FAR
+            first, second = first.clip(least, _FAR), second.clip(least, _FAR)
         with np.errstate(all="ignore"):
             return (first / second if self.is_ratio else first - second)[None]
+
+
+class Gaps(NamedTuple):
+    """Where a constrained column has gaps. In the column itself, they must keep to its order."""
+
+    columns: tuple[int, ...]
+
+    def values(self, cells: np.ndarray) -> np.ndarray:
+        return np.isnan(cells[:, self.columns]).T.astype(float)
 
 
 class LevelMeans(NamedTuple):
@@ -109,7 +123,12 @@ def large_categories(schema: Schema) -> list[tuple[int, ...]]:
 
 
 def screened_combinations(
-    schema: Schema, frame: pd.DataFrame, truth: Target, predicted: np.ndarray, gains: np.ndarray
+    schema: Schema,
+    frame: pd.DataFrame,
+    truth: Target,
+    predicted: np.ndarray,
+    gains: np.ndarray,
+    signs: np.ndarray,
 ) -> list[Combined]:
     """Ratios and differences along which these held-out rows' residuals change beyond chance."""
     rows = np.linspace(0, len(frame) - 1, min(len(frame), _SCREENED_ROWS)).astype(np.intp)
@@ -121,7 +140,12 @@ def screened_combinations(
     numbers = [j for j in order if schema.columns[j].kind != "category"]
     varied = (j for j in numbers if len(np.unique(cells[:, j])) > 3)
     pairs = combinations(islice(varied, _PAIRED_NUMBERS), 2)
-    tried = [Combined(pair, is_ratio) for pair in pairs for is_ratio in (False, True)]
+    tried = [
+        Combined((j, k), is_ratio, int(signs[j] or -signs[k]))
+        for j, k in pairs
+        if signs[j] * signs[k] <= 0  # else it would pull one of them the wrong way
+        for is_ratio in (False, True)
+    ]
     scores = np.array([_runs(residuals[:, np.argsort(own.values(cells)[0])]) for own in tried])
     kept, uses = [], Counter[int]()
     for k in np.argsort(-scores, kind="stable"):

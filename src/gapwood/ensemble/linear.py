@@ -10,10 +10,10 @@ import pandas as pd
 from gapwood.compiled import kernel
 from gapwood.core.outcomes import NonNegative
 from gapwood.core.target import Target
-from gapwood.ensemble.tuned import Tuned, TunedClassifier, TunedRegressor
+from gapwood.ensemble.tuned import Constrained, TunedClassifier, TunedRegressor
 from gapwood.parallel import Progress, map_threads, one_blas_thread, row_blocks
 from gapwood.stats.logistic import softmax_loss
-from gapwood.stats.newton import Expansion, minimise
+from gapwood.stats.newton import Expansion, cholesky, minimise, newton_step
 from gapwood.table.dense import DenseEncoding
 from gapwood.table.frames import as_frame
 
@@ -33,16 +33,23 @@ class LinearFit(NamedTuple):
     coefficients: np.ndarray  # (1 + terms, outputs), with the intercepts first
 
 
-class _Linear(Tuned):
+class _Linear(Constrained):
     """Numbers enter as normal scores in one fit and as they are in another. The two are averaged,
     unless one predicts clearly worse. Categories enter as indicators, and a gap as the average
-    together with an indicator of its own.
+    together with an indicator of its own. The slope of a column in `monotonic_cst` has its sign,
+    or is 0.
 
     Attributes
     ----------
     fits_ : one or two of `LinearFit`.
     feature_importances_ : each column's share of the summed sizes of all effects.
     """
+
+    def __init__(
+        self, *, monotonic_cst: Any = None, random_state: Any = None, n_jobs: int | None = None
+    ) -> None:
+        super().__init__(random_state=random_state, n_jobs=n_jobs)
+        self.monotonic_cst = monotonic_cst
 
     def _tune(
         self,
@@ -70,7 +77,7 @@ class _Linear(Tuned):
             trials = [t for t in trials if t.loss <= _CLOSE * min(t.loss for t in trials)]
             for _, encoding, penalty, _ in trials:
                 terms = _terms(encoding, cells)
-                coefficients = next(self._path(terms, target.take(used), [penalty]))
+                coefficients = next(self._path(encoding, terms, target.take(used), [penalty]))
                 fits.append(LinearFit(encoding, penalty, coefficients))
                 sizes = terms[:, 1:].std(axis=0) * np.linalg.norm(coefficients[1:], axis=1)
                 totals += np.bincount(encoding.sources, sizes, len(totals))
@@ -89,7 +96,9 @@ class _Linear(Tuned):
     ) -> "_Trial":
         terms = _terms(encoding, cells[0])
         kept = [~np.isin(used, rows) for rows in folds]
-        paths = [self._path(terms[rows], target.take(used[rows]), _PENALTIES) for rows in kept]
+        paths = [
+            self._path(encoding, terms[rows], target.take(used[rows]), _PENALTIES) for rows in kept
+        ]
         ends = np.cumsum([len(rows) for rows in folds[:-1]], dtype=int)
         tests = [_terms(encoding, own) for own in np.split(cells[1], ends)]
         truth, trials = target.take(np.concatenate(folds)), []
@@ -104,15 +113,20 @@ class _Linear(Tuned):
         return best
 
     def _path(
-        self, terms: np.ndarray, target: Target, penalties: list[float]
+        self, encoding: DenseEncoding, terms: np.ndarray, target: Target, penalties: list[float]
     ) -> Iterator[np.ndarray]:
         """The coefficients at each penalty in turn, found along the principal axes of the terms.
 
         There a ridge is a division, a logistic fit is well scaled, and a wide table is narrow.
+        Constrained terms are not turned. They come last, signed so that no slope may be negative.
         """
         y, width = target.y, target.family.n_outputs
         centre = np.average(terms, axis=0, weights=target.weights)[1:]
         centred = scaled = terms[:, 1:] - centre
+        is_signed = (signs := self._term_signs(encoding)) != 0
+        signed = centred[:, is_signed] * signs[is_signed]
+        if n_signed := signed.shape[1]:
+            centred = scaled = centred[:, ~is_signed]
         if target.weights is not None:
             scaled = centred * np.sqrt(target.weights)[:, None]
         is_wide = centred.shape[1] > len(y)
@@ -122,18 +136,21 @@ class _Linear(Tuned):
         if is_wide:
             axes = scaled.T @ axes / np.sqrt(spread)
         turned = np.column_stack([np.ones(len(y)), centred @ axes])
+        if n_signed:
+            turned = np.hstack([turned, signed])
+            spread = np.append(spread, target.weighted(np.square(signed.T)).sum(axis=1))
         spread, fit = np.append(target.size, spread)[:, None], np.zeros((turned.shape[1], width))
         for penalty in penalties:
-            prior = np.append(0, np.full(axes.shape[1], penalty))[:, None]
-            fit = self._mode(turned, target, spread, prior, fit)
-            slopes = axes @ fit[1:]
+            prior = np.append(0, np.full(len(fit) - 1, penalty))[:, None]
+            fit = self._mode(Problem(turned, target, spread, prior, n_signed), fit)
+            free, bounded = np.split(fit[1:], [axes.shape[1]])
+            slopes = np.empty((len(centre), width))
+            slopes[~is_signed], slopes[is_signed] = axes @ free, bounded * signs[is_signed, None]
             yield np.vstack([fit[0] - centre @ slopes, slopes])
 
     @abstractmethod
-    def _mode(
-        self, terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: Any
-    ) -> np.ndarray:
-        """For orthogonal `terms` with sums of squares `spread`, and precisions `prior`."""
+    def _mode(self, problem: "Problem", start: np.ndarray) -> np.ndarray:
+        """The (terms, outputs) that are likeliest."""
 
     def _bounded(self, scores: np.ndarray) -> np.ndarray:
         return scores
@@ -151,25 +168,40 @@ class _Linear(Tuned):
 class LinearClassifier(TunedClassifier, _Linear):
     """Multinomial logistic regression with a ridge penalty."""
 
-    def _mode(
-        self, terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: Any
-    ) -> np.ndarray:
-        return _logistic(terms, target, prior, start, (0.15 * spread + prior) ** -0.5)
+    def _mode(self, problem: "Problem", start: np.ndarray) -> np.ndarray:
+        return logistic_mode(problem, start)
 
 
 class LinearRegressor(TunedRegressor, _Linear):
     """Ridge regression: Poisson for counts, and Tweedie for other non-negative targets."""
 
-    def _mode(
-        self, terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: Any
-    ) -> np.ndarray:
-        return _MODES[target.family.name](terms, target, spread, prior, start)
+    def __init__(
+        self,
+        *,
+        family: str = "auto",
+        monotonic_cst: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(family=family, random_state=random_state, n_jobs=n_jobs)
+        self.monotonic_cst = monotonic_cst
+
+    def _mode(self, problem: "Problem", start: np.ndarray) -> np.ndarray:
+        return _MODES[problem.target.family.name](problem, start)
 
     def _bounded(self, scores: np.ndarray) -> np.ndarray:
         """An extreme value in a new row must not carry a prediction far past all known targets."""
         least, greatest = self.range_
         margin = _REACH * (greatest - least)
         return scores.clip(*self.family_.link(np.array([least - margin, greatest + margin])))
+
+
+class Problem(NamedTuple):
+    terms: np.ndarray  # for least squares, orthogonal unless some are signed
+    target: Target
+    spread: np.ndarray  # each term's sum of squares
+    prior: np.ndarray  # and its precision
+    n_signed: int  # the last terms, whose slopes may not be negative
 
 
 class _Trial(NamedTuple):
@@ -195,15 +227,17 @@ def _combine(terms: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     return total.T
 
 
-def _least_squares(
-    terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: np.ndarray
-) -> np.ndarray:
-    return terms.T @ target.weighted(target.y)[:, None] / (spread + prior)
+def _least_squares(problem: Problem, start: np.ndarray) -> np.ndarray:
+    terms, target, spread, prior, n_signed = problem
+    aim = terms.T @ target.weighted(target.y)[:, None]
+    if not n_signed:
+        return aim / (spread + prior)
+    upper = cholesky(target.weighted(terms.T) @ terms + np.diag(prior[:, 0]))
+    return newton_step(np.zeros(len(aim)), -aim[:, 0], upper, n_signed)[:, None]
 
 
-def _log_linear(
-    terms: np.ndarray, target: Target, spread: np.ndarray, prior: np.ndarray, start: np.ndarray
-) -> np.ndarray:
+def _log_linear(problem: Problem, start: np.ndarray) -> np.ndarray:
+    terms, target, _, prior, n_signed = problem
     family, columns = target.family, np.ascontiguousarray(terms.T)
     assert isinstance(family, NonNegative)
     precision = prior[:, 0] + _LEAST_PRECISION
@@ -213,17 +247,20 @@ def _log_linear(
         force = precision * point
         return loss + force @ point / 2, gradient + force, hessian + np.diag(precision)
 
-    return minimise(posterior, start[:, 0], lambda _, gain: gain < _SETTLED)[0][:, None]
+    best, _ = minimise(
+        posterior, start[:, 0], lambda _, gain: gain < _SETTLED, n_nonnegative=n_signed
+    )
+    return best[:, None]
 
 
 _MODES = {"continuous": _least_squares, "count": _log_linear, "nonnegative": _log_linear}
 
 
-def _logistic(
-    terms: np.ndarray, target: Target, prior: np.ndarray, start: np.ndarray, unit: np.ndarray
-) -> np.ndarray:
+def logistic_mode(problem: Problem, start: np.ndarray) -> np.ndarray:
     from scipy.optimize import minimize
 
+    terms, target, spread, prior, n_signed = problem
+    unit = (0.15 * spread + prior) ** -0.5
     columns, observed = (
         np.ascontiguousarray(terms.T),
         target.y == np.arange(start.shape[1])[:, None],
@@ -236,5 +273,14 @@ def _logistic(
         return value + (prior * fit**2).sum() / 2, gradient.ravel()
 
     options = {"maxiter": _MOST_STEPS, "gtol": 1e-2}
-    found = minimize(loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
+    # The log odds are the second class's score less the first's.
+    bounds = [(None, None)] * (start.size - 2 * n_signed) + [(None, 0), (0, None)] * n_signed
+    found = minimize(
+        loss,
+        (start / unit).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds if n_signed else None,
+        options=options,
+    )
     return found.x.reshape(start.shape) * unit

@@ -23,6 +23,7 @@ from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
 from gapwood.ensemble.folds import EFFORTS, other_rows
 from gapwood.ensemble.kernel import KernelClassifier, KernelRegressor
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
+from gapwood.ensemble.neighbours import NeighboursClassifier
 from gapwood.ensemble.tuned import Tuned
 from gapwood.forest.estimators import BayesianForestClassifier, BayesianForestRegressor
 from gapwood.parallel import Progress, map_threads
@@ -98,6 +99,14 @@ def default_members(for_classes: bool, effort: str = "default") -> dict[str, Any
         "kernel": kernel(metric="scaled", block_rows=_LARGE_BLOCK),
         "mixed_kernel": kernel(metric="mixed", block_rows=_LARGE_BLOCK),
     }
+
+
+def monotone_members(for_classes: bool) -> dict[str, Any]:
+    """They join the default members under constraints, for the smooth and local ones that can't."""
+    shallow = (BoostedClassifier if for_classes else BoostedRegressor)(extra_depth=-3)
+    return {"shallow_boosting": shallow} | (
+        {"neighbours": NeighboursClassifier()} if for_classes else {}
+    )
 
 
 def suited_to(schema: Schema, members: dict[str, Any]) -> dict[str, Any]:

@@ -44,6 +44,10 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
         are, so one that cannot take gaps or text needs a pipeline.
     effort : {"default", "high"}, default="default"
         "high" has more members and twice the inner folds, and takes about four times as long.
+    monotonic_cst : dict or array-like of shape (columns,), default=None
+        As in scikit-learn, by column name or for each column: 1 if the prediction may only
+        rise with it, -1 if it may only fall, and 0 if it is free. Members that cannot keep to that
+        exactly sit out.
     family : {"auto", "normal", "count", "nonnegative"}, default="auto"
         Counts and other non-negative targets have a log link, and may have an exposure. "auto"
         takes one of them if y is never negative, lies near 0, and is skewed or often 0.
@@ -65,6 +69,7 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
         left out, but for BART and the tree.
     weights_ : DataFrame
         Each member's weight, its 90% interval, and the member's held-out RMSE or deviance.
+        Under constraints, `sits_out` marks those that cannot comply.
     feature_importances_ : ndarray of shape (columns,)
         The members' own, averaged by weight.
 
@@ -94,6 +99,7 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
         estimators: Any = None,
         *,
         effort: str = "default",
+        monotonic_cst: Any = None,
         family: str = "auto",
         outliers: str = "drop",
         n_folds: int | str = "auto",
@@ -104,6 +110,7 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
         super().__init__(
             estimators,
             effort=effort,
+            monotonic_cst=monotonic_cst,
             n_folds=n_folds,
             random_state=random_state,
             n_jobs=n_jobs,
@@ -224,7 +231,7 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
             As `predict_members` gives it.
         """
         tails, frame = tail_levels(level), self._aligned(X)
-        outside = beyond(self.trends_, self.schema_, frame)
+        outside = self._beyond(frame)
         read, rows = self._rows(outside, exposure)
         (lower, upper), total, noise = self.noise_.describe(rows, tails)
         table = uncertainty_table(total, noise, X) * self.unit_ * self.unit_
@@ -290,7 +297,8 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
 
     def _beyond(self, X: Any) -> Beyond:
         frame = self._aligned(X)
-        return beyond(self.trends_, self.schema_, frame)
+        signed = np.flatnonzero(self.constraints_.signs) if self.constraints_ else ()
+        return beyond(self.trends_, self.schema_, frame, signed)
 
     def _continued(self, predictions: np.ndarray, shift: np.ndarray) -> np.ndarray:
         """`shift` is on the link, of y in its `unit_`."""

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from gapwood.bart.estimators import BARTClassifier, BARTRegressor, Part
 from gapwood.core.estimators import (
     PosteriorClassifier,
 )
-from gapwood.ensemble.base import BaseEnsemble
-from gapwood.ensemble.members import Judged, Training, on_threads
+from gapwood.ensemble.base import BaseEnsemble, has_posterior
+from gapwood.ensemble.constraints import Constraints, constrains
+from gapwood.ensemble.members import Judged, Training, monotone_members, on_threads
 from gapwood.ensemble.spread import shares_of
 from gapwood.ensemble.weights import Stack, stack
 
@@ -24,6 +26,7 @@ class BaseStack(BaseEnsemble):
         estimators: Any = None,
         *,
         effort: str = "default",
+        monotonic_cst: Any = None,
         n_folds: int | str = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -33,6 +36,7 @@ class BaseStack(BaseEnsemble):
             estimators, n_folds=n_folds, random_state=random_state, n_jobs=n_jobs, progress=progress
         )
         self.effort = effort
+        self.monotonic_cst = monotonic_cst
 
     def sample_part(
         self,
@@ -112,18 +116,42 @@ class BaseStack(BaseEnsemble):
         """
         return self._fit(X, y, parts, sample_weight=sample_weight, groups=groups)
 
+    def _members(self) -> dict[str, Any]:
+        is_joined = self.estimators is None and constrains(self.monotonic_cst)
+        return super()._members() | (monotone_members(is_classifier(self)) if is_joined else {})
+
     def _fit(self, X: Any, y: Any, parts: Sequence[dict[str, Part]], **per_row: Any) -> Self:
-        members, training, rng = self._prepare(X, y, **per_row)
+        everyone, training, rng = self._prepare(X, y, **per_row)
+        pooled = self._complying(everyone, training)
+        # The first member with a posterior gives the spread, even if it may have no weight.
+        anchor = next((name for name, own in everyone.items() if has_posterior(own)), None)
+        members = {name: own for name, own in everyone.items() if name in (*pooled, anchor)}
         extras = {name: {"parts": [p[name] for p in parts]} for name in (parts[0] if parts else ())}
         with self._progress(members) as progress:
             judged = self._judge_members(members, training, progress, extras)
             width = self.family_.n_outputs
             held_out = {name: own.held_out[:, :width] for name, own in judged.items()}
-            pool, fits = self._weighed(members, judged, held_out, training, rng)
+            pool, fits = self._weighed(pooled, judged, held_out, training, rng)
             self._fit_members(fits, progress)
         self._learn_noise(training, [judged[name].held_out for name in fits], pool, rng)
         self._keep(pool, held_out, training.truth)
+        if self.constraints_:
+            table = self.weights_.reindex(list(everyone))
+            table = table.fillna(dict.fromkeys(["weight", "lower", "upper"], 0.0))
+            self.weights_ = table.assign(sits_out=~table.index.isin(list(pooled)))
         return self
+
+    def _complying(self, members: dict[str, Any], training: Training) -> dict[str, Any]:
+        """Sets `constraints_`, and passes them to the members that can keep them."""
+        schema, frame = self.schema_, training.frame
+        own = self.constraints_ = Constraints.learn(self.monotonic_cst, schema, frame, self.family_)
+        kept = {n: m for n, m in members.items() if not own or own.imposed_on(m, schema, frame)}
+        if not kept:
+            raise ValueError(
+                "No member can keep to monotonic_cst. Add one that takes that setting itself, "
+                "outside any pipeline, or leave estimators at None."
+            )
+        return kept
 
     def _weighed(
         self,
@@ -133,7 +161,7 @@ class BaseStack(BaseEnsemble):
         training: Training,
         rng: np.random.Generator,
     ) -> tuple[Stack, dict[str, Callable[[], Any]]]:
-        """The pool, and how to fit each member that it keeps."""
+        """The pool of `members`, and how to fit each of the `judged` that it keeps."""
 
         def pool_of(names: list[str]) -> Stack:
             return stack(
@@ -151,9 +179,11 @@ class BaseStack(BaseEnsemble):
             if share >= _LEAST_SHARE
         ]
         if self.estimators is not None or len(needed) == len(names):
-            return pool, {name: own.fit for name, own in judged.items()}
+            fits = {name: own.fit for name, own in judged.items()}
+            return pool.among(np.isin(list(fits), names)), fits
         # BART carries the uncertainty, and the tree its rules: their sketches stay, unweighted.
-        ways = {name: own.fit if name in needed else own.sketch for name, own in judged.items()}
+        dropped = {*names} - {*needed}
+        ways = {name: own.sketch if name in dropped else own.fit for name, own in judged.items()}
         fits = {name: fit for name, fit in ways.items() if fit is not None}
         return pool_of(needed).among(np.isin(list(fits), needed)), fits
 
@@ -174,6 +204,10 @@ class StackedClassifier(PosteriorClassifier, BaseStack):
         are, so one that cannot take gaps or text needs a pipeline.
     effort : {"default", "high"}, default="default"
         "high" has more members and twice the inner folds, and takes about four times as long.
+    monotonic_cst : dict or array-like of shape (columns,), default=None
+        As in scikit-learn, by column name or for each column: 1 if the probability of
+        `classes_[1]` may only rise with it, -1 if it may only fall, and 0 if it is free. It needs
+        two classes. Members that cannot keep to it exactly sit out.
     n_folds : int or "auto", default="auto"
         The inner folds on which members are judged. "auto" is 5 or 10; a long table uses a few.
     random_state : int or numpy.random.Generator, default=None
@@ -190,6 +224,7 @@ class StackedClassifier(PosteriorClassifier, BaseStack):
         left out, but for BART and the tree.
     weights_ : DataFrame
         Each member's weight, its 90% interval, and the member's held-out log loss or RMSE.
+        Under constraints, `sits_out` marks those that cannot comply.
     feature_importances_ : ndarray of shape (columns,)
         The members' own, averaged by weight.
 

@@ -1,5 +1,6 @@
 """A stack for times to an event: a stack of two classes, on the periods of each row."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from gapwood.bart.estimators import BARTClassifier
 from gapwood.bart.survival import BARTSurvival
 from gapwood.core.estimators import Prediction
 from gapwood.core.survival import PosteriorSurvival, SurvivalModel
+from gapwood.core.target import Target
 from gapwood.ensemble.base import BaseEnsemble
-from gapwood.ensemble.members import default_members, named_members
+from gapwood.ensemble.constraints import Constraints
+from gapwood.ensemble.members import named_members
 from gapwood.ensemble.stacking import StackedClassifier
 
-_MEMBERS = ("bart", "forest", "boosting", "linear", "deep_boosting")
+_MEMBERS = ("bart", "forest", "boosting", "linear", "deep_boosting", "shallow_boosting")
 _FOREST_LEAF = 50  # a small leaf would hold the periods of a single row
 
 
@@ -30,6 +33,10 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
         BART, a forest, XGBoost and a ridge-logistic model, which is close to a ridge Cox model.
     effort : {"default", "high"}, default="default"
         "high" adds deeper boosting and doubles the inner folds.
+    monotonic_cst : dict or array-like of shape (columns,), default=None
+        As in scikit-learn, by column name or for each column: 1 if the risk by every time may
+        only rise with it, -1 if it may only fall, and 0 if it is free. Members that cannot keep to
+        that exactly sit out.
     horizon : float, default=None
         The time by which `predict` gives the risk. None is about the median training time. A new
         value takes effect without a refit.
@@ -50,6 +57,7 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
         The members by name, each as a survival model with this horizon.
     weights_ : DataFrame
         Each member's weight, its 90% interval, and the member's held-out log loss in a period.
+        Under constraints, `sits_out` marks those that cannot comply.
     feature_importances_ : ndarray of shape (columns,)
         The members' own, averaged by weight.
 
@@ -80,6 +88,7 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
         estimators: Any = None,
         *,
         effort: str = "default",
+        monotonic_cst: Any = None,
         horizon: float | None = None,
         n_folds: int | str = "auto",
         random_state: Any = None,
@@ -88,6 +97,7 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
     ) -> None:
         self.estimators = estimators
         self.effort = effort
+        self.monotonic_cst = monotonic_cst
         self.horizon = horizon
         self.n_folds = n_folds
         self.random_state = random_state
@@ -152,13 +162,24 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
     def _members(self) -> dict[str, Any]:
         if self.estimators is not None:
             return named_members(self.estimators)
-        members = default_members(True, self.effort)
+        members = StackedClassifier(effort=self.effort, monotonic_cst=self.monotonic_cst)._members()
         members["forest"].set_params(min_leaf=_FOREST_LEAF)
         return {name: members[name] for name in _MEMBERS if name in members}
+
+    def _learn(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
+        frame, target = super()._learn(X, y, **per_row)
+        own = Constraints.learn(self.monotonic_cst, self.schema_, frame, target.family)
+        self.constraints_, self.ranked_ = own, tuple(own.orders if own else ())
+        if own:  # with a category's levels in their order, its codes are its ranks
+            columns = (own.orders.get(j, column) for j, column in enumerate(self.schema_.columns))
+            self.schema_ = replace(self.schema_, columns=tuple(columns))
+        return frame, target
 
     def _classifier(self) -> StackedClassifier:
         settings: dict[str, Any] = self.get_params(deep=False) | {"estimators": self._members()}
         del settings["horizon"]
+        own = self.constraints_
+        settings["monotonic_cst"] = [*own.signs.tolist(), 0] if own else None  # the period is free
         return StackedClassifier(**settings)
 
 

@@ -4,7 +4,7 @@ Trees stay level there, and are as sure as ever. So a fitted stack is tried alon
 matters, to see how steeply it was still rising or falling at either end.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,12 +85,16 @@ def _outward(slopes: np.ndarray) -> tuple[float, float]:
     )
 
 
-def beyond(trends: Sequence[Trend], schema: Schema, frame: pd.DataFrame) -> Beyond:
+def beyond(
+    trends: Sequence[Trend], schema: Schema, frame: pd.DataFrame, monotone: Collection[int] = ()
+) -> Beyond:
+    """An infinity follows no trend, unless its column is `monotone` and so must not fall back."""
     moved, (shift, variance) = np.zeros(len(frame), bool), np.zeros((2, len(frame)))
     for j, ends, slopes, doubts in trends:
         column = schema.columns[j]
         values = column.encode(frame.iloc[:, j])
-        along = np.where(np.isfinite(values), _along(values, ends), 0.5)
+        is_placed = ~np.isnan(values) if j in monotone else np.isfinite(values)
+        along = np.where(is_placed, _along(values, ends), 0.5)
         end, distance = (along > 1).astype(int), np.abs(along - along.clip(0, 1))
         shift += slopes[end] * np.minimum(distance, _FOLLOWED)
         variance += np.square(doubts[end] * np.minimum(distance, _FARTHEST))

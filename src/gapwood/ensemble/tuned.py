@@ -10,8 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from gapwood.core.base import TableClassifier, TableEstimator, TableRegressor
 from gapwood.core.target import Target
+from gapwood.ensemble.constraints import Constraints
 from gapwood.ensemble.folds import held_out_rows
 from gapwood.parallel import Progress, seed_sequence
+from gapwood.table.dense import DenseEncoding
+from gapwood.table.frames import as_frame
 
 
 class Tuned(TableEstimator, ABC):
@@ -76,6 +79,37 @@ class Tuned(TableEstimator, ABC):
         progress: Progress,
     ) -> np.ndarray:
         """Fit, set `feature_importances_` last, and return the held-out scores."""
+
+
+class Constrained(Tuned):
+    """One that takes `monotonic_cst`, as the stacks do, and keeps to `constraints_` exactly."""
+
+    monotonic_cst: Any
+
+    def _start(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
+        frame, target = super()._start(X, y, **per_row)
+        own = Constraints.learn(self.monotonic_cst, self.schema_, frame, target.family)
+        self.constraints_ = own
+        return self._learn_schema(own.ranked(frame)) if own and own.orders else frame, target
+
+    def _predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        if self.constraints_ and self.constraints_.orders:
+            X = as_frame(X)
+            X = self.constraints_.ranked(X, self.schema_.positions(X, type(self).__name__))
+        return super()._predict(X)
+
+    @property
+    def _signs(self) -> np.ndarray:
+        return self.constraints_.signs if self.constraints_ else np.zeros(self.n_features_in_, int)
+
+    def _term_signs(self, encoding: DenseEncoding) -> np.ndarray:
+        """A constrained number's term has its sign. The flag of its gaps is free."""
+        signs, spans = np.zeros(len(encoding.sources)), encoding.spans
+        for j in np.flatnonzero(self._signs):
+            if len(encoding.columns[j].knots):
+                signs[spans[j].start] = self._signs[j]
+        return signs
 
 
 class TunedClassifier(TableClassifier, Tuned):

@@ -11,7 +11,8 @@ Fields = dict[str, Any]
 
 VERSION = 2
 
-_BOOSTING: Fields = {"learning_rate": 0.08, "extra_depth": 0, "shift_": 0.0, "derived_": ()}
+_FREE: Fields = {"monotonic_cst": None, "constraints_": None}
+_BOOSTING: Fields = _FREE | {"learning_rate": 0.08, "extra_depth": 0, "shift_": 0.0, "derived_": ()}
 _NEW_IN_2: dict[str, Fields] = {
     "bart amounts": {"grid": None, "log_variance": None, "skew": 0.0},
     "bart classes": {"grid": None, "tilt": None, "pulls": None},
@@ -26,9 +27,11 @@ _NEW_IN_2: dict[str, Fields] = {
     "forest classifier": {"weight_step": None},
     "forest regressor": {"weight_step": None},
     "forest plan": {"weight_step": None},
-    "linear regressor": {"family": "normal"},
-    "stacked classifier": {"effort": "default"},
+    "linear classifier": _FREE,
+    "linear regressor": _FREE | {"family": "normal"},
+    "stacked classifier": _FREE | {"effort": "default"},
     "stacked regressor": {
+        **_FREE,
         "effort": "default",
         "family": "normal",
         "outliers": "keep",
