@@ -18,6 +18,7 @@ BENCHMARK_DATA = {
     "collecting": [],
     "explaining": list(filter(is_at_hand, ["credit_data", "hmeq"])),
     "explaining_columns": [],
+    "monotone": list(filter(is_at_hand, ["hmeq", "credit_data", "credit"])),
     "long_tables": [],
     "wide_regression": [],
     "coverage": [],

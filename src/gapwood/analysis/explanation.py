@@ -110,6 +110,7 @@ def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed
             importance_rows=len(sampled.rows),
             dependence=_dependence(fit, shown, ranked[:_CURVES], data.X.iloc[source]),
             weights=fit.model.weights_["weight"].to_dict(),
+            sat_out=[name for name, own in fit.model.weights_.get("sits_out", {}).items() if own],
             convergence=_convergence(fit.model, shown),
             rules=held_out_rules(data, family, rng),
             sensitivity=sensitivity(data, fit, ranked, family, rng),

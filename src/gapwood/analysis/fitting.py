@@ -95,7 +95,7 @@ def _parts(data: Prepared, which: str) -> list[int]:
 def _unfitted(data: Prepared, part: int, size: str, seed: int) -> Any:
     effort = "high" if size == "best" else "default"
     stack = _STACKS[data.family.name](effort=effort, random_state=seed, progress=False)
-    members = stack._members()
+    members = stack.set_params(monotonic_cst=data.design.monotonic_cst or None)._members()
     if size == "light":
         members["bart"].set_params(**_LIGHT_BART)
         light = {name: members[name] for name in ("bart", "boosting", "linear")}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gapwood.analysis.guesses.target import LEAST_CLASS_ROWS, usual_event
+from gapwood.analysis.guesses.target import LEAST_CLASS_ROWS, with_event
 from gapwood.analysis.predictions import Policy
 from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.settings import Analysis
@@ -16,16 +16,9 @@ from gapwood.decide.costs import Costs
 
 def watched_family(data: Prepared, event: str | None) -> tuple[Family, str]:
     """The family as decisions and the report see it, and why its event is that class."""
-    family = data.family
     if data.design.event is not None:
-        return family, data.design.event[1]
-    if event is not None:
-        family.check_decisions(data.design.target, ["event"])
-        return family.watching(family.output_named(event)), "you chose it"
-    if family.event is None:
-        return family, ""
-    usual, reason = usual_event(family.labels, data.sample(data.labelled).y)
-    return family.watching(usual), reason
+        return data.family, data.design.event[1]
+    return with_event(data.family, data.design.target, event, data.sample(data.labelled).y)
 
 
 def make_policy(data: Prepared, settings: Analysis) -> Policy:

@@ -24,14 +24,17 @@ from gapwood.analysis.guesses.predictors import (
     named_columns,
     remaining,
 )
-from gapwood.analysis.guesses.target import LEAST_ROWS, family_named
+from gapwood.analysis.guesses.target import LEAST_ROWS, family_named, with_event
 from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.analysis.splitting import EARLIEST, UNLABELLED
 from gapwood.core.outcomes import Family, Survival
 from gapwood.core.outcomes.survival import default_horizon
 from gapwood.core.target import Target
+from gapwood.ensemble.constraints import Constraints
 from gapwood.stats.folds import copy_groups
+from gapwood.table.columns import level_name
 from gapwood.table.reading import Limits, Table, read_file, read_frame
+from gapwood.table.schema import Schema
 from gapwood.table.wording import counted, listed
 
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 2_000_000, 10_000, 50_000_000
@@ -52,6 +55,8 @@ class Design:
     event: tuple[Any, str] | None  # with a follow_up, the event's label and why it is that one
     wild: list[int]  # rows whose target is so far out that they count as unlabelled
     predictors: list[str]
+    constraints: dict[str, int]  # 1 where the event's risk or the amount may only rise, else -1
+    monotonic_cst: dict[str, int]  # the same as the stack takes them: of the second class
     identifiers: list[str]  # copied into the predictions
     set_aside: dict[str, dict[str, str]]  # each column's kind and reason
     suspects: dict[str, str]  # columns that may leak the target, but were kept
@@ -252,6 +257,14 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     if (left := remaining(frame, name, aside)) != predictors:
         predictors, (copies, units) = left, together(left)
 
+    way = 1
+    if constrained := list(named.constraints):
+        for column in constrained:
+            frame[column] = _with_declared_order(frame[column], given)
+        _check_constraints(named.constraints, frame[constrained].iloc[labelled], aside, family)
+        if event is None and with_event(family, name, settings.event, y)[0].event == 0:
+            way = -1
+
     n_folds = settings.folds or (DEFAULT_FOLDS if len(y) <= _LONG_TABLE else _LONG_TABLE_FOLDS)
     if times:
         places = splitting.moments(known[times[0]])
@@ -273,6 +286,8 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
         event=event,
         wild=wild,
         predictors=predictors,
+        constraints=named.constraints,
+        monotonic_cst={column: way * sign for column, sign in named.constraints.items()},
         identifiers=identifiers,
         set_aside={column: aside[column]._asdict() for column in frame if column in aside},
         suspects={column: leak.reason for column, leak in leaks.items() if column not in aside},
@@ -288,6 +303,28 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     for column in {*identifiers} - {*predictors, *times} if table.typed is not None else ():
         frame[column] = _as_typed(frame[column], table.typed[column])  # type: ignore[index]
     return _checked(Prepared(frame, rows, design))
+
+
+def _with_declared_order(cells: pd.Series, given: pd.DataFrame | None) -> pd.Series:
+    """Reading makes plain labels of a DataFrame's ordered category."""
+    kind: Any = None if given is None else dict(given.dtypes).get(cells.name)
+    if getattr(kind, "ordered", False) and cells.dtype == "category":
+        levels = list(dict.fromkeys(map(level_name, kind.categories)))
+        if {*cells.cat.categories} <= {*levels}:
+            return cells.cat.set_categories(levels, ordered=True)
+    return cells
+
+
+def _check_constraints(
+    signs: dict[str, int], frame: pd.DataFrame, aside: dict[str, roles.Aside], family: Family
+) -> None:
+    for column in (column for column in signs if column in aside):
+        raise ValueError(
+            f"{column!r} is to be {'increasing' if signs[column] > 0 else 'decreasing'}, but it is "
+            f"set aside ({aside[column].kind}). {aside[column].reason} Drop that constraint, or "
+            "let the column predict: the option keep (--keep) overrules a guess."
+        )
+    Constraints.learn(signs, Schema.learn(frame), frame, family)
 
 
 def _as_typed(cells: pd.Series, typed: pd.Series) -> pd.Series:

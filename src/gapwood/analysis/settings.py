@@ -19,6 +19,8 @@ _DESIGN = (
     "ignore",
     "keep",
     "protected",
+    "increasing",
+    "decreasing",
     "group",
     "time",
     "folds",
@@ -65,6 +67,8 @@ class Analysis(ReadingOptions):
     ignore: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
     protected: Names = Field(default_factory=list)
+    increasing: Names = Field(default_factory=list)
+    decreasing: Names = Field(default_factory=list)
     group: Name | None = None
     time: Name | None = None
     weight: Name | None = None
@@ -119,7 +123,8 @@ class Analysis(ReadingOptions):
         return self.model_dump(include=set(keys))
 
     def for_preparing(self) -> dict[str, Any]:
-        event = ["event"] if self.follow_up else []  # which then says which rows are censored
+        # The event may say which rows are censored, or whose risk a constraint is about.
+        event = ["event"] if self.follow_up or self.increasing or self.decreasing else []
         return self.only("file", "data", "target", *_READING, *_DESIGN, *event)
 
     def for_reading(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from gapwood.benchmarks import collecting, explaining, imputation, regressors, speed
+from gapwood.benchmarks import collecting, explaining, imputation, monotone, regressors, speed
 from gapwood.benchmarks.r_peers import Command
 from gapwood.datasets.dataset import Dataset
 
@@ -26,6 +26,7 @@ def measure(
         "collecting": lambda: collecting.collecting(collecting.complete_tables(), folds, seed),
         "explaining": lambda: explaining.beside_shap(data, seed),
         "explaining_columns": lambda: explaining.as_columns_grow(seed),
+        "monotone": lambda: monotone.cost_of_constraints(data, folds, seed),
         "long_tables": lambda: speed.as_rows_grow(long_rows, seed),
         "wide_regression": lambda: regressors.wide_regression(seeds, r_peers, seed),
         "coverage": lambda: regressors.interval_coverage(seeds, seed),

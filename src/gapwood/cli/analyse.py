@@ -23,6 +23,7 @@ examples:
   gapwood analyse loans.csv --target BAD --out study
   gapwood analyse loans.csv --target BAD --out study --cost-miss 8000 --cost-false-alarm 900
   gapwood analyse loans.csv --target BAD --protected sex age --out study
+  gapwood analyse loans.csv --target BAD --increasing DEBTINC DELINQ --decreasing CLAGE --out study
   gapwood analyse visits.xlsx --target readmitted --group patient --subgroup sex --out study
   gapwood analyse policies.csv --target claims --exposure years --weight w --out study
   gapwood analyse cohort.csv --target died --follow-up days --horizon 1825 --out study
@@ -71,6 +72,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "COLUMN",
         "columns to keep out of the model, compare decisions by, and find proxies for",
     )
+    for flag, way in ("--increasing", "rise"), ("--decreasing", "fall"):
+        add_list(study, flag, "COLUMN", f"columns with which the risk or amount may only {way}")
     study.add_argument(
         "--group",
         metavar="COLUMN",

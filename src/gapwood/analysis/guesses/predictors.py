@@ -19,6 +19,7 @@ from gapwood.table.wording import listed
 PROTECTED = "protected"
 _NONE = "none"  # as the group or the time, it turns that guess off
 _SHORT_TABLE, _STRONG_TREND = 200, 0.5
+_SIGNS = {"increasing": 1, "decreasing": -1}
 _ROLES = {
     "weight": "It weighs the rows, in the fits and in the scores.",
     "exposure": "Each prediction is a rate times this.",
@@ -36,6 +37,7 @@ class Named(NamedTuple):
     kept: list[str]
     protected: list[str]
     stated: dict[str, str]  # as weight, exposure and follow_up
+    constraints: dict[str, int]  # 1 if increasing, and -1 if decreasing
 
 
 class Chosen(NamedTuple):
@@ -64,7 +66,9 @@ def named_columns(settings: Analysis, table: Table) -> Named:
             )
         return columns
 
-    found = {key: find(key) for key in ("id", "group", "time", "ignore", "keep", *_ROLES)}
+    found = {key: find(key) for key in ("id", "group", "time", "ignore", "keep", *_ROLES, *_SIGNS)}
+    if both := [column for column in found["increasing"] if column in found["decreasing"]]:
+        raise ValueError(f"{both[0]!r} is given both as increasing and as decreasing.")
     if both := [column for column in found["keep"] if column in found["ignore"]]:
         raise ValueError(f"{both[0]!r} is given both to keep and to ignore.")
     stated = {key: column for key in _ROLES for column in found[key]}
@@ -92,6 +96,7 @@ def named_columns(settings: Analysis, table: Table) -> Named:
         found["keep"],
         protected,
         stated,
+        {column: sign for key, sign in _SIGNS.items() for column in found[key]},
     )
 
 
@@ -104,7 +109,7 @@ def choose_roles(
     settings: Analysis,
 ) -> Chosen:
     """`known` has the labelled rows of the columns that may predict."""
-    ids, groups, times, ignored, kept, protected, stated = named
+    ids, groups, times, ignored, kept, protected, stated, _ = named
     outcomes = ranked_outcomes(family, y)
     aside = _unusable(table, known, outcomes, {*ids, *groups, *times, *ignored, *kept})
     aside |= dict.fromkeys(ids, Aside("identifier", "You named it as the identifier."))

@@ -98,6 +98,17 @@ def unmistakable_event(labels: Sequence[Any]) -> int | None:
     return next((k for k in (1, 0) if (words[1 - k], words[k]) in _UNMISTAKABLE), None)
 
 
+def with_event(family: Family, target: str, event: str | None, y: np.ndarray) -> tuple[Family, str]:
+    """The family that watches the class named, or else the usual one, and why it is that class."""
+    if event is not None:
+        family.check_decisions(target, ["event"])
+        return family.watching(family.output_named(event)), "you chose it"
+    if family.event is None:
+        return family, ""
+    usual, reason = usual_event(family.labels, y)
+    return family.watching(usual), reason
+
+
 def usual_event(labels: Sequence[Any], y: np.ndarray) -> tuple[int, str]:
     """Of two classes, and why it is that one."""
     if (event := unmistakable_event(labels)) is not None:

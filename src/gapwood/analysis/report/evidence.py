@@ -13,6 +13,7 @@ from gapwood.analysis.policy import make_policy, watched_family
 from gapwood.analysis.predictions import Policy
 from gapwood.analysis.preparation import Prepared
 from gapwood.analysis.report import checks, comparison
+from gapwood.analysis.report.constraints import check_constraints
 from gapwood.analysis.report.decisions import Decisions, judge_triage
 from gapwood.analysis.report.fairness import Groups, compare_groups, group_tables
 from gapwood.analysis.report.gaps import Gaps, describe_gaps
@@ -43,6 +44,7 @@ class Evidence:
     classes: pd.DataFrame
     completeness: pd.DataFrame
     groups: list[Groups]  # of each protected column, and of the subgroup
+    constraints: pd.DataFrame
     periods: pd.DataFrame | None
     over_time: OverTime | None
     gaps: Gaps
@@ -79,6 +81,7 @@ class Evidence:
                 compare_groups(data, explained, policy, family, columns["triage"], name, seed)
                 for name in dict.fromkeys([*data.design.protected, *subgroup])
             ],
+            constraints=check_constraints(data, explained, family),
             periods=checks.by_period(data, explained, family),
             over_time=over_time(data, explained),
             gaps=describe_gaps(data, family),
@@ -141,6 +144,7 @@ class Evidence:
             "classes": self.classes,
             "completeness": self.completeness,
             **group_tables(self.groups),
+            "constraints": self.constraints,
             "periods": self.periods,
             "gaps": self.gaps.columns,
             "importance": pd.DataFrame(self.summaries["importance"]),

@@ -21,6 +21,8 @@ MODELS = {
     "forest": "the forest",
     "boosting": "boosting (XGBoost)",
     "deep_boosting": "boosting with deep trees",
+    "shallow_boosting": "boosting with shallow trees",
+    "neighbours": "the neighbours model",
     "kernel": "the kernel model",
     "mixed_kernel": "the kernel model that mixes columns",
     LINEAR: "the linear model",
@@ -42,6 +44,7 @@ def findings(e: Evidence) -> list[Finding]:
     """Without a model that beats the average, nothing is said of what the model has learned."""
     parts = [
         _quality,
+        _constraints,
         _leaks,
         _wild,
         _thin_data,
@@ -54,7 +57,7 @@ def findings(e: Evidence) -> list[Finding]:
         _collecting,
     ]
     if not e.recommendation.beats_average:
-        parts = [_quality, _leaks, _wild, _thin_data, _groups, _gaps]
+        parts = [_quality, _constraints, _leaks, _wild, _thin_data, _groups, _gaps]
     return [finding for part in (_drift, *parts, _convergence) for finding in part(e)]
 
 
@@ -94,11 +97,13 @@ def _quality(e: Evidence) -> Iterator[Finding]:
     linear = percent(max(scores.loc[LINEAR, "skill"], 0))
     if advice.beaten_by:
         best = scores.loc[advice.beaten_by, "skill"].idxmax()
+        free = " It does not keep to your constraints." if best in e.summaries["sat_out"] else ""
         yield Finding(
             "models",
             f"Use the combined model, though {model_name(best)} alone did better here.",
             f"{skills}, against {percent(scores.loc[best, 'skill'])}. That winner was picked after "
-            "the test, which flatters it, and the saved predictions are the combined model's.",
+            "the test, which flatters it, and the saved predictions are the combined model's."
+            + free,
         )
     elif advice.beats_linear:
         lead = (own["skill"] - scores.loc[LINEAR, "skill"]) / (1 - scores.loc[LINEAR, "skill"])
@@ -117,6 +122,33 @@ def _quality(e: Evidence) -> Iterator[Finding]:
 
 
 _GRADES = (0.8, "very well"), (0.4, "well"), (0.1, "in part"), (-np.inf, "only a little")
+
+
+def _constraints(e: Evidence) -> Iterator[Finding]:
+    if not len(table := e.constraints):
+        return
+    ways = [
+        f"never {never} as {listed([quoted(name) for name in own], len(own), 'or')} rises"
+        for direction, never in (("increasing", "falls"), ("decreasing", "rises"))
+        if len(own := table["column"][table["direction"] == direction])
+    ]
+    out = list(map(model_name, e.summaries["sat_out"]))
+    yield Finding(
+        "models",
+        f"The model keeps to your {'constraint' if len(table) == 1 else 'constraints'}.",
+        f"With all else unchanged, its {e.phrase('prediction')} {', and '.join(ways)}. That does "
+        "not cover gaps in those columns, nor the ends of a prediction's range. Left out of the "
+        f"blend for not keeping to that: {listed(out, len(out))}.",
+    )
+    if len(wrong := table["column"][table["contradicted"]]):
+        yield Finding(
+            "models",
+            f"The data go against your constraint on {_names(wrong)}.",
+            "On rows that the model had not seen, its errors run the other way by more than chance "
+            "explains, over all of the values or some. Check the direction. If it must stand, the "
+            "predictions are off along that column, and their ranges may not allow for it.",
+            True,
+        )
 
 
 def _drift(e: Evidence) -> Iterator[Finding]:
