@@ -83,7 +83,7 @@ def _lightgbm(X: pd.DataFrame, y: np.ndarray, signs: list[int] | None, seed: int
     shared = {"objective": "binary", "learning_rate": 0.05, "monotone_constraints": signs}
     shared |= {"subsample": 0.8, "subsample_freq": 1, "colsample_bytree": 0.8}
     shared |= {"seed": seed, "num_threads": 1, "verbose": -1}
-    trials = [
+    trials: list[Any] = [
         lightgbm.cv(
             shared | {"num_leaves": leaves, "monotone_constraints_method": method},
             lightgbm.Dataset(X, y),
