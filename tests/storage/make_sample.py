@@ -43,6 +43,7 @@ def fitted_models():
     from gapwood.ensemble.boosting import BoostedClassifier, BoostedRegressor
     from gapwood.ensemble.kernel import KernelClassifier, KernelRegressor
     from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
+    from gapwood.ensemble.neighbours import NeighboursClassifier
 
     X, amounts, labels = table()
     chains = {"n_chains": 2, "n_burn": 20, "n_draws": 8, "thin": 1}
@@ -67,6 +68,11 @@ def fitted_models():
         "pbn": gapwood.PBNClassifier(**net),
         "soft vote": gapwood.SoftVoteClassifier(pair),
         "model averaging": gapwood.ModelAveragingClassifier(pair, n_folds=2),
+        "monotone stack": gapwood.StackedClassifier(
+            {"boosting": BoostedClassifier(), "neighbours": NeighboursClassifier()},
+            monotonic_cst={"size": 1},
+            n_folds=2,
+        ),
         "stacked classifier": gapwood.StackedClassifier(pair, n_folds=2),
     }
     regressors = {
