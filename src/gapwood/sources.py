@@ -25,6 +25,16 @@ def source_files(*modules: str) -> list[Path]:
         if path is None:
             raise ModuleNotFoundError(f"No module named {module!r}")
         pending.append(path)
+    return _with_imports(pending)
+
+
+def script_sources(script: Path) -> list[Path]:
+    """The files of every gapwood module that a script imports, directly or not."""
+    return _with_imports(_imported_by(script))
+
+
+def _with_imports(files: list[Path]) -> list[Path]:
+    pending = list(files)
     found: set[Path] = set()
     while pending:
         path = pending.pop()

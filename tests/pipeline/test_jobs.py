@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from gapwood.pipeline import reruns
-from gapwood.pipeline.jobs import logged, script_sources
+from gapwood.pipeline.jobs import logged
 from gapwood.pipeline.seeds import derive_seed
+from gapwood.sources import script_sources
 
 
 def test_a_seed_depends_on_the_master_seed_and_the_identity_alone():
@@ -24,7 +25,8 @@ def test_a_script_depends_on_what_it_imports_and_on_nothing_else(tmp_path):
     script.write_text(
         "import os\nfrom gapwood.datasets.xor import xor\nfrom gapwood.plots import style\n"
     )
-    assert {path.name for path in script_sources(script)} == {"xor.py", "settings.py", "style.py"}
+    names = {path.name for path in script_sources(script)}
+    assert names == {"xor.py", "settings.py", "__init__.py", "style.py"}
 
 
 def test_output_goes_to_the_log_and_an_error_to_the_terminal_too(tmp_path, capsys, monkeypatch):

@@ -10,7 +10,7 @@ import yaml
 from publisher import archive, serving, small_source
 from runs import differences
 
-from gapwood.pipeline.jobs import script_sources
+from gapwood.sources import script_sources
 
 SCRIPTS = Path(__file__).parents[2] / "workflow" / "scripts"
 HEART = "results/data/heart.parquet"

@@ -3,11 +3,10 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from gapwood.pipeline.captions import placing
-from gapwood.studies.config import load_config
-from gapwood.pipeline.jobs import script_sources
 from gapwood.pipeline.reruns import clear_stale_locks, own_file, prepare_process, stamp
 from gapwood.pipeline.seeds import derive_seed
-from gapwood.sources import PACKAGE
+from gapwood.sources import PACKAGE, script_sources
+from gapwood.studies.config import load_config
 
 try:
     SETTINGS = load_config(config)

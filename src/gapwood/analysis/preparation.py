@@ -24,10 +24,10 @@ from gapwood.analysis.guesses.predictors import (
     named_columns,
     remaining,
 )
-from gapwood.analysis.guesses.target import LEAST_ROWS, family_named, with_event
+from gapwood.analysis.guesses.target import LEAST_ROWS, with_event
 from gapwood.analysis.settings import DEFAULT_FOLDS, EXAMPLES, Analysis
 from gapwood.analysis.splitting import EARLIEST, UNLABELLED
-from gapwood.core.outcomes import Family, Survival
+from gapwood.core.outcomes import Family, Survival, family_for
 from gapwood.core.outcomes.survival import default_horizon
 from gapwood.core.target import Target
 from gapwood.ensemble.constraints import Constraints
@@ -106,7 +106,7 @@ class Prepared:
     @cached_property
     def family(self) -> Family:
         if self.design.event is None:
-            return family_named(self.design.classes, self.design.setting)
+            return family_for(self.design.classes, self.design.setting)
         known = self.rows.iloc[self.labelled]
         usual = default_horizon(known["y"].to_numpy(), ~known["censored"].to_numpy())
         return Survival(self.horizon or usual, self.design.event[0])
@@ -233,7 +233,7 @@ def prepare(settings: Analysis, seed: int, given: pd.DataFrame | None = None) ->
     seen = replace(table, frame=table.frame.drop(columns=named.protected))
     target, rows, labelled, event, wild = read_outcome(seen, stated, settings.task, settings.event)
     known = frame.iloc[labelled].drop(columns=[name, *stated.values(), *named.protected])
-    y, family = target.y[labelled], family_named(target.classes, target.setting)
+    y, family = target.y[labelled], family_for(target.classes, target.setting)
     aside, identifiers, group, members, times, drifts = choose_roles(
         table, known, y, family, named, settings
     )

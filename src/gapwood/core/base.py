@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
-from gapwood.core.outcomes import Classes, Continuous, Family, family_of
+from gapwood.core.outcomes import Classes, Continuous, Family
 from gapwood.core.outcomes.numbers import BY_SETTING, setting_for
 from gapwood.core.target import Target, encode_sizes, per_row, relative_weights
 from gapwood.table.frames import as_frame
@@ -150,8 +150,3 @@ class TableRegressor(RegressorMixin, TableEstimator):
         if not self.family_.takes_exposure:
             raise ValueError("An exposure is for counts and other targets that are never negative.")
         return encode_sizes("exposure", exposure, n_rows)
-
-
-def outputs(model: Any, X: pd.DataFrame) -> np.ndarray:
-    """Any fitted model's (rows, outputs)."""
-    return family_of(model).outputs(model, X)

@@ -1,6 +1,5 @@
-"""What every workflow job shares: its log, its limits, its record, and the sources behind it."""
+"""What every workflow job shares: its log, its limits and its record."""
 
-import ast
 import os
 import threading
 import time
@@ -14,7 +13,6 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from gapwood.pipeline.receipts import write_receipt
-from gapwood.sources import source_files
 
 OWNER = "GAPWOOD_SNAKEMAKE_PID"
 """The variable in which Snakemake tells its jobs which process started them."""
@@ -72,21 +70,3 @@ def end_with(pid: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def script_sources(script: Path) -> list[Path]:
-    """The files of every gapwood module that a script imports, directly or not."""
-    modules = []
-    for node in ast.walk(ast.parse(script.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            modules += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("gapwood"):
-            modules += [f"{node.module}.{alias.name}" for alias in node.names]
-    found: set[Path] = set()
-    for name in modules:
-        if name.startswith("gapwood."):
-            try:
-                found.update(source_files(name))
-            except ModuleNotFoundError:  # a function or a class, not a module
-                found.update(source_files(name.rpartition(".")[0]))
-    return sorted(found)

@@ -7,13 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gapwood.analysis.guesses.follow_up import find_follow_up
-from gapwood.analysis.guesses.target import (
-    TargetColumn,
-    family_named,
-    read_target,
-    unmistakable_event,
-)
-from gapwood.core.outcomes import Family
+from gapwood.analysis.guesses.target import TargetColumn, read_target, unmistakable_event
+from gapwood.core.outcomes import Family, family_for
 from gapwood.core.outliers import wild_rows
 from gapwood.table.reading import Table
 from gapwood.table.wording import counted, listed, value_text
@@ -41,7 +36,7 @@ def read_outcome(
     )
     rows["y"], labelled, event, wild = target.y, np.flatnonzero(cells.notna()), None, []
     if "follow_up" in stated:
-        family = family_named(target.classes, target.setting)
+        family = family_for(target.classes, target.setting)
         code, reason = _censoring_event(cells, frame[stated["follow_up"]], family, named_event)
         event, rows["censored"] = (family.labels[code], reason), target.y != code
         rows["y"] = rows.pop("follow_up")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapwood.core.outcomes import Classes, Family
+from gapwood.core.outcomes import Family
 from gapwood.core.outcomes.numbers import BY_SETTING, setting_for
 from gapwood.table.wording import counted, listed, value_text
 
@@ -20,10 +20,6 @@ class TargetColumn(NamedTuple):
     classes: list[Any] | None
     setting: str | None  # a regressor's `family`
     y: np.ndarray  # -1 or NaN without a label
-
-
-def family_named(classes: list[Any] | None, setting: str | None) -> Family:
-    return BY_SETTING[str(setting)]() if classes is None else Classes.of(classes)
 
 
 def read_target(cells: pd.Series, task: str = "auto", has_exposure: bool = False) -> TargetColumn:

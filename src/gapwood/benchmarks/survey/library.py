@@ -19,7 +19,7 @@ from gapwood.bdt.classifier import BayesianTreeClassifier
 from gapwood.benchmarks.encoding import one_hot_then
 from gapwood.benchmarks.survey.peers import PEER, PEER_READER, PEER_TREES, PLAIN_FOREST, READER
 from gapwood.benchmarks.survey.shapes import BY_ROWS, SHAPES, Shape, generate
-from gapwood.core.base import outputs
+from gapwood.core.outcomes import family_of
 from gapwood.decide.information import value_of_information
 from gapwood.dependence.mic import mic_matrix
 from gapwood.ensemble.members import default_members
@@ -95,6 +95,7 @@ def _model_row(
     model: Any, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame, file: Path
 ) -> dict[str, float]:
     megabytes, fit = peak_megabytes(partial(wall_seconds, partial(model.fit, X, y)))
+    outputs = family_of(model).outputs
     row = {
         "fit": fit,
         "fit_MB": megabytes,

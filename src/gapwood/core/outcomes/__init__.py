@@ -9,6 +9,7 @@ from gapwood.core.outcomes.base import Family
 from gapwood.core.outcomes.classes import Binary, Classes, Multiclass, WatchedClass
 from gapwood.core.outcomes.continuous import Continuous
 from gapwood.core.outcomes.nonnegative import Count, NonNegative
+from gapwood.core.outcomes.numbers import BY_SETTING
 from gapwood.core.outcomes.survival import Survival
 
 __all__ = [
@@ -31,9 +32,9 @@ def family_of(model: Any) -> Family:
     return family_for(model.classes_ if hasattr(model, "predict_proba") else None)
 
 
-def family_for(classes: Sequence[Any] | np.ndarray | None) -> Family:
-    """The family with these class labels, or without any."""
-    return Continuous() if classes is None else Classes.of(classes)
+def family_for(classes: Sequence[Any] | np.ndarray | None, setting: str | None = None) -> Family:
+    """The family with these class labels. Without any, that of a regressor's `family` setting."""
+    return BY_SETTING[setting or "normal"]() if classes is None else Classes.of(classes)
 
 
 def family_of_encoded(y: np.ndarray) -> Family:
