@@ -69,7 +69,7 @@ def predict(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("kind", SETTINGS)
-def test_new_rows_get_what_the_study_gives_its_own(kind, predict, tmp_path, monkeypatch):
+def test_new_rows_get_what_the_study_gives_its_own(kind, predict, tmp_path, monkeypatch, capsys):
     """The labelled rows have no gaps. The others are scored by the model that is saved."""
     monkeypatch.setattr("gapwood.analysis.information._DRAWS", (16, 16))
     new = with_gaps(rows(40, 2))
@@ -91,6 +91,18 @@ def test_new_rows_get_what_the_study_gives_its_own(kind, predict, tmp_path, monk
     assert_allclose(study.model.predict_collected(new, rows(40, 2), kept=0), plain(rows(40, 2)))
 
     monkeypatch.setattr(new_file, "_CHUNK_ROWS", 9)
+    filled, before = new.fillna({"strong": 1.5}), ["--before", str(tmp_path / "before.csv")]
+    new.to_csv(before[1], index=False)
+    after = predict(path, filled, *before).filter(regex="^(prob|risk|pred|lower|upper)")
+    mean, lower, upper = after.select_dtypes("number").iloc[:, :3].to_numpy().T
+    expected = study.model.predict_collected(new, filled).reshape(len(new), -1)
+    assert np.abs(expected / mean[:, None] - 1).max(axis=0).min() < 1e-4
+    assert ((lower <= mean) & (mean <= upper)).all()
+    for wrong in filled[::-1], filled[:36], filled[:39], pd.concat([filled, filled]):
+        wrong.to_csv(tmp_path / "wrong.csv", index=False)
+        assert main(["predict", str(path), str(tmp_path / "wrong.csv"), *before]) == 1
+        assert "the same rows in the same order" in capsys.readouterr().err
+
     backwards = predict(path, new[:19:-1], "--cores", "1")[COLUMNS]
     pd.testing.assert_frame_equal(backwards.set_axis(new.index[:19:-1]), found[:19:-1])
 

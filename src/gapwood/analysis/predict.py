@@ -27,6 +27,7 @@ from gapwood.table.reading import ColumnRule, Decision, Reading, Table, read_chu
 from gapwood.table.reading.words import find_name, places
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2_000_000, 20_000
+_OTHER_ROWS = "--before needs the same rows in the same order, with only gaps filled since."
 
 
 class Scorer:
@@ -64,26 +65,57 @@ class Scorer:
         *,
         reasons: bool = False,
         collect: bool = False,
+        before: Path | None = None,
         **options: Any,
     ) -> Iterator[pd.DataFrame]:
-        """`ids` are the columns to copy. `options` are those of `read_table`."""
-        if collect and self.study is None:
+        """`ids` are the columns to copy. `options` are those of `read_table`.
+
+        `before` holds the same rows before some of their gaps were filled.
+        """
+        if (collect or before) and self.study is None:
             raise ValueError(NO_IMPUTER)
         collector = self.study.collector(self.model.estimator_) if collect else None
+        earlier = self._chunks(before, ids, options) if before else None
         copied = None
         for chunk, X, predicted in self.predictions(file, ids, **options):
             assert chunk.typed is not None
             if copied is None:
                 copied = self._copied(list(chunk.typed.columns), chunk.reading, ids)
-            parts = [prediction_columns(predicted, family_of(self.model), self.policy)]
             X, sizes = X.reset_index(drop=True), np.ones(len(X))
             if self.exposure:
                 sizes = chunk.frame[self.exposure.name].to_numpy(float)
+            if earlier:
+                predicted = self._after_collecting(predicted, next(earlier, None), chunk, X, sizes)
+            parts = [prediction_columns(predicted, family_of(self.model), self.policy)]
             if reasons:
                 parts.append(self._reasons(X, sizes, predicted.mean, parts[0]))
             if collector:
                 parts.append(collector.work_list(X, sizes).by_row(len(X)))
             yield numbered(chunk.rows, chunk.typed[copied], pd.concat(parts, axis=1))
+        if earlier and next(earlier, None):
+            raise ValueError(_OTHER_ROWS)
+
+    def _after_collecting(
+        self,
+        plain: Predicted,
+        earlier: tuple[Table, pd.DataFrame] | None,
+        chunk: Table,
+        X: pd.DataFrame,
+        exposure: np.ndarray,
+    ) -> Predicted:
+        if earlier is None or len(earlier[1]) != len(X):
+            raise ValueError(_OTHER_ROWS)
+        was, now = map(self.model.schema_.encode, (earlier[1], X))
+        if len(changed := np.argwhere(~np.isnan(was) & (was != now))):
+            row, j = changed[0]
+            raise ValueError(
+                f"{X.columns[j]!r} in row {chunk.rows[row]:,} is not as it was. {_OTHER_ROWS}"
+            )
+        family = family_of(self.model)
+        given = {"exposure": exposure} if self.exposure else {}
+        mean = self.model.predict_collected(earlier[1].reset_index(drop=True), X, **given)
+        lower, upper = (family.moved(bound, plain.mean, mean) for bound in plain[1:3])
+        return Predicted(mean, lower, upper, plain.uncertainty)
 
     def _reasons(
         self, X: pd.DataFrame, exposure: np.ndarray, mean: np.ndarray, decided: pd.DataFrame
@@ -97,17 +129,22 @@ class Scorer:
         self, file: Path, ids: Sequence[str] = (), **options: Any
     ) -> Iterator[tuple[Table, pd.DataFrame, Predicted]]:
         """Each chunk, with the model's columns of it and the model's own figures."""
-        reading = predictors = self._reading(file, ids, options)
-        if exposure := self.exposure:
-            reading = replace(reading, columns=(*reading.columns, exposure))
-        size = min(max(_CHUNK_CELLS // len(reading.columns), 1), _CHUNK_ROWS)
-        for chunk in read_chunks(file, reading, chunk_rows=size, as_typed=True, **options):
-            X = self._inputs(chunk, predictors)
-            sizes = {"exposure": _exposure(chunk, exposure.name)} if exposure else {}
+        for chunk, X in self._chunks(file, ids, options):
+            sizes = {"exposure": _exposure(chunk, self.exposure.name)} if self.exposure else {}
             predicted = predict_rows(self.model, X, self.policy.level, **sizes)
             self.drift.add(X)
             self.decisions = chunk.reading.decisions
             yield chunk, X, predicted
+
+    def _chunks(
+        self, file: Path, ids: Sequence[str], options: dict[str, Any]
+    ) -> Iterator[tuple[Table, pd.DataFrame]]:
+        reading = predictors = self._reading(file, ids, options)
+        if self.exposure:
+            reading = replace(reading, columns=(*reading.columns, self.exposure))
+        size = min(max(_CHUNK_CELLS // len(reading.columns), 1), _CHUNK_ROWS)
+        for chunk in read_chunks(file, reading, chunk_rows=size, as_typed=True, **options):
+            yield chunk, self._inputs(chunk, predictors)
 
     def _reading(self, file: Path, ids: Sequence[str], options: dict[str, Any]) -> Reading:
         if self.study and self.study.reading:

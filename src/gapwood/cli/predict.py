@@ -46,7 +46,15 @@ examples:
     parser.add_argument(
         "--horizon", type=float, metavar="TIME", help="for a survival model: give the risk by then"
     )
-    parser.add_argument("--reasons", action="store_true", help="add each row's three main reasons")
+    # What a filled gap still says is no cell's contribution, so reasons would not add up.
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--reasons", action="store_true", help="add each row's three main reasons")
+    either.add_argument(
+        "--before",
+        type=Path,
+        metavar="FILE",
+        help="the same rows before you filled gaps, so that what those gaps said is not lost",
+    )
     parser.add_argument(
         "--collect", action="store_true", help="add each row's gap that is most worth filling"
     )
@@ -56,9 +64,10 @@ examples:
 
 def run(arguments: argparse.Namespace) -> None:
     out = None if arguments.out == Path("-") else arguments.out
+    inputs = [path for path in (arguments.model, arguments.file, arguments.before) if path]
     if out is not None:
-        check_out_file(out, inputs=[arguments.model, arguments.file], overwrite=arguments.overwrite)
-    for path in (arguments.model, arguments.file):
+        check_out_file(out, inputs=inputs, overwrite=arguments.overwrite)
+    for path in inputs:
         path.expanduser().stat()  # a slip in a path should not wait for the imports
 
     from gapwood.storage.files import ModelFile
@@ -77,6 +86,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.file,
         arguments.id,
         reasons=arguments.reasons,
+        before=arguments.before,
         collect=arguments.collect,
         **options.reading_options(arguments),
     )

@@ -135,6 +135,10 @@ class Family(ABC):
     def score_change(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """The scores that `from_scores` turns into `after`, given `before` as the baseline."""
 
+    def moved(self, bounds: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The bounds of a prediction that has moved, by as much on the scale of the link."""
+        return self.from_scores(self.score_change(before, after), bounds)
+
     # Pooling members
 
     @abstractmethod

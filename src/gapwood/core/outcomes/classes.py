@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from scipy.special import log_softmax, logit, softmax
+from scipy.special import expit, log_softmax, logit, softmax
 
 from gapwood.core.outcomes.base import Family, Stacking, Wording
 from gapwood.core.posterior import draws_last
@@ -121,6 +121,9 @@ class Classes(Family):
 
     def score_change(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return np.log(after / before.clip(1e-12))
+
+    def moved(self, bounds: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return expit(self.link(bounds) + self.link(after) - self.link(before))
 
     def to_scores(self, predictions: np.ndarray, baseline: np.ndarray) -> np.ndarray:
         return np.log(predictions / baseline + _VETO_FLOOR)
