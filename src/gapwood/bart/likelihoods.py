@@ -26,8 +26,8 @@ from gapwood.bart.posteriors import (
     exposed_chance,
     positive_centres,
     smeared,
-    unshrunk,
 )
+from gapwood.bart.probits import unshrunk
 from gapwood.bart.sampler import Augment, Run, Runs
 from gapwood.bart.soft_splits import Scale, cell_positions
 from gapwood.bart.state import GIVEN, NORMAL, PROBIT, BARTData

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 from scipy.stats import nbinom
 
 from gapwood.bart.extrapolation import Extrapolated, extrapolate
+from gapwood.bart.probits import class_chances, unshrunk
 from gapwood.bart.soft_splits import Scale
 from gapwood.bart.sums import TreeSums
 from gapwood.core.posterior import Drawn, draws_last, sorted_quantiles
 
 _DRAW_CEILING = 3.0
-_STRETCH, _MOST_STRETCH = 4.0, 3.0  # chosen on simulations, for coverage against width
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,30 +49,11 @@ class ProbitPosterior(_OfSums):
 
     def probabilities(self, latents: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """(draws, rows, classes), from each step's (draws, rows)."""
-        out, remaining = np.empty((len(self.order), *latents[0].shape)), 1.0
-        for label, latent in zip(self.order, latents, strict=False):
-            smaller = ndtr(-np.abs(latent))  # one minus the larger would round to zero
-            out[label] = remaining * np.where(latent < 0, smaller, 1 - smaller)
-            remaining = remaining * np.where(latent < 0, 1 - smaller, smaller)
-        out[self.order[-1]] = remaining
+        out = class_chances(latents, self.order)
         if self.tilt is not None:
             out *= self.tilt[:, None, None]
             out /= sum(out)
-        return out.transpose(1, 2, 0)
-
-
-def unshrunk(draws: np.ndarray, usual: float, pull: float) -> np.ndarray:
-    """Each row's draws, with those on the side away from the `usual` value stretched.
-
-    The prior pulls a row toward that value, so that intervals hold over all rows but miss the
-    extreme ones. In standard deviations of its draws, a row is pulled by about its distance times
-    that deviation, times `pull`.
-    """
-    mean = _mean(draws)
-    deviations = draws - mean
-    pulled = pull * (mean - usual) * np.sqrt(_mean(deviations**2))
-    stretch = np.minimum(_STRETCH * pulled**2, _MOST_STRETCH)
-    return draws + stretch * deviations * (deviations * pulled > 0)
+        return out.T
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from gapwood.compiled import kernel
 from gapwood.missing.clusters import MOST_EFFECTS, Clustered
@@ -215,7 +216,7 @@ class Completer:
             normals = np.zeros(matrix.shape)
             if noise is not None:
                 some = noise.of_rows(part)
-                normals = np.array([some.standard_normal(matrix.shape[1]) for _ in terms])
+                normals[mask] = ndtri(np.array([some.random(matrix.shape[1]) for _ in terms])[mask])
             _condition(matrix, mask, self.precision, normals)
             for step in numbers:
                 t = step.own.start - 1

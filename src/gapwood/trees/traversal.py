@@ -7,7 +7,7 @@ from gapwood.parallel import map_threads, row_blocks
 from gapwood.table.binning import UNKNOWN
 from gapwood.trees.flat import LEAF, NO_SET, FlatTrees, has_bin
 
-_MOST_SWEPT_NODES = 255
+_SWEPT_NODES = 255
 _WALKERS = 64
 
 
@@ -60,20 +60,21 @@ def _add_leaves(values: np.ndarray, reached: np.ndarray, weight: float, total: n
 def _descend(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) -> None:
     for row in range(len(at)):
         at[row] = 0
-    if trees.starts[tree + 1] - trees.starts[tree] <= min(_MOST_SWEPT_NODES, 2 * len(at)):
-        _sweep(trees, tree, binned, at)
-    else:
-        for first in range(0, len(at), _WALKERS):
-            _walk(trees, tree, binned, at, first)
+    # Near the root, many rows share each split. Below, each row is quicker on its own.
+    n_nodes, n_swept = trees.starts[tree + 1] - trees.starts[tree], min(_SWEPT_NODES, 2 * len(at))
+    _sweep(trees, tree, min(n_nodes, n_swept), binned, at)
+    for first in range(0, len(at) * (n_nodes > n_swept), _WALKERS):
+        _walk(trees, tree, binned, at, first)
 
 
 @inlined
 def _walk(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray, first: int) -> None:
     # Rows take their steps in turn, so that the processor overlaps their waits for memory.
     root, one = np.uint64(trees.starts[tree]), np.uint64(1)
-    walking = ~np.uint64(0) >> np.uint64(_WALKERS - min(len(at) - first, _WALKERS))
-    if trees.column[root] == LEAF:
-        return
+    walking = np.uint64(0)
+    for place in range(np.uint64(min(len(at) - first, _WALKERS))):
+        node = root + np.uint64(at[np.uint64(first) + place])
+        walking |= np.uint64(trees.column[node] != LEAF) << place
     while walking:
         waiting = walking
         while waiting:
@@ -94,11 +95,11 @@ def _walk(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray, first
 
 
 @inlined
-def _sweep(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) -> None:
+def _sweep(trees: FlatTrees, tree: int, n_nodes: int, binned: np.ndarray, at: np.ndarray) -> None:
     # Each split looks at every row. That is more comparisons than walking each row down, but they
     # run dozens at a time and never mispredict a branch.
     root = trees.starts[tree]
-    for node in range(root, trees.starts[tree + 1]):
+    for node in range(root, root + n_nodes):
         if trees.column[node] == LEAF:
             continue
         bins = binned[trees.column[node]]
@@ -112,8 +113,11 @@ def _sweep(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) -> N
                 child = left if (low <= value) & (value <= high) else right
                 child = unknown_to if value == UNKNOWN else child
                 at[row] = child if now == here else now
-        else:
-            words = trees.level_sets[trees.level_set[node]]
+            continue
+        words, beyond = trees.level_sets[trees.level_set[node]], np.uint64(0)
+        for word in words[1:]:
+            beyond |= word
+        if beyond:
             for row in range(len(at)):
                 if at[row] == here:
                     value = bins[row]
@@ -121,3 +125,10 @@ def _sweep(trees: FlatTrees, tree: int, binned: np.ndarray, at: np.ndarray) -> N
                         at[row] = unknown_to
                     else:
                         at[row] = left if has_bin(words, value) else right
+            continue
+        word = words[0]  # a loop that looks nothing up is vectorised
+        for row in range(len(at)):
+            value, now = bins[row], at[row]
+            inside = word >> np.uint64(value & 63) & np.uint64(value < 64)
+            child = unknown_to if value == UNKNOWN else left if inside else right
+            at[row] = child if now == here else now
