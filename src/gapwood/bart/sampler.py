@@ -9,10 +9,10 @@ import numpy as np
 
 from gapwood.bart.chain import TRACED, TreeBuffer, advance
 from gapwood.bart.plan import BARTPlan
-from gapwood.bart.soft_splits import aligned_zeros
-from gapwood.bart.state import GIVEN, MAX_NODES, NODE, BARTData, Prior, initial_state
-from gapwood.bart.sums import TreeSums, rows_reaching
-from gapwood.parallel import Progress
+from gapwood.bart.soft_splits import aligned_zeros, padded
+from gapwood.bart.state import GIVEN, MAX_NODES, NODE, PROBIT, BARTData, Prior, initial_state
+from gapwood.bart.sums import TreeSums, evaluate, rows_reaching
+from gapwood.parallel import Progress, row_blocks
 from gapwood.trees.flat import flatten
 
 _SLICE_WORK = 5 * 10**7  # rows x trees
@@ -22,6 +22,7 @@ _KEPT_STEPS = 25
 _KEPT_FITS = 5000  # rows x steps
 _COUNTED_ROWS = 256
 _LEAST_PRECISION = 1e-12
+_PILOT_ROWS, _PILOT_SHARE = 100_000, 0.5  # the latter of burn-in
 
 
 class Run(NamedTuple):
@@ -84,6 +85,16 @@ class Chain:
         if likelihood != self.data.likelihood:
             self.data = self.data._replace(likelihood=likelihood)
 
+    def follow(self, pilot: "Chain") -> None:
+        """Goes on from the one draw that a probit's chain on fewer rows has kept."""
+        state, own, sums = self.state, pilot.state, pilot.draws()._replace(offset=0.0)
+        for name in "nodes", "levels", "n_nodes", "bandwidth", "uses", "urn", "n_splits":
+            getattr(state, name)[:] = getattr(own, name)
+        self.state, state.residual[:] = state._replace(hyper=own.hyper), 0
+        for rows in row_blocks(len(state.root)):
+            fit = evaluate(sums, self.data.scale, self.data.positions[:, rows].copy())[0]
+            state.response[rows] = fit * state.root[rows]
+
     def draws(self) -> TreeSums:
         data, rng = self.data, self.rng
         nodes, levels, n_nodes, bandwidth = map(np.concatenate, zip(*self._pieces, strict=True))
@@ -139,11 +150,23 @@ def run_chain(
     steps = range(plan.n_sweeps, others.first - 1, -others.interval) if others else range(0)
     keep = np.zeros(plan.n_sweeps, bool)
     keep[plan.kept_sweeps] = True
-    edges = sorted({*range(0, plan.n_sweeps, length), *steps, early_sweeps(plan), plan.n_sweeps})
+    # More rows support larger trees, which cost more for each row. Their first splits need few.
+    has_pilot = data.likelihood == PROBIT and not others and len(data.y) > 2 * _PILOT_ROWS
+    n_pilot = int(_PILOT_SHARE * plan.n_burn) * has_pilot
+    early = max(early_sweeps(plan), n_pilot)
+    edges = sorted({*range(n_pilot, plan.n_sweeps, length), *steps, early, plan.n_sweeps})
     kept_steps = _evenly(sorted(step for step in steps or edges if step > plan.n_burn), _KEPT_STEPS)
     fit_steps = _evenly(kept_steps, -(-_KEPT_FITS // len(data.y)))
 
     traces, fits = [], []
+    if n_pilot:
+        pilot = Chain(_some_rows(data, rng), plan.prior, plan.n_trees, 1, rng)
+        for sweep in range(n_pilot):
+            if sweep == early_sweeps(plan):
+                pilot.start_sparsity()
+            traces.append(pilot.sweep(np.array([sweep == n_pilot - 1])))
+            progress.advance(1)
+        chain.follow(pilot)
     for start, stop in itertools.pairwise(edges):
         if start == early_sweeps(plan):
             chain.start_sparsity()
@@ -158,6 +181,14 @@ def run_chain(
         progress.advance(stop - start)
     by_row = np.array(fits, np.float32).swapaxes(0, 1)
     return Run(chain.draws(), np.concatenate(traces), others.noise() if others else None, by_row)
+
+
+def _some_rows(data: BARTData, rng: np.random.Generator) -> BARTData:
+    rows = np.sort(rng.choice(len(data.y), _PILOT_ROWS, replace=False))
+    positions = aligned_zeros(len(data.positions), padded(len(rows)))
+    positions[:, : len(rows)] = data.positions[:, rows]
+    weights = data.weights[rows] if len(data.weights) else data.weights
+    return data._replace(positions=positions, y=data.y[rows], weights=weights)
 
 
 def _evenly(steps: list[int], most: int) -> list[int]:
