@@ -12,7 +12,7 @@ from gapwood.forest.imputation import ForestPosterior
 from gapwood.forest.likelihoods import LIKELIHOODS
 from gapwood.forest.plan import MAX_CUTS, make_plan
 from gapwood.forest.validation import tune
-from gapwood.parallel import progress_bar, row_blocks, seed_sequence
+from gapwood.parallel import one_blas_thread, progress_bar, row_blocks, seed_sequence
 from gapwood.table.binning import MISSING, Binning
 from gapwood.trees.greedy import bin_layout, growth_data
 
@@ -99,7 +99,7 @@ class _Forest(PosteriorModel):
         n_bins, unordered = bin_layout(self.binning_.columns)
         data = growth_data(binned[order], n_bins[order], unordered[order], likelihood.response)
         rng = np.random.default_rng(seed_sequence(self.random_state))
-        with progress_bar(0, "Growing trees", self.progress) as progress:
+        with progress_bar(0, "Growing trees", self.progress) as progress, one_blas_thread():
             grower = ForestGrower(data, likelihood, self.plan_, self.n_jobs, progress)
             progress.extend(grower.n_tables * self.plan_.n_trees)
             chosen = tune(grower, target.groups, rng)

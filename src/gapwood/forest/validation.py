@@ -164,5 +164,6 @@ def _best_mixes(products: np.ndarray) -> np.ndarray:
 
 @cache
 def _all_mixes(n_types: int) -> np.ndarray:
-    picks = np.array(list(combinations_with_replacement(range(n_types), _SHARE_STEPS)))
-    return np.eye(n_types)[picks].mean(axis=1)
+    picks = combinations_with_replacement(range(n_types), _SHARE_STEPS)
+    table = np.frombuffer(b"".join(map(bytes, picks)), np.uint8).reshape(-1, _SHARE_STEPS)
+    return np.column_stack([(table == k).sum(axis=1) for k in range(n_types)]) / _SHARE_STEPS
