@@ -1,12 +1,18 @@
+import gc
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 
 import gapwood
+from gapwood import compiled
+from gapwood.missing.noise import row_keys
 from gapwood.sources import source_files
 
 CALLEE = "from gapwood.compiled import inlined\n@inlined\ndef inner():\n    return {}\n"
@@ -49,3 +55,44 @@ def test_source_files_follow_imports_and_nothing_else():
     assert not any(name.startswith("plots") for name in names)
     with pytest.raises(ModuleNotFoundError):
         source_files("gapwood.nothing")
+
+
+def test_the_pinned_numba_gets_the_short_way_and_any_other_the_same_results(tmp_path):
+    pins = (Path(__file__).parents[1] / "envs/requirements.txt").read_text()
+    assert tuple(map(int, re.findall(r"numba==(\d+)\.(\d+)", pins)[0])) in compiled._KNOWN_RELEASES
+    code = (
+        "import sys, numba; numba.version_info = numba.version_info._replace(short=(9, 9));"
+        "import numpy as np; from gapwood.missing.noise import row_keys;"
+        "print(row_keys(np.ones((2, 1)), 0)[0], 'gapwood.compiler' in sys.modules)"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    found = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+    assert found.split() == [str(row_keys(np.ones((2, 1)), 0)[0]), "False"]
+
+
+@pytest.mark.parametrize("was_collecting", [True, False])
+def test_a_kernel_that_fails_to_compile_leaves_the_collector_as_it_was(was_collecting):
+    def broken(x):
+        return x.nothing
+
+    broken.__module__ = "gapwood.compiled"
+    (gc.enable if was_collecting else gc.disable)()
+    try:
+        with pytest.raises(numba.TypingError):
+            compiled.kernel(broken)(1)
+        assert gc.isenabled() == was_collecting
+    finally:
+        gc.enable()
+
+
+@compiled.inlined
+def _halvings(value, count):
+    while value > 1:
+        value, count = value // 2, count + 1
+    return count
+
+
+def test_a_helper_may_rebind_its_arguments_and_is_compiled_once_for_all_constants():
+    both = numba.njit(lambda value: (_halvings(value, 0), _halvings(64, 10)))
+    assert both(1000) == (9, 16)
+    assert len(_halvings.signatures) == 1

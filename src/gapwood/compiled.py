@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -22,6 +22,16 @@ wide = cast(Callable[[Any], int], np.int64)
 _config: Any = numba.config
 _njit: Any = numba.njit
 trailing_zeros: Any = numbers.trailing_zeros
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_KNOWN_RELEASES = {(0, 68)}  # of numba; with any other, the same kernels take longer to compile
+
+if numba.version_info.short in _KNOWN_RELEASES and not _config.DISABLE_JIT:
+    from gapwood.compiler import Helper, KernelCompiler
+
+    _as_kernel, _as_helper = partial(_njit, pipeline_class=KernelCompiler), cast(Any, Helper)
+else:
+    _as_kernel = _as_helper = _njit
 
 
 def kernel(function: Function) -> Function:
@@ -54,7 +64,7 @@ def reordered(function: Function) -> Function:
 
 def _helper(function: Function, **options: Any) -> Function:
     options |= {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return _njit(function, error_model="numpy", **options)
+    return _as_helper(function, **_OPTIONS, **options)
 
 
 def _cached(function: Function, **options: Any) -> Function:
@@ -65,7 +75,7 @@ def _cached(function: Function, **options: Any) -> Function:
     folder = base / fingerprint(function.__module__)
     _config.CACHE_DIR = str(folder)
     try:
-        return _njit(function, nogil=True, error_model="numpy", cache=_writable(folder), **options)
+        return _as_kernel(function, nogil=True, cache=_writable(folder), **_OPTIONS, **options)
     finally:
         _config.CACHE_DIR = shared
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapwood.compiled import kernel
+from gapwood.compiled import lean_kernel
 from gapwood.missing.censoring import is_censored
 from gapwood.missing.clusters import draw_intercepts
 from gapwood.missing.compatible import Compatible
@@ -324,7 +324,7 @@ class _SharedCross:
         self._cross[:, own] = self._cross[own].T
 
 
-@kernel
+@lean_kernel
 def _store(
     cells: np.ndarray, rows: np.ndarray, values: np.ndarray, counted: float, trace: np.ndarray
 ) -> None:

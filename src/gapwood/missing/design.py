@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.compiled import kernel
+from gapwood.compiled import kernel, lean_kernel
 
 COLUMN, LEVEL, CENTRE, FACTOR = range(4)
 NUMBER = -1.0
@@ -69,7 +69,7 @@ class ExpandedDesign(Design):
         return spread @ self.block
 
 
-@kernel
+@lean_kernel
 def expand(table: np.ndarray, rows: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
     """A gap, or a level that training did not hold, counts as an average cell."""
     for t in range(len(terms)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.compiled import kernel
+from gapwood.compiled import kernel, lean_kernel
 from gapwood.missing.design import NUMBER
 from gapwood.missing.support import Support
 from gapwood.table.columns import Column
@@ -92,7 +92,7 @@ def _summarise(ordered: np.ndarray) -> tuple[np.ndarray, float, float, np.ndarra
     return distinct[:found], low + span * mean, scale, spikes[:n_spikes]
 
 
-@kernel
+@lean_kernel
 def _coarsest(distinct: np.ndarray, steps: np.ndarray) -> float:
     """The first of `steps` of which every value is a multiple, or 0."""
     for step in steps:

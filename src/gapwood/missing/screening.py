@@ -14,7 +14,7 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from gapwood.compiled import kernel
+from gapwood.compiled import inlined, kernel
 from gapwood.missing.design import COLUMN, Design
 
 _MOST_FACTORS, _ROWS_PER_FACTOR, _MOST_ROWS = 10, 15, 1000
@@ -124,7 +124,7 @@ def _top(statistics: np.ndarray, count: int, least: float) -> list[int]:
     return passed[(-statistics[passed]).argsort()[:count]].tolist()
 
 
-@kernel
+@inlined
 def _observed_products(
     cross: np.ndarray, matrix: np.ndarray, gaps: np.ndarray, term: int, out: np.ndarray
 ) -> None:

@@ -336,10 +336,16 @@ def concordance_interval(
     return Estimate(float(value), max(spread.lower, 0.0), min(spread.upper, 1.0))
 
 
-@kernel
 def _pairs(places: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(2, rows): the weight in earlier places that ranks lower (ties half), and all of it."""
-    order, out = np.argsort(places), np.zeros((2, len(places)))
+    return _count_pairs(np.argsort(places, kind="stable"), places, ranks, weights)
+
+
+@kernel
+def _count_pairs(
+    order: np.ndarray, places: np.ndarray, ranks: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    out = np.zeros((2, len(places)))
     tree, tied = np.zeros(len(places) + 1), np.zeros(len(places))  # a Fenwick tree by rank
     n_added, total = 0, 0.0
     for row in order:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwood.compiled import kernel
+from gapwood.compiled import inlined, kernel
 from gapwood.missing.conditionals.base import ColumnVisit, Conditional
 from gapwood.missing.design import Design
 
@@ -73,7 +73,7 @@ def _posterior(
     return mean, normals, sd * scale
 
 
-@kernel
+@inlined
 def _factor(cross: np.ndarray, penalty: float, upper: np.ndarray) -> None:
     """Cholesky of the penalised terms. The corner is left as the penalised sum of squares."""
     size = len(cross) - 1
@@ -85,7 +85,7 @@ def _factor(cross: np.ndarray, penalty: float, upper: np.ndarray) -> None:
     eliminate(upper, size, penalty)
 
 
-@kernel
+@inlined
 def eliminate(upper: np.ndarray, steps: int, least: float) -> None:
     """The first `steps` rows of an in-place upper Cholesky factor, with no pivot below `least`."""
     size = len(upper)
@@ -101,7 +101,7 @@ def eliminate(upper: np.ndarray, steps: int, least: float) -> None:
                 upper[r, c] -= weight * upper[i, c]
 
 
-@kernel
+@inlined
 def solve_upper(upper: np.ndarray, vector: np.ndarray) -> None:
     for i in range(len(vector) - 1, -1, -1):
         total = vector[i]
