@@ -12,6 +12,7 @@ from gapwood.analysis.saved_study import save_study
 from gapwood.ensemble.boosting import BoostedClassifier
 from gapwood.ensemble.kernel import KernelRegressor
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
+from gapwood.ensemble.neighbours import NeighboursClassifier
 from gapwood.table.reading import read_file
 
 N_ROWS = 997  # a prime, so that an array with one entry for each row shows in its size
@@ -71,6 +72,7 @@ def assert_no_rows(path):
         gapwood.BARTRegressor(n_trees=3, **_CHAINS),
         gapwood.BMICClassifier(n_draws=8),
         KernelRegressor(),
+        NeighboursClassifier(),
         gapwood.StackedClassifier({"b": BoostedClassifier(), "l": LinearClassifier()}, n_folds=2),
         gapwood.StackedRegressor({"linear": LinearRegressor()}, n_folds=2),
     ],

@@ -75,6 +75,7 @@ class _Boosted(Constrained):
     ----------
     learning_rate : each tree's step.
     extra_depth : added to the trees' depth, which is 6 for classes and 4 otherwise.
+    ridge : multiplies the penalty on the leaves' values.
     monotonic_cst : as the stacks' setting.
 
     Attributes
@@ -94,6 +95,7 @@ class _Boosted(Constrained):
         *,
         learning_rate: float = _RATE,
         extra_depth: int = 0,
+        ridge: float = 1.0,
         monotonic_cst: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -101,6 +103,7 @@ class _Boosted(Constrained):
         super().__init__(random_state=random_state, n_jobs=n_jobs)
         self.learning_rate = learning_rate
         self.extra_depth = extra_depth
+        self.ridge = ridge
         self.monotonic_cst = monotonic_cst
 
     def _tune(
@@ -113,6 +116,7 @@ class _Boosted(Constrained):
     ) -> np.ndarray:
         rate = check_number("learning_rate", self.learning_rate, above=0)
         depth = check_count("extra_depth", self.extra_depth, -3, 20)
+        ridge = check_number("ridge", self.ridge, above=0)
         cuts = int(np.clip(len(frame) // 8, 15, _MOST_CUTS))
         self.binning_, binned = Binning.learn(self.schema_, frame, lambda _: cuts)
         self.n_outputs_ = target.family.n_outputs
@@ -130,6 +134,7 @@ class _Boosted(Constrained):
             sources = self._sources(derived)
             settings = _settings(target, len(sources)) | {"learning_rate": rate}
             settings["max_depth"] += depth
+            settings["lambda"] *= ridge
             if signed:
                 settings["monotone_constraints"] = self._monotone_constraints(derived)
             kinds = ["q" if bins.level_bins is None else "c" for bins in self.binning_.columns]
@@ -290,6 +295,7 @@ class BoostedRegressor(TunedRegressor, _Boosted):
         family: str = "auto",
         learning_rate: float = _RATE,
         extra_depth: int = 0,
+        ridge: float = 1.0,
         monotonic_cst: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -297,6 +303,7 @@ class BoostedRegressor(TunedRegressor, _Boosted):
         super().__init__(family=family, random_state=random_state, n_jobs=n_jobs)
         self.learning_rate = learning_rate
         self.extra_depth = extra_depth
+        self.ridge = ridge
         self.monotonic_cst = monotonic_cst
 
     def _averaged(self, scores: list[np.ndarray]) -> np.ndarray:

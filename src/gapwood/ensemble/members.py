@@ -45,6 +45,7 @@ _FOREST: dict[str, Any] = {
 _SHORT_DRAWS, _SHORT_CHAINS, _SHORT_TREES = 50, 6, 80
 _TREE_LEVELS = 100  # a column, on average
 _SLOW_RATE, _LARGE_BLOCK = 0.04, 3000
+_SMOOTH_RIDGE = 30.0
 _CLASSIFIERS: tuple[Any, ...] = (
     BARTClassifier,
     BayesianForestClassifier,
@@ -103,10 +104,12 @@ def default_members(for_classes: bool, effort: str = "default") -> dict[str, Any
 
 def monotone_members(for_classes: bool) -> dict[str, Any]:
     """They join the default members under constraints, for the smooth and local ones that can't."""
-    shallow = (BoostedClassifier if for_classes else BoostedRegressor)(extra_depth=-3)
-    return {"shallow_boosting": shallow} | (
-        {"neighbours": NeighboursClassifier()} if for_classes else {}
-    )
+    boosting = BoostedClassifier if for_classes else BoostedRegressor
+    return {
+        "shallow_boosting": boosting(extra_depth=-3),
+        "smooth_boosting": boosting(ridge=_SMOOTH_RIDGE),
+        **({"neighbours": NeighboursClassifier()} if for_classes else {}),
+    }
 
 
 def suited_to(schema: Schema, members: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,8 @@ from gapwood.ensemble.constraints import Constraints
 from gapwood.ensemble.members import named_members
 from gapwood.ensemble.stacking import StackedClassifier
 
-_MEMBERS = ("bart", "forest", "boosting", "linear", "deep_boosting", "shallow_boosting")
+_MEMBERS: tuple[str, ...] = ("bart", "forest", "boosting", "linear", "deep_boosting")
+_MEMBERS += "shallow_boosting", "smooth_boosting"  # which join under constraints
 _FOREST_LEAF = 50  # a small leaf would hold the periods of a single row
 
 

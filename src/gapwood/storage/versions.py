@@ -12,7 +12,13 @@ Fields = dict[str, Any]
 VERSION = 2
 
 _FREE: Fields = {"monotonic_cst": None, "constraints_": None}
-_BOOSTING: Fields = _FREE | {"learning_rate": 0.08, "extra_depth": 0, "shift_": 0.0, "derived_": ()}
+_BOOSTING: Fields = _FREE | {
+    "learning_rate": 0.08,
+    "extra_depth": 0,
+    "ridge": 1.0,
+    "shift_": 0.0,
+    "derived_": (),
+}
 _NEW_IN_2: dict[str, Fields] = {
     "bart amounts": {"grid": None, "log_variance": None, "skew": 0.0},
     "bart classes": {"grid": None, "tilt": None, "pulls": None},
