@@ -1,3 +1,5 @@
+import json
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -5,11 +7,13 @@ import pytest
 import shap
 from scipy.special import logit
 from sklearn.linear_model import LinearRegression
+from storage.make_sample import SAMPLES
 
 import gapwood
 from gapwood.analysis.predictions import Policy
 from gapwood.analysis.saved_study import save_study
 from gapwood.ensemble.linear import LinearClassifier, LinearRegressor
+from gapwood.storage.files import ModelFile
 from gapwood.table.schema import Schema
 from gapwood.table.typical import typical_values, with_typical_row
 
@@ -136,6 +140,24 @@ def test_a_studys_model_adds_up_at_its_prevalence(binary, tmp_path):
     found = gapwood.explain(study := gapwood.load(tmp_path / "m"), X[:9])
     total = found.values.sum(axis=1) + found.base_values
     assert total == pytest.approx(logit(study.predict_proba(X[:9])[:, 1]))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_saved_model_adds_up_and_format_1_needs_a_background(version):
+    saved = ModelFile(SAMPLES / f"format-{version}.gapwood")
+    X = pd.DataFrame(json.loads(saved.path.with_suffix(".json").read_text())["rows"])
+    models = [own for own in saved.extra("others").values() if hasattr(own, "predict")]
+    assert len(models) > 15
+    for model in models:
+        found = gapwood.explain(model, X[:3], background=X[3:5] if version == 1 else None)
+        outputs = model.family_.outputs(model, X[:3])[:, -1]
+        expected = logit(outputs) if model.family_.n_outputs > 1 else outputs
+        is_finite = np.isfinite(expected)
+        total = (found.values.sum(axis=1) + found.base_values).reshape(3, -1)[:, -1]
+        assert total[is_finite] == pytest.approx(expected[is_finite], abs=1e-6)
+    if version == 1:
+        with pytest.raises(ValueError, match="earlier release"):
+            gapwood.explain(models[0], X)
 
 
 def test_another_librarys_model_against_a_background_is_as_shap_has_it():
