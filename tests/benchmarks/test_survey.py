@@ -28,7 +28,7 @@ def test_every_operation_of_every_model_is_measured(monkeypatch):
     models, operations = library.survey_shape("tiny", 0)
     empty = models.set_index("model").isna().stack()
     assert list(empty[empty].index) == [(library.PEER, "draws"), (library.PEER, "interval")]
-    assert len(operations.dropna()) == 6
+    assert len(operations.dropna()) == 7
 
 
 def test_a_process_is_charged_for_the_memory_of_its_child():

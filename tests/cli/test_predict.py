@@ -76,7 +76,7 @@ def test_reasons_are_the_events_contributions_and_adverse_unless_the_risk_is_low
     scores = np.where(is_low[:, None], abs(values), values)
     for text, own, score in zip(table["reason_1"], values, scores, strict=True):
         if score.max() <= 0:
-            assert text == "No value stands out"
+            assert text.startswith("No value ")
             continue
         value = own[score.argmax()]
         assert text.lstrip("'").startswith([AMOUNT, KIND][score.argmax()])

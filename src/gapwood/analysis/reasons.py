@@ -14,6 +14,7 @@ from gapwood.table.typical import typical_text
 from gapwood.table.wording import value_text
 
 _ROUNDING = 1e-9
+_NONE_ADVERSE = "No value puts it above a typical row"
 
 
 class Reasons(NamedTuple):
@@ -82,5 +83,6 @@ def reason_columns(
                 f"{cells.name} is {value_text(cell)} (typical: {typical[j]}), which "
                 f"{'raises' if value > 0 else 'lowers'} {family.effect(value, outputs[row])}"
             )
-    texts[columns[:, 0] < 0, 0] = "No value stands out"
+    none = columns[:, 0] < 0
+    texts[none, 0] = np.where(is_adverse[none], _NONE_ADVERSE, "No value stands out")
     return pd.DataFrame(texts, columns=[f"reason_{k + 1}" for k in range(N_RANKED)])
