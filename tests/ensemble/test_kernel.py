@@ -8,9 +8,10 @@ from sklearn.gaussian_process.kernels import Matern
 
 import gapwood
 from gapwood.ensemble import blocks
+from gapwood.ensemble.blocks import solved_at_each
 from gapwood.ensemble.boosting import BoostedRegressor
 from gapwood.ensemble.kernel import KernelClassifier, KernelRegressor
-from gapwood.ensemble.metric import Points, gradients
+from gapwood.ensemble.metric import Points, distances, gradients, matern
 from gapwood.parallel import Progress
 
 MATERN = Matern(3**0.5, "fixed", nu=1.5)
@@ -117,3 +118,14 @@ def test_the_oddest_tables_give_finite_predictions(X):
     y = np.arange(len(X)) % 2
     assert np.isfinite(KernelClassifier(random_state=0).fit(X, y).predict_proba(X)).all()
     assert np.abs(KernelRegressor(random_state=0).fit(X, y).predict(X)).max() < 3
+
+
+@pytest.mark.parametrize("noises", [[0.3], [0.04, 0.15, 0.6]])
+def test_one_factor_solves_for_every_noise(noises):
+    rng = np.random.default_rng(0)
+    places, y = rng.normal(size=(2, 200, 3)).astype(np.float32)
+    gram, weights = matern(distances(places, places)), rng.uniform(0.2, 3, 200).astype(np.float32)
+    found = solved_at_each(gram, noises, weights, y)
+    for k, noise in enumerate(noises):
+        exact = np.linalg.solve(gram + np.diag(noise / weights.astype(float)), y)
+        assert np.linalg.norm(found[:, k] - exact) < 1e-3 * np.linalg.norm(exact)

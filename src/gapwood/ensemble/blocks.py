@@ -13,6 +13,7 @@ _OWN_SHARE = 0.7  # of a block's rows, at most; the others lie just over its bor
 _LANDMARKS_A_ROW, _ENOUGH_LANDMARKS = 2, 2000
 _BLEND = np.array([0.3, 1, 1])  # of how far each row falls short of half: the first leads
 _JITTER = 1e-4
+_CHEBYSHEV_STEPS = 8  # each leaves a third of the error, for noises four times apart
 
 
 class Cell(NamedTuple):
@@ -54,10 +55,30 @@ def exact_fits(
         (own, y, weights), centre = train.take(cells[k].rows), cells[k].centre
         gram = matern(distances(own - centre, own - centre))
         across = matern(distances(places[nearest == k] - centre, own - centre))
-        for noise, fitted in zip(noises, out, strict=True):
-            progress.advance()
-            fitted[nearest == k] = across @ _solved(gram, noise / weights, y)
+        progress.advance()
+        fitted = np.tensordot(across, solved_at_each(gram, noises, weights, y), 1)
+        out[:, nearest == k] = fitted.swapaxes(0, 1)
     return out
+
+
+def solved_at_each(
+    gram: np.ndarray, noises: list[float], weights: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """(rows, noises, outputs): the solution with each noise over the weights on the diagonal.
+
+    Only the middle noise is factored. Preconditioned by that, another's eigenvalues lie between 1
+    and the ratio of the noises, so a few steps of Chebyshev's iteration solve it.
+    """
+    middle = float(np.median(noises))
+    factor, ratios = (_factor(gram, middle / weights), False), np.divide(noises, middle)[:, None]
+    extra = (middle * (ratios - 1) / weights[:, None, None]).astype(np.float32)
+    x = np.zeros((len(y), len(noises), y.shape[1]), np.float32)
+    n_steps = _CHEBYSHEV_STEPS if len(noises) > 1 else 1
+    for root in np.cos((np.arange(n_steps) + 0.5) * np.pi / n_steps):
+        right = (y[:, None] - extra * x).reshape(len(y), -1)
+        step = cho_solve(factor, right, check_finite=False).reshape(x.shape) - x
+        x += step * 2 / (ratios + 1 + root * (ratios - 1))
+    return x
 
 
 def on_landmarks(train: Points, cell: Cell, noise: float, rng: np.random.Generator) -> Block:
@@ -68,7 +89,8 @@ def on_landmarks(train: Points, cell: Cell, noise: float, rng: np.random.Generat
     factor = _factor(matern(distances(landmarks, landmarks)), _JITTER)
     across = matern(distances(places, landmarks)) * roots
     features = solve_triangular(factor, across.T, trans="T", overwrite_b=True, check_finite=False)
-    slopes = features @ _solved(features.T @ features, noise, y * roots)
+    inner = _factor(features.T @ features, noise), False
+    slopes = features @ cho_solve(inner, y * roots, check_finite=False)
     coefficients = solve_triangular(factor, slopes, check_finite=False)
     return Block(cell.centre, landmarks, np.ascontiguousarray(coefficients))
 
@@ -102,10 +124,6 @@ def _centres(places: np.ndarray, most_rows: float) -> list[np.ndarray]:
     centred = places - centre
     order = np.argsort(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1], kind="stable")
     return [own for half in np.array_split(order, 2) for own in _centres(places[half], most_rows)]
-
-
-def _solved(gram: np.ndarray, ridge: np.ndarray | float, y: np.ndarray) -> np.ndarray:
-    return cho_solve((_factor(gram, ridge), False), y, check_finite=False)
 
 
 def _factor(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
