@@ -45,7 +45,8 @@ def _compared(model: Any, X: pd.DataFrame, seed: int) -> dict[str, float]:
     values = [pd.factorize(cells)[1].array for _, cells in games.table.items()]
 
     def play(rows: np.ndarray) -> np.ndarray:
-        cells = (own.take(at, allow_fill=True) for own, at in zip(values, rows.T, strict=True))
+        places = rows.T.astype(np.intp)
+        cells = (own.take(at, allow_fill=True) for own, at in zip(values, places, strict=True))
         return games.play(pd.DataFrame(dict(zip(X, cells, strict=True))))[:, -1]
 
     exact = shap.explainers.Exact(play, codes[-1:])(codes[:-1], silent=True).values
