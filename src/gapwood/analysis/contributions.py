@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from gapwood.analysis.saved_study import StudyModel
 from gapwood.core.outcomes import family_of
-from gapwood.core.target import encode_sizes
 from gapwood.decide.shapley import LEAST_EVALS, MAX_EVALS, Games
 from gapwood.parallel import progress_bar
 from gapwood.settings import check_count
@@ -88,10 +87,7 @@ def explain(
         exposure = model.study_.exposure_in(X) if exposure is None else exposure
         model = replace(model.study_, reading=None, exposure=None).applied_to(model.estimator_)
     games, family = games_of(model, frame := as_frame(X), background), family_of(model)
-    if exposure is not None and not family.takes_exposure:
-        raise ValueError("An exposure is for counts and other targets that are never negative.")
-    sizes = np.ones(len(frame))
-    sizes = sizes if exposure is None else encode_sizes("exposure", exposure, len(frame))
+    sizes = family.exposures(exposure, len(frame))
     names = [str(label) for label in family.labels]
     if len(names) <= 2:
         games = replace(games, outputs=np.full(len(frame), len(names) - 1))
@@ -130,21 +126,17 @@ def games_of(model: Any, X: pd.DataFrame, background: Any = None) -> Games:
         )
     family, schema = family_of(model), _schema(model, X)
 
-    def aligned(frame: pd.DataFrame) -> pd.DataFrame:
-        names = pd.Index(schema.names, tupleize_cols=False)
-        return frame.iloc[:, schema.positions(frame)].set_axis(names, axis="columns")
-
     def play(frame: pd.DataFrame) -> np.ndarray:
         return family.additive(family.outputs(model, frame))
 
     if background is None:
-        table = with_typical_row(aligned(X), schema, model.typical_)
+        table = with_typical_row(schema.aligned(X), schema, model.typical_)
     elif len(background := as_frame(background)) > MOST_BACKGROUND:
         raise ValueError(
             f"The background has {len(background):,} rows. The limit is {MOST_BACKGROUND:,}."
         )
     else:
-        table = pd.concat([aligned(X), aligned(background)], ignore_index=True)
+        table = pd.concat([schema.aligned(X), schema.aligned(background)], ignore_index=True)
     importance = getattr(model, "feature_importances_", np.ones(table.shape[1]))
     return Games(play, table, len(table) - len(X), np.asarray(importance, float))
 

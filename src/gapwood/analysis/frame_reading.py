@@ -12,7 +12,8 @@ from gapwood.table.columns import level_name
 from gapwood.table.drift import ColumnProfile
 from gapwood.table.frames import has_names
 from gapwood.table.reading import ColumnRule, Decision, Reading
-from gapwood.table.reading.columns import Column, Context
+from gapwood.table.reading.cells import Context
+from gapwood.table.reading.columns import Column
 from gapwood.table.reading.parsing import code_values
 from gapwood.table.reading.record import Options
 from gapwood.table.reading.words import as_strings, flat_name, places

@@ -74,22 +74,20 @@ class Scorer:
         """
         if (collect or before) and self.study is None:
             raise ValueError(NO_IMPUTER)
-        collector = self.study.collector(self.model.estimator_) if collect else None
+        collector = self.study.collector(self.model.estimator_) if collect or before else None
         earlier = self._chunks(before, ids, options) if before else None
         copied = None
         for chunk, X, predicted in self.predictions(file, ids, **options):
             assert chunk.typed is not None
             if copied is None:
                 copied = self._copied(list(chunk.typed.columns), chunk.reading, ids)
-            X, sizes = X.reset_index(drop=True), np.ones(len(X))
-            if self.exposure:
-                sizes = chunk.frame[self.exposure.name].to_numpy(float)
+            X, sizes = X.reset_index(drop=True), self._exposures(chunk)
             if earlier:
                 predicted = self._after_collecting(predicted, next(earlier, None), chunk, X, sizes)
             parts = [prediction_columns(predicted, family_of(self.model), self.policy)]
             if reasons:
                 parts.append(self._reasons(X, sizes, predicted.mean, parts[0]))
-            if collector:
+            if collector and collect:
                 parts.append(collector.work_list(X, sizes).by_row(len(X)))
             yield numbered(chunk.rows, chunk.typed[copied], pd.concat(parts, axis=1))
         if earlier and next(earlier, None):
@@ -130,11 +128,20 @@ class Scorer:
     ) -> Iterator[tuple[Table, pd.DataFrame, Predicted]]:
         """Each chunk, with the model's columns of it and the model's own figures."""
         for chunk, X in self._chunks(file, ids, options):
-            sizes = {"exposure": _exposure(chunk, self.exposure.name)} if self.exposure else {}
+            sizes = {"exposure": self._exposures(chunk)} if self.exposure else {}
             predicted = predict_rows(self.model, X, self.policy.level, **sizes)
             self.drift.add(X)
             self.decisions = chunk.reading.decisions
             yield chunk, X, predicted
+
+    def _exposures(self, chunk: Table) -> np.ndarray:
+        if self.exposure is None:
+            return np.ones(len(chunk.frame))
+        name = self.exposure.name
+        if (wrong := ~(chunk.frame[name] > 0).to_numpy()).any():
+            row = chunk.rows[wrong.argmax()]
+            raise ValueError(f"The exposure {name!r} must be above 0, and is not in row {row:,}.")
+        return chunk.frame[name].to_numpy(float)
 
     def _chunks(
         self, file: Path, ids: Sequence[str], options: dict[str, Any]
@@ -191,13 +198,6 @@ class Scorer:
                     "2 days or 01:30:00."
                 )
         return X
-
-
-def _exposure(chunk: Table, name: str) -> pd.Series:
-    if (wrong := ~(chunk.frame[name] > 0).to_numpy()).any():
-        row = chunk.rows[wrong.argmax()]
-        raise ValueError(f"The exposure {name!r} must be above 0, and is not in row {row:,}.")
-    return chunk.frame[name]
 
 
 def _rule(name: str, profile: ColumnProfile) -> ColumnRule:

@@ -13,7 +13,6 @@ from sklearn.utils.metaestimators import available_if
 from gapwood.analysis.frame_reading import read_as_trained
 from gapwood.analysis.predictions import DEFAULT_POLICY, Policy
 from gapwood.core.estimators import Prediction
-from gapwood.core.target import encode_sizes
 from gapwood.decide.prevalence import at_prevalence, interval_at_prevalence
 from gapwood.storage.files import AnyPath, save_with
 from gapwood.table.drift import ColumnProfile, learn_profile
@@ -248,16 +247,13 @@ class StudyModel:
         return named
 
     def _sizes(self, frame: pd.DataFrame, named: dict[str, Any]) -> np.ndarray:
-        """Each row's exposure, or 1."""
-        if odd := named.keys() - ({"exposure"} if self.family_.takes_exposure else set()):
+        if odd := named.keys() - {"exposure"}:
             raise TypeError(f"This model takes no argument {min(odd)!r}.")
-        given = self._with_exposure(frame, named).get("exposure")
-        return encode_sizes("exposure", 1 if given is None else given, len(frame))
+        return self.family_.exposures(self._with_exposure(frame, named).get("exposure"), len(frame))
 
     def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The stack's columns, with rows counted from 0."""
-        own = frame.iloc[:, self.schema_.positions(frame)]
-        return own.set_axis(self.schema_.names, axis=1).reset_index(drop=True)
+        return self.schema_.aligned(frame).reset_index(drop=True)
 
     def _level(self, level: float | None) -> float:
         return self.study_.policy.level if level is None else level

@@ -142,11 +142,3 @@ class TableRegressor(RegressorMixin, TableEstimator):
 
     def _learn_target(self, y: Any, n_rows: int, groups: Any = None) -> Target:
         return Continuous.encode(y, n_rows).grouped(groups)
-
-    def _exposure(self, exposure: Any, n_rows: int) -> np.ndarray:
-        """Each row's exposure, checked."""
-        if exposure is None:
-            return np.ones(n_rows)
-        if not self.family_.takes_exposure:
-            raise ValueError("An exposure is for counts and other targets that are never negative.")
-        return encode_sizes("exposure", exposure, n_rows)

@@ -189,7 +189,7 @@ class PosteriorRegressor(TableRegressor, PosteriorModel):
             On the scale of y.
         """
         rate = self._mean(X)[:, 0]
-        return rate * self._exposure(exposure, len(rate))
+        return rate * self.family_.exposures(exposure, len(rate))
 
     def predict_draws(self, X: Any, *, exposure: Any = None) -> np.ndarray:
         """Posterior draws of the expected target.
@@ -207,7 +207,7 @@ class PosteriorRegressor(TableRegressor, PosteriorModel):
             Without noise.
         """
         draws = self._draws(X)[..., 0]
-        draws *= self._exposure(exposure, draws.shape[1])
+        draws *= self.family_.exposures(exposure, draws.shape[1])
         return draws
 
     def predict_quantiles(self, X: Any, quantiles: Any, *, exposure: Any = None) -> np.ndarray:
@@ -312,10 +312,12 @@ class PosteriorRegressor(TableRegressor, PosteriorModel):
             1 is perfect, and 0 is no better than the mean.
         """
         rate = self.predict(X)
-        mean = rate * self._exposure(exposure, len(rate))
+        mean = rate * self.family_.exposures(exposure, len(rate))
         return float(r2_score(y, mean, sample_weight=sample_weight))
 
     def _exposed(self, X: Any, exposure: Any) -> tuple[Posterior, np.ndarray]:
         """`_posterior_for` rows with this exposure."""
         posterior, binned = self._posterior_for(X)
-        return posterior, posterior.exposed(binned, self._exposure(exposure, binned.shape[-1]))
+        return posterior, posterior.exposed(
+            binned, self.family_.exposures(exposure, binned.shape[-1])
+        )

@@ -222,12 +222,7 @@ class BaseEnsemble(PosteriorModel):
     def _aligned(self, X: Any) -> pd.DataFrame:
         """The training columns in their order, which is all that some members go by."""
         check_is_fitted(self)
-        frame = as_frame(X)
-        positions = self.schema_.positions(frame, type(self).__name__)
-        names = pd.Index(self.schema_.names, tupleize_cols=False)
-        if frame.columns.equals(names):
-            return frame
-        return frame.iloc[:, positions].set_axis(names, axis="columns")
+        return self.schema_.aligned(as_frame(X), type(self).__name__)
 
     def _members_outputs(self, frame: pd.DataFrame, skipped: Collection[Any] = ()) -> np.ndarray:
         out = np.ones((len(self.members_), len(frame), self.family_.n_outputs))

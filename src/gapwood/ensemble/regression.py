@@ -323,7 +323,7 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
         return draws
 
     def _exposed_members(self, members: np.ndarray, exposure: Any) -> dict[str, np.ndarray]:
-        sizes = self._exposure(exposure, members.shape[1])[:, None]
+        sizes = self.family_.exposures(exposure, members.shape[1])[:, None]
         return self._by_name(np.maximum(members, self.family_.least) * sizes)
 
     def _read(self, member: Any, frame: pd.DataFrame) -> np.ndarray:
@@ -336,7 +336,10 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
 
     def _rows(self, outside: Beyond, exposure: Any) -> tuple[list[np.ndarray], Rows]:
         """Each member's `_read`, and what they come to."""
-        sizes, members = self._exposure(exposure, len(outside.frame)), self.members_.values()
+        sizes, members = (
+            self.family_.exposures(exposure, len(outside.frame)),
+            self.members_.values(),
+        )
         read = [self._read(on_threads(member, self.n_jobs), outside.frame) for member in members]
         return read, self._summed_up(outside, read, self.pool_, sizes)
 

@@ -18,8 +18,7 @@ from gapwood.ensemble.constraints import Constraints
 from gapwood.ensemble.members import named_members
 from gapwood.ensemble.stacking import StackedClassifier
 
-_MEMBERS: tuple[str, ...] = ("bart", "forest", "boosting", "linear", "deep_boosting")
-_MEMBERS += "shallow_boosting", "smooth_boosting"  # which join under constraints
+_SITTING_OUT = ("tree", "kernel", "mixed_kernel", "neighbours")
 _FOREST_LEAF = 50  # a small leaf would hold the periods of a single row
 
 
@@ -165,7 +164,7 @@ class StackedSurvival(PosteriorSurvival, BaseEnsemble):  # type: ignore[override
             return named_members(self.estimators)
         members = StackedClassifier(effort=self.effort, monotonic_cst=self.monotonic_cst)._members()
         members["forest"].set_params(min_leaf=_FOREST_LEAF)
-        return {name: members[name] for name in _MEMBERS if name in members}
+        return {name: own for name, own in members.items() if name not in _SITTING_OUT}
 
     def _learn(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
         frame, target = super()._learn(X, y, **per_row)

@@ -137,7 +137,7 @@ class TunedRegressor(TableRegressor, Tuned):
 
     def predict(self, X: Any, *, exposure: Any = None) -> np.ndarray:
         rate = self._predict(X)[:, 0]
-        return rate * self._exposure(exposure, len(rate))
+        return rate * self.family_.exposures(exposure, len(rate))
 
     def _start(self, X: Any, y: Any, **per_row: Any) -> tuple[pd.DataFrame, Target]:
         frame, target = super()._start(X, y, **per_row)

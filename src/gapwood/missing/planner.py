@@ -4,7 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 from typing import Any
@@ -24,10 +24,11 @@ from gapwood.missing.nonlinear import MOST_ROWS, Search, Selection
 from gapwood.missing.options import Options, asked_method, bounds_of, departure_of
 from gapwood.missing.outcome import RESULT, Factor, OutcomeModel
 from gapwood.missing.plan import ImputationPlan, Step
+from gapwood.missing.predictors import PredictorChooser
 from gapwood.missing.profile import Profile, profile_column
 from gapwood.missing.relations import discrepancies, find_relations
 from gapwood.missing.rules import Cells, Condition, Derivation, Names, Rules
-from gapwood.missing.screening import Screen, find_factors
+from gapwood.missing.screening import find_factors
 from gapwood.missing.support import Support
 from gapwood.table.columns import level_name
 from gapwood.table.schema import Schema
@@ -93,7 +94,7 @@ class Planner:
         self._gappy = set(
             np.flatnonzero(np.isnan(self._table[: len(self._owned)]).any(axis=1)).tolist()
         )
-        self._chooser = _PredictorChooser(self._table, self._terms, len(factors), options, rng)
+        self._chooser = PredictorChooser(self._table, self._terms, len(factors), options, rng)
         self._outcomes: list[OutcomeModel] = []
         self._roles: dict[int, _Role] = {}
 
@@ -549,37 +550,3 @@ class Planner:
         step = 0.0 if least > 0 and limits[1].min() < 20 * observed.step else observed.step
         low = -np.inf if least < 0 or limits[1].min() == 0 else (step or least / 1e6) * (least > 0)
         return Support(float(low), np.inf, step)
-
-
-class _PredictorChooser:
-    def __init__(
-        self,
-        table: np.ndarray,
-        terms: np.ndarray,
-        n_factors: int,
-        options: Options,
-        rng: np.random.Generator,
-    ) -> None:
-        self._columns, self._options = terms[:, COLUMN].astype(np.intp), options
-        self._always = self._terms_of(options.always_use)
-        self._factors = list(range(len(terms) - n_factors, len(terms)))
-        # Built at most once, and only if a column needs it.
-        most = options.max_predictors
-        self._screen = cache(lambda: Screen(table, terms, self._factors, most, rng))
-
-    def _terms_of(self, columns: list[int]) -> np.ndarray:
-        return np.isin(self._columns, columns) if columns else np.zeros(len(self._columns), bool)
-
-    def choose(self, j: int, own: range, profile: Profile) -> list[int]:
-        named = self._options.predictors.get(j)
-        allowed = self._columns >= 0 if named is None else self._terms_of(named) | self._always
-        allowed[own.start : own.stop] = False
-        allowed[self._factors] = False
-        estimable = max(profile.n_observed - 3, 0)
-        room = min(self._options.max_predictors, profile.n_observed // 2)
-        if np.count_nonzero(allowed) <= (room if named is None else estimable):
-            return allowed.nonzero()[0].tolist()
-        forced = (self._always & allowed).nonzero()[0].tolist()[:estimable]
-        screened = self._screen().choose(own, allowed, named is not None)
-        ranked = dict.fromkeys(forced + (self._factors if named is None else []) + screened)
-        return sorted(list(ranked)[: max(min(room, profile.n_observed // 3), len(forced))])

@@ -69,6 +69,13 @@ class Schema:
             )
         return np.arange(len(names))
 
+    def aligned(self, frame: pd.DataFrame, owner: str = "the model") -> pd.DataFrame:
+        """The training columns of `frame`, in their order and under their names."""
+        names = pd.Index(self.names, tupleize_cols=False)
+        if frame.columns.equals(names):
+            return frame
+        return frame.iloc[:, self.positions(frame, owner)].set_axis(names, axis="columns")
+
     def encode(self, X: Any, owner: str = "the model") -> np.ndarray:
         """A new (rows, columns) float matrix in column-major order; see `Column.encode`."""
         frame = as_frame(X)

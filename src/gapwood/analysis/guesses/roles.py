@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapwood.table.reading import Reading
-from gapwood.table.reading.columns import KEPT_APART
+from gapwood.table.reading.labels import KEPT_APART
 
 _MANY = 20
 _LONGEST_GRID = 200  # no experiment or calendar steps through more values, one row for each

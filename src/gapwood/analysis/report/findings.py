@@ -22,7 +22,7 @@ MODELS = {
     "boosting": "boosting (XGBoost)",
     "deep_boosting": "boosting with deep trees",
     "shallow_boosting": "boosting with shallow trees",
-    "smooth_boosting": "boosting with small steps",
+    "smooth_boosting": "boosting with a strong penalty",
     "neighbours": "the neighbours model",
     "kernel": "the kernel model",
     "mixed_kernel": "the kernel model that mixes columns",

@@ -27,7 +27,8 @@ from gapwood.stats.folds import copy_groups
 from gapwood.stats.results import Estimate
 from gapwood.table.columns import level_name
 from gapwood.table.reading import ColumnRule, Reading, Table
-from gapwood.table.reading.columns import Column, Context
+from gapwood.table.reading.cells import Context
+from gapwood.table.reading.columns import Column
 from gapwood.table.reading.record import Options
 from gapwood.table.reading.words import as_strings, places, suggestion
 from gapwood.table.wording import counted, listed

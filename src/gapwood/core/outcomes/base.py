@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapwood.core.target import Target
+from gapwood.core.target import Target, encode_sizes
 from gapwood.stats.newton import Expansion
 from gapwood.table.wording import quoted
+
+NO_EXPOSURE = "An exposure is for counts and other targets that are never negative."
 
 
 class Stacking(NamedTuple):
@@ -72,6 +74,14 @@ class Family(ABC):
         return np.array(getattr(model, self.method)(X), dtype=np.float64).reshape(len(X), -1)
 
     # Encoding
+
+    def exposures(self, exposure: Any, n_rows: int) -> np.ndarray:
+        """Each new row's exposure, checked. Without any, they are 1."""
+        if exposure is None:
+            return np.ones(n_rows)
+        if not self.takes_exposure:
+            raise ValueError(NO_EXPOSURE)
+        return encode_sizes("exposure", exposure, n_rows)
 
     @staticmethod
     @abstractmethod

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gapwood.core.outcomes.base import NO_EXPOSURE
 from gapwood.core.outcomes.continuous import Continuous
 from gapwood.core.outcomes.nonnegative import Count, NonNegative
 from gapwood.settings import check_choice
@@ -23,7 +24,7 @@ def setting_for(y: np.ndarray, setting: Any = "auto", has_exposure: bool = False
     if check_choice("family", setting, ["auto", *BY_SETTING]) == "auto":
         setting = _from_the_data(y, has_exposure)
     if has_exposure and setting == "normal":
-        raise ValueError("An exposure is for counts and other targets that are never negative.")
+        raise ValueError(NO_EXPOSURE)
     BY_SETTING[setting]().check(y)
     return setting
 

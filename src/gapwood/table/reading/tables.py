@@ -14,7 +14,8 @@ from typing import Any
 import pandas as pd
 
 from gapwood.table.reading import record
-from gapwood.table.reading.columns import Column, Context
+from gapwood.table.reading.cells import Context
+from gapwood.table.reading.columns import Column
 from gapwood.table.reading.declared import frame_grid
 from gapwood.table.reading.files import naming, open_grid, piped
 from gapwood.table.reading.layout import Layout, find_totals
