@@ -53,3 +53,20 @@ def test_the_wording_names_the_horizon():
     family, risk = Survival(1825.0), np.array([[0.8, 0.2]])
     assert family.clause("died", 1) == "died is “1” by 1,825"
     assert list(family.columns(risk, risk, risk)) == ["risk", "lower", "upper"]
+
+
+@pytest.mark.parametrize(
+    ("event", "horizon", "risk"),
+    [
+        ([1, 0, 0, 1], 3.5, 0.25),
+        ([1, 1, 1, 1], 9, 1),
+        ([1, 0, 0, 0], 9, None),
+        ([0, 0, 0, 1], 9, None),  # Kaplan-Meier would say 100%, from one row
+    ],
+)
+def test_rows_show_a_risk_only_if_they_were_followed_to_the_horizon(event, horizon, risk):
+    seen = Survival(horizon).as_observed(Survival.encode(np.column_stack([event, TIME]), 4))
+    if risk is None:
+        assert not seen.weights.any()
+    else:
+        assert np.average(seen.y, weights=seen.weights) == pytest.approx(risk)

@@ -1,7 +1,9 @@
 # The speed survey reads the wall clock, so each job takes all cores and nothing runs beside it.
 
 from gapwood.benchmarks.survey.shapes import BY_ROWS, SHAPES
+from gapwood.sources import source_files
 
+TIMED_COMMANDS = ["analyse", "predict", "validate", "impute"]
 SURVEYED = list(SHAPES) if SETTINGS.scale == "full" else ["tiny", "usual"]
 SURVEY_RUNS = f"{RESULTS}/benchmarks/survey"
 
@@ -45,6 +47,8 @@ rule survey_tables:
 rule survey_processes:
     input:
         code=code("survey_processes"),
+        # Other processes run these, so the script does not import them.
+        commands=source_files(*(f"gapwood.cli.{name}" for name in TIMED_COMMANDS)),
     output:
         **table_files("benchmarks", "start_up", "commands"),
     log:

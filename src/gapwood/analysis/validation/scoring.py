@@ -49,11 +49,7 @@ class Scored:
 
     @property
     def is_followed(self) -> bool:
-        """Else Kaplan-Meier has no risk at the horizon, or 100% if the last row had the event."""
-        censored, horizon = self.truth.censored, self.family.horizon
-        if censored is None or horizon is None or not censored.any():
-            return True
-        return bool(self.truth.y.max() >= horizon)
+        return self.family.is_followed(self.truth)
 
     @cached_property
     def sample(self) -> Sample:

@@ -230,6 +230,10 @@ class Family(ABC):
         outputs = self.focus(predictions)
         return self.observed(y, outputs), predictions[np.arange(len(y)), outputs]
 
+    def is_followed(self, target: Target) -> bool:
+        """Whether these rows were watched for long enough to judge predictions by."""
+        return True
+
     def as_observed(self, target: Target) -> Target:
         """The target as predictions are judged by it, with a weight of 0 where it is not known."""
         return target

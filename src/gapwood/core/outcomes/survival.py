@@ -62,13 +62,15 @@ class Survival(Binary):
         happened = (event & (target.y <= self.horizon)).astype(int)
         return replace(target, family=self, y=happened, weights=weights, censored=None)
 
-    def as_observed(self, target: Target) -> Target:
+    def is_followed(self, target: Target) -> bool:
+        """Else Kaplan-Meier has no risk at the horizon, or 100% if the last row had the event."""
         assert target.censored is not None
-        if len(target) and (
-            target.y.max() >= self.horizon or not target.censored[target.y == target.y.max()].any()
-        ):
+        return bool(len(target) and (target.y.max() >= self.horizon or not target.censored.any()))
+
+    def as_observed(self, target: Target) -> Target:
+        if self.is_followed(target):
             return self.at_horizon(target)
-        nothing = np.zeros(len(target))  # nobody was followed for long enough to tell
+        nothing = np.zeros(len(target))
         return replace(target, y=nothing.astype(int), weights=nothing, censored=None)
 
     def counts(self, y: np.ndarray) -> list[tuple[str, int]]:
