@@ -60,12 +60,14 @@ def test_the_wording_names_the_horizon():
     [
         ([1, 0, 0, 1], 3.5, 0.25),
         ([1, 1, 1, 1], 9, 1),
-        ([1, 0, 0, 0], 9, None),
+        ([1, 1, 0, 1, 1, 1], 9, 1),
+        ([1, 1, 1, 1, 1, 0], 9, None),
         ([0, 0, 0, 1], 9, None),  # Kaplan-Meier would say 100%, from one row
     ],
 )
 def test_rows_show_a_risk_only_if_they_were_followed_to_the_horizon(event, horizon, risk):
-    seen = Survival(horizon).as_observed(Survival.encode(np.column_stack([event, TIME]), 4))
+    y = np.column_stack([event, np.arange(len(event)) + 1])
+    seen = Survival(horizon).as_observed(Survival.encode(y, len(y)))
     if risk is None:
         assert not seen.weights.any()
     else:

@@ -16,6 +16,7 @@ from gapwood.core.target import Target, complete_target
 from gapwood.stats.survival import censoring_weights
 from gapwood.table.wording import quoted, rounded
 
+_FEW_CENSORED = 0.2
 _FORMS = (
     "y must have two columns, the event (True or 1 if it happened, False or 0 if follow-up ended "
     "first) and its time, as a DataFrame or a structured array"
@@ -63,9 +64,15 @@ class Survival(Binary):
         return replace(target, family=self, y=happened, weights=weights, censored=None)
 
     def is_followed(self, target: Target) -> bool:
-        """Else Kaplan-Meier has no risk at the horizon, or 100% if the last row had the event."""
+        """Past the last row, Kaplan-Meier has no risk, or 100% if that row had the event.
+
+        That is believed only if nearly all the others had it too.
+        """
         assert target.censored is not None
-        return bool(len(target) and (target.y.max() >= self.horizon or not target.censored.any()))
+        if not len(target) or target.y.max() >= self.horizon:
+            return bool(len(target))
+        ends_in_event = not target.censored[target.y == target.y.max()].any()
+        return ends_in_event and target.mean(target.censored) <= _FEW_CENSORED
 
     def as_observed(self, target: Target) -> Target:
         if self.is_followed(target):
