@@ -111,3 +111,15 @@ def test_rows_keep_to_a_shared_budget():
     found = solved(play, rows, np.zeros((1, 12)), mean_evals=100)
     assert 40 * 80 < sum(asked) <= 40 * 102
     assert found.values.sum(axis=(1, 2)) == pytest.approx(np.sin(rows.sum(axis=1)))
+
+
+def test_under_a_shared_budget_the_highest_rows_get_what_they_would_alone():
+    rows, zeros = np.random.default_rng(0).normal(size=(60, 9)), np.zeros((1, 9))
+
+    def play(X):
+        return np.sin(X.sum(axis=1))
+
+    shared, alone = (solved(play, rows, zeros, mean_evals=n).values for n in (100, np.inf))
+    order = np.argsort(-play(rows))
+    assert shared[order[:6]] == pytest.approx(alone[order[:6]], abs=1e-12)
+    assert np.abs(shared - alone)[order[-6:]].max() > 0.01

@@ -26,8 +26,8 @@ from gapwood.stats import clustered
 from gapwood.table.wording import value_text
 
 _MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
-_REASON_TRIALS, _REASON_CELLS = 500_000, 40_000_000
-_UNEVEN = 4  # times the mean budget, for a row whose reasons are close
+_REASON_TRIALS, _REASON_CELLS = 1_000_000, 40_000_000
+_UNEVEN = 8  # times the mean budget, for a row whose reasons are close
 _IMPORTANCE_TRIALS, _MOST_REPEATS, _REPEATED_COLUMNS = (24_000, 100_000), 10, 3000
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
 _CHUNK_ROWS, _SOURCE_ROWS = 20_000, 20_000

@@ -55,7 +55,7 @@ class Games:
         """Each game is played until its row's leading contributions are settled.
 
         With `mean_evals`, the rows share that budget, so one's result can depend on the others.
-        Those above their base go first, since reasons for a high risk matter most.
+        The highest above their base are settled first, since reasons for a high risk matter most.
         """
         n_rows = len(self.table) - self.n_background
         empty = self.play(self.table.iloc[n_rows:])
@@ -96,6 +96,7 @@ class _Chunk:
         if 2 * wanted.sum() > budget:
             wanted = np.minimum(sizes, limits)
         active = np.flatnonzero(sizes)
+        order = np.argsort(-self._total.reshape(*self._shape, -1).mean(axis=1).max(axis=1))
         while True:
             self._play_pairs(played, wanted, halves)
             budget, played = budget - 2 * (wanted - played).sum(), wanted
@@ -105,14 +106,13 @@ class _Chunk:
                     halves[own, :n], self._total[own]
                 )
             found = self._by_row(values, variances)
-            more = np.minimum(played, limits - played).reshape(self._shape)
-            doubt = _doubt(found) * more.any(axis=1)
-            more[doubt <= 1] = 0
-            order = np.lexsort((-doubt, ~_is_raised(found).any(axis=(1, 2))))
-            more[order[2 * more[order].sum(axis=1).cumsum() > budget]] = 0
+            left = (limits - played).reshape(self._shape) * (_doubt(found) > 1)[:, None]
+            # A row goes on only if it could be played out, so none is dropped halfway for a lower.
+            left[order[2 * left[order].sum(axis=1).cumsum() > budget]] = 0
+            more = np.minimum(played, left.ravel())
             if not len(active := np.flatnonzero(more)):
                 return found
-            wanted = played + more.ravel()
+            wanted = played + more
 
     def _play_pairs(self, played: np.ndarray, wanted: np.ndarray, halves: np.ndarray) -> None:
         """Fills `halves` with half of each new coalition's worth less its complement's."""
