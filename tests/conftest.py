@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -10,6 +11,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell's background job ignores Ctrl-C, and the tests that send one would never end.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.set_threshold(200_000)  # a worker holds so many objects that each collection is slow
     config.addinivalue_line("markers", "slow: runs only with --slow")
 
 

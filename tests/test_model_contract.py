@@ -31,11 +31,16 @@ MODELS |= {f"{name} survival": make for name, make in SURVIVAL.items()}
 every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
 
 
-@pytest.fixture(scope="module", params=MODELS)
-def fitted(request):
-    model = MODELS[request.param]()
+@functools.cache
+def fit_of(name):
+    model = MODELS[name]()
     X, y = table_for(model)
     return model.fit(X, y), X, y
+
+
+@pytest.fixture(params=MODELS)
+def fitted(request):
+    return fit_of(request.param)
 
 
 @parametrize_with_checks(
@@ -112,18 +117,18 @@ def test_rescaling_a_column_changes_nothing(make, scale, shift):
     np.testing.assert_allclose(scaled, plain, atol=1e-9)
 
 
-def test_a_pickled_model_predicts_the_same_in_a_new_process(fitted, tmp_path):
-    model, X, _ = fitted
-    (tmp_path / "in").write_bytes(pickle.dumps((model, X)))
+def test_pickled_models_predict_the_same_in_a_new_process(tmp_path):
+    fits = [fit_of(name) for name in MODELS]
+    (tmp_path / "in").write_bytes(pickle.dumps(fits))
     code = (
-        "import pickle, numpy; model, X = pickle.load(open('in', 'rb'));"
-        "mean = getattr(model, 'predict_proba', model.predict)(X);"
-        "numpy.savez('out', mean, model.predict_draws(X))"
+        "import pickle, sys; fits = pickle.load(open('in', 'rb'));"
+        "pickle.dump([(getattr(model, 'predict_proba', model.predict)(X), model.predict_draws(X))"
+        " for model, X, _ in fits], sys.stdout.buffer)"
     )
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    mean, draws = np.load(tmp_path / "out.npz").values()
-    np.testing.assert_array_equal(mean, expected(model, X))
-    np.testing.assert_array_equal(draws, model.predict_draws(X))
+    found = pickle.loads(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
+    for name, (model, X, _), (mean, draws) in zip(MODELS, fits, found, strict=True):
+        np.testing.assert_array_equal(mean, expected(model, X), name)
+        np.testing.assert_array_equal(draws, model.predict_draws(X), name)
 
 
 @every_model

@@ -4,6 +4,7 @@ import subprocess
 
 import pandas as pd
 import pytest
+from quick_models import CLASSIFIERS, REGRESSORS
 
 from gapwood import BARTClassifier, BARTRegressor
 from gapwood.benchmarks.survey import library
@@ -24,6 +25,11 @@ def test_a_table_has_the_shape_that_its_name_promises(shape):
 def test_every_operation_of_every_model_is_measured(monkeypatch):
     monkeypatch.setattr(library, "CLASSIFIERS", [BARTClassifier])
     monkeypatch.setattr(library, "REGRESSORS", [BARTRegressor])
+    monkeypatch.setattr(library, "StackedClassifier", CLASSIFIERS["stack"])
+    monkeypatch.setattr(library, "StackedRegressor", REGRESSORS["stack"])
+    monkeypatch.setattr(library, "NEW_ROWS", 20)
+    monkeypatch.setattr(library, "EXPLAINED_ROWS", 2)
+    monkeypatch.setattr(library, "_BRIEF_SECONDS", 0)
     monkeypatch.setattr(library, "PEER_TREES", 5)
     models, operations = library.survey_shape("tiny", 0)
     empty = models.set_index("model").isna().stack()

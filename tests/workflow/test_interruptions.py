@@ -161,8 +161,11 @@ def test_a_live_run_is_respected_and_a_killed_one_is_resumed(project):
 
 STOPS = pytest.mark.parametrize(
     ("send", "number"),
-    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGINT), (os.kill, signal.SIGTERM)],
-    ids=["Ctrl-C", "kill -INT", "kill"],
+    [
+        pytest.param(os.killpg, signal.SIGINT, id="Ctrl-C"),
+        pytest.param(os.kill, signal.SIGINT, id="kill -INT", marks=pytest.mark.slow),
+        pytest.param(os.kill, signal.SIGTERM, id="kill"),
+    ],
 )
 
 
@@ -222,7 +225,7 @@ def test_a_refused_job_gives_slurms_reason(project):
     assert project.run(profile=profile)[0].endswith("The error message was 'Invalid partition'.")
 
 
-@pytest.mark.parametrize("slow", ["sbatch", "squeue"])
+@pytest.mark.parametrize("slow", ["sbatch", pytest.param("squeue", marks=pytest.mark.slow)])
 def test_a_job_that_the_executor_overlooks_is_cancelled_too(project, slow):
     profile = mock_slurm(project, **{slow: "[ ! -e name ] || { touch busy; sleep 2; }"})
     stop(project.start(profile=profile), project.out / "busy", os.kill, signal.SIGINT)
