@@ -96,7 +96,8 @@ class _Chunk:
         if 2 * wanted.sum() > budget:
             wanted = np.minimum(sizes, limits)
         active = np.flatnonzero(sizes)
-        order = np.argsort(-self._total.reshape(*self._shape, -1).mean(axis=1).max(axis=1))
+        heights = self._total.reshape(*self._shape, -1).mean(axis=1).max(axis=1)
+        order = np.argsort(-heights, kind="stable")
         while True:
             self._play_pairs(played, wanted, halves)
             budget, played = budget - 2 * (wanted - played).sum(), wanted

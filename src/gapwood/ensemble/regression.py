@@ -336,10 +336,8 @@ class StackedRegressor(PosteriorRegressor, BaseStack):
 
     def _rows(self, outside: Beyond, exposure: Any) -> tuple[list[np.ndarray], Rows]:
         """Each member's `_read`, and what they come to."""
-        sizes, members = (
-            self.family_.exposures(exposure, len(outside.frame)),
-            self.members_.values(),
-        )
+        sizes = self.family_.exposures(exposure, len(outside.frame))
+        members = self.members_.values()
         read = [self._read(on_threads(member, self.n_jobs), outside.frame) for member in members]
         return read, self._summed_up(outside, read, self.pool_, sizes)
 
