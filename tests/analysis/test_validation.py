@@ -212,6 +212,13 @@ def test_no_event_where_many_were_due_is_a_failure():
     assert assess(rows.take(np.arange(40))).verdict == OPEN
 
 
+@pytest.mark.parametrize("event", [0, 1])
+def test_a_common_outcome_that_was_predicted_to_be_rare_is_a_failure(event):
+    came, risks = np.arange(90) % 9 == 0, np.linspace(0.75, 0.9, 90)  # 10 came, and 74 were due
+    y, mean = (came, risks) if event else (~came, 1 - risks)
+    assert assess(scored(Classes.of([0, 1]), y.astype(int), mean)).verdict == FAILS
+
+
 def test_a_fall_in_discrimination_alone_is_a_failure():
     rows = simulated("binary", 3000, 0)
     assert assess(rows).verdict == HOLDS

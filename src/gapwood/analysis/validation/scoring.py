@@ -189,13 +189,15 @@ def _calibration(
     # The intercept has no estimate when no event came, which may be the plainest failure of all.
     paired = Estimate(*(average.value + bound - bias.difference for bound in bias[:3]))
     least, most = glm.link.inverse(glm.link(expected) + np.array([-tolerance, tolerance]))
-    n_events = _n_unusual(actual)
-    n_due = min(predicted.sum(), (1 - predicted).sum()) if actual.dtype == bool else 0
-    if family.is_discrete:
-        n_due = -np.expm1(-scored.mean[rows, output]).sum()
-    has_events, has_due = (has_units and n >= LEAST_EVENTS for n in (n_events, n_due))
+    n_events = n_came_or_due = _n_unusual(actual)
+    if actual.dtype == bool:  # the rows without the event must be enough too
+        fewest, greatest = sorted([actual.sum(), predicted.sum()])
+        n_came_or_due = min(greatest, len(actual) - fewest)
+    elif family.is_discrete:
+        n_came_or_due = max(n_events, -np.expm1(-scored.mean[rows, output]).sum())
+    has_events, has_rows = (has_units and n >= LEAST_EVENTS for n in (n_events, n_came_or_due))
     return scores, [
-        Check("average", named, paired, expected, least, most, bool(has_events or has_due)),
+        Check("average", named, paired, expected, least, most, bool(has_rows)),
         Check("slope", named, slope, 1.0, 1 / TOLERATED_FACTOR, TOLERATED_FACTOR, has_events),
     ]
 
