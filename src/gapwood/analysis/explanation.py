@@ -27,6 +27,7 @@ from gapwood.table.wording import value_text
 
 _MOST_COLUMNS = 30  # that a fit is asked about: those that it uses most
 _REASON_TRIALS, _REASON_CELLS = 1_000_000, 40_000_000
+_SETTLED_SHARE = 0.25
 _UNEVEN = 8  # times the mean budget, for a row whose reasons are close
 _IMPORTANCE_TRIALS, _MOST_REPEATS, _REPEATED_COLUMNS = (24_000, 100_000), 10, 3000
 _CURVES, _CURVE_POINTS, _CURVE_ROWS = 6, 10, 120
@@ -90,9 +91,8 @@ def explain_study(data: Prepared, fits: Fits, family: Family, level: float, seed
             columns = np.argsort(-fit.model.feature_importances_, kind="stable")[:_MOST_COLUMNS]
             out.summaries["typical"][str(part)] = typical_texts(fit.model)
             for start in range(0, len(rows), _CHUNK_ROWS):
-                chunk = rows[start : start + _CHUNK_ROWS]
-                _predict(out, data, fit, chunk, level)
-                _find_reasons(out, data, fit, chunk, family)
+                _predict(out, data, fit, rows[start : start + _CHUNK_ROWS], level)
+            _find_reasons(out, data, fit, rows, family)
             if len(some := sampled.rows[own := np.isin(sampled.rows, rows)]):
                 X, y, donors = (
                     data.X.iloc[some],
@@ -135,15 +135,19 @@ def _predict(out: Explained, data: Prepared, fit: Fitted, rows: np.ndarray, leve
 def _find_reasons(
     out: Explained, data: Prepared, fit: Fitted, rows: np.ndarray, family: Family
 ) -> None:
+    """The highest predictions are those that need defending, so no budget cuts theirs short."""
     n_rows, n_columns = data.X.shape
-    games = replace(
-        games_of(fit.model, data.X.iloc[rows]), play=lambda X: family.additive(fit.predict(X))
-    )
     affordable = min(_REASON_TRIALS, _REASON_CELLS // n_columns) // n_rows
-    most = int(np.clip(_UNEVEN * affordable, LEAST_EVALS, MAX_EVALS))
+    budget = int(np.clip(_UNEVEN * affordable, LEAST_EVALS, MAX_EVALS)), affordable
     out.outputs[rows] = family.focus(out.mean[rows])
-    found = find_reasons(games, out.outputs[rows], data.exposure[rows], most, affordable)
-    out.reasons[rows], out.contributions[rows] = found
+    ranks = np.argsort(-out.mean[rows, out.outputs[rows]], kind="stable").argsort()
+    is_high = (ranks < _SETTLED_SHARE * len(rows)) | (affordable >= MAX_EVALS)
+    for own, limits in (rows[is_high], (MAX_EVALS, np.inf)), (rows[~is_high], budget):
+        if len(own):
+            games = games_of(fit.model, data.X.iloc[own])
+            games = replace(games, play=lambda X: family.additive(fit.predict(X)))
+            found = find_reasons(games, out.outputs[own], data.exposure[own], *limits)
+            out.reasons[own], out.contributions[own] = found
 
 
 def _importance_sample(data: Prepared, rng: np.random.Generator) -> tuple[Sample, int]:

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
 
-from gapwood.analysis import fitting, information
+from gapwood.analysis import explanation, fitting, information
 from gapwood.analysis.explanation import explain_study
 from gapwood.analysis.fitting import MODEL, fit_parts, sample_chains
 from gapwood.analysis.policy import watched_family
@@ -121,6 +121,18 @@ def test_a_long_work_list_keeps_to_its_limit(binary, monkeypatch):
     assert 40 <= len(work.cells) <= 46
     doubt = binary.rows["uncertainty"]
     assert doubt[work.rows["row"]].mean() > doubt[binary.e.work.rows["row"]].mean()
+
+
+def test_no_budget_changes_the_reasons_of_the_highest_risks(binary, monkeypatch):
+    data, family = binary.e.data, binary.e.family
+    ample = explain_study(data, binary.fits, family, 0.9, 0)
+    monkeypatch.setattr(explanation, "_REASON_TRIALS", len(data.X))
+    scarce = explain_study(data, binary.fits, family, 0.9, 0)
+    is_same = np.isclose(scarce.contributions, ample.contributions).all(axis=(1, 2))
+    by_fit = binary.rows.groupby("scored_by")["probability_bad"]
+    is_high = by_fit.rank(ascending=False, pct=True) <= 0.25
+    assert is_same[is_high].all()
+    assert is_same[~is_high].mean() < 0.5
 
 
 def test_a_prevalence_moves_the_odds_and_the_weights(study, binary):
