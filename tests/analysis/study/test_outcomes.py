@@ -104,7 +104,9 @@ def test_a_censored_time(tmp_path, capsys):
     rows, tables, page = run(tmp_path, frame := cohort(), "--follow-up", "days", "--horizon", "80")
     truth = 1 - np.exp(-0.8 * np.exp(frame["x"]))
     assert (rows["risk"] - truth).abs().mean() < 0.07
-    assert {"triage", "reason_1", "collect_next", "days"} <= set(rows)
+    assert {"triage", "collect_next", "days"} <= set(rows)
+    reason = rows["reason_1"][frame["x"].idxmax()]
+    assert re.fullmatch(r"x is .* raises the odds of the event \(by 80\) [\d.,]+-fold", reason)
     assert "days" not in set(tables["importance"]["column"])
     assert tables["concordance"]["concordance"][0] == pytest.approx(0.73, abs=0.04)
 

@@ -268,14 +268,14 @@ class Classes(Family):
         return f"{target} is {quoted(self.labels[output])}"
 
     def effect(self, contribution: float, output: int) -> str:
-        ratio, what = np.exp(abs(contribution)), f"the odds of {self._outcome(output)}"
+        ratio, what = np.exp(abs(contribution)), self._odds_text(output)
         if ratio >= _FOLD:
             return f"{what} {value_text(ratio, 2)}-fold"
         change = abs(np.expm1(contribution))
         return f"{what} by {change:.0%}" if change >= 0.01 else f"{what} slightly"
 
-    def _outcome(self, output: int) -> str:
-        return quoted(self.labels[output])
+    def _odds_text(self, output: int) -> str:
+        return f"the odds of {quoted(self.labels[output])}"
 
     def quality(self, target: str, own: Any, plain: Any) -> str:
         return (

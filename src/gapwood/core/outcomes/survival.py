@@ -115,8 +115,9 @@ class Survival(Binary):
     def clause(self, target: str, output: int) -> str:
         return f"{target} is {'' if output else 'not '}{quoted(self.label)} {self._by}"
 
-    def _outcome(self, output: int) -> str:
-        return f"{'the' if output else 'no'} event {self._by}"
+    def _odds_text(self, output: int) -> str:
+        """The brackets part the horizon from the figure that follows."""
+        return f"the odds of {'the' if output else 'no'} event ({self._by})"
 
 
 def event_and_time(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
